@@ -1,0 +1,1 @@
+"""Arrays and what they cost."""

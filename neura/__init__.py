@@ -1,0 +1,1 @@
+"""One kernel on one array: compile, map, simulate, verify."""

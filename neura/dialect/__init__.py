@@ -1,0 +1,1 @@
+"""The `neura` MLIR dialect: text in and out."""

@@ -1,0 +1,23 @@
+"""What can go wrong between a kernel's source and its result."""
+
+from arch_space.errors import InputError
+
+
+class CompileError(InputError):
+    """The source is not a kernel that an array can run. The message has the file and line."""
+
+
+class Trap(InputError):
+    """On its inputs, a kernel left a buffer, divided by zero, stalled or never ended."""
+
+
+class Unmappable(Exception):
+    """Proven: the array cannot hold the graph."""
+
+
+class NotFound(Exception):
+    """The mapper's budget ran out. A mapping may still exist."""
+
+
+class Mismatch(Exception):
+    """A mapping broke the machine's rules, or its run differs from the native one."""

@@ -1,0 +1,1 @@
+"""What operations do, and the three machines that run them."""

@@ -1,0 +1,1 @@
+"""C, C++, LLVM IR and MLIR in; the native reference run."""

@@ -1,0 +1,1 @@
+"""Placing, scheduling and routing a graph on an array."""

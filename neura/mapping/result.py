@@ -1,0 +1,25 @@
+"""Where and when everything in a graph happens."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Hop(NamedTuple):
+    """A value on a link, or in a register of the tile it has reached, from cycle `time` for `cycles`."""
+
+    is_link: bool
+    resource: int
+    """The link's id, or the register's number within its tile."""
+    time: int
+    cycles: int
+
+
+@dataclass(frozen=True)
+class Mapping:
+    ii: int
+    tiles: tuple[int, ...]
+    """For each of the graph's operations, a position in `Array.tiles`."""
+    times: tuple[int, ...]
+    """The cycle in which each operation starts in wave 0. The earliest is 0."""
+    routes: tuple[tuple[Hop, ...], ...]
+    """For each of the graph's edges: from its producer's last cycle to the cycle before its use."""

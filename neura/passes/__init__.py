@@ -1,0 +1,1 @@
+"""Transformations of functions, one to a file."""

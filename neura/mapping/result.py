@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from neura.evaluation import Limit
+from neura.mapping.bounds import Bounds
+
 
 class Hop(NamedTuple):
     """A value on a link, or in a register of the tile it has reached, from cycle `time` for `cycles`."""
@@ -23,3 +26,20 @@ class Mapping:
     """The cycle in which each operation starts in wave 0. The earliest is 0."""
     routes: tuple[tuple[Hop, ...], ...]
     """For each of the graph's edges: from its producer's last cycle to the cycle before its use."""
+
+
+@dataclass(frozen=True)
+class MapResult:
+    mapping: Mapping
+    bounds: Bounds
+    mapper: str
+    length: int
+    """Cycles from the start of a wave's first operation to the end of its last."""
+    optimal: bool
+    """Every smaller II is proven impossible, by the bounds or by the strategy."""
+    work: int
+    """The strategy's own count of steps, over all the IIs that it tried."""
+    seconds: float
+    limit: Limit
+    """What keeps the II from being smaller."""
+    limit_detail: str

@@ -1,0 +1,122 @@
+"""The machine's rules on space and time, checked on a finished mapping."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from arch_space.spec import FILE_SIZE, Array
+from neura.ir.opcodes import UNITS
+from neura.mapping.graph import Edge, Graph
+from neura.mapping.result import Hop, Mapping
+from neura.mapping.timing import busy_cycles, latency, order_delay
+
+
+class Claim(NamedTuple):
+    """`owner` holds a resource in one slot. Only claims with equal owners can share it."""
+
+    kind: str
+    place: tuple[int, ...]
+    """A link's id; or a tile's position, then the number of a register or of a file."""
+    slot: int
+    owner: object
+
+
+_NAMES = {
+    "tile": "tile {}",
+    "link": "link {}",
+    "register": "register {1} of tile {0}",
+    "write": "the write port of file {1} of tile {0}",
+    "read": "the read port of file {1} of tile {0}",
+}
+
+
+def faults(graph: Graph, array: Array, mapping: Mapping) -> list[str]:
+    """Every rule that the mapping breaks; empty for a legal one."""
+    if found := list(_shape_faults(graph, array, mapping)):
+        return found
+    found = [*_placement_faults(graph, array, mapping), *_order_faults(graph, mapping)]
+    for edge, route in zip(graph.edges, mapping.routes, strict=True):
+        if fault := _route_fault(graph, array, mapping, edge, route):
+            found.append(f"the route from {_name(graph, edge.source)} to {_name(graph, edge.target)} {fault}")
+    return found or list(dict.fromkeys(_conflicts(graph, array, mapping)))
+
+
+def claims(graph: Graph, array: Array, mapping: Mapping) -> Iterator[Claim]:
+    """All that the operations and their routes occupy."""
+    ii = mapping.ii
+    busy = {name: busy_cycles(name, array) for name in {op.name for op in graph.ops}}
+    for index, (op, tile, start) in enumerate(zip(graph.ops, mapping.tiles, mapping.times, strict=True)):
+        for time in range(start, start + busy[op.name]):
+            yield Claim("tile", (tile,), time % ii, (index, time))
+    for edge, route in zip(graph.edges, mapping.routes, strict=True):
+        tile = mapping.tiles[edge.source]
+        for is_link, resource, start, cycles in route:
+            if is_link:
+                yield Claim("link", (resource,), start % ii, (edge.source, edge.result, start))
+                tile = array.links[resource].target
+                continue
+            yield Claim("write", (tile, resource // FILE_SIZE), start % ii, resource)
+            yield Claim("read", (tile, resource // FILE_SIZE), (start + cycles - 1) % ii, resource)
+            for time in range(start, start + cycles):
+                yield Claim("register", (tile, resource), time % ii, (edge.source, edge.result, time))
+
+
+def _conflicts(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]:
+    owners: dict[tuple[str, tuple[int, ...], int], object] = {}
+    for kind, place, slot, owner in claims(graph, array, mapping):
+        if owners.setdefault((kind, place, slot), owner) != owner:
+            yield f"{_NAMES[kind].format(*place)} is used twice in slot {slot}"
+
+
+def _shape_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]:
+    if not 1 <= mapping.ii <= array.config_words:
+        yield f"II {mapping.ii} does not fit the array's {array.config_words} configuration words"
+    if not len(mapping.tiles) == len(mapping.times) == len(graph.ops):
+        yield f"the mapping does not place exactly the graph's {len(graph.ops)} operations"
+    elif min(mapping.times) != 0:
+        yield f"the schedule starts in cycle {min(mapping.times)}, not 0"
+    if len(mapping.routes) != len(graph.edges):
+        yield f"the mapping has {len(mapping.routes)} routes for {len(graph.edges)} edges"
+    for tile in sorted(set(mapping.tiles) - set(range(len(array.tiles)))):
+        yield f"the array has no tile {tile}"
+
+
+def _placement_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]:
+    for index, (op, tile) in enumerate(zip(graph.ops, mapping.tiles, strict=True)):
+        for unit in UNITS[op.name]:
+            if unit not in array.tiles[tile].units:
+                yield f"tile {tile} has no `{unit}` for {_name(graph, index)}"
+
+
+def _order_faults(graph: Graph, mapping: Mapping) -> Iterator[str]:
+    for source, target, distance in graph.orders:
+        gap = mapping.times[target] + distance * mapping.ii - mapping.times[source]
+        if gap < order_delay(graph.ops[source].name):
+            yield f"{_name(graph, target)} touches memory before {_name(graph, source)} has"
+
+
+def _route_fault(graph: Graph, array: Array, mapping: Mapping, edge: Edge, route: tuple[Hop, ...]) -> str:
+    tile = mapping.tiles[edge.source]
+    time = mapping.times[edge.source] + latency(graph.ops[edge.source].name, array) - 1
+    for hop in route:
+        if hop.time != time or hop.cycles < 1:
+            return f"holds nothing in cycle {time}"
+        if hop.is_link:
+            if not 0 <= hop.resource < len(array.links) or array.links[hop.resource].source != tile:
+                return f"takes link {hop.resource}, which does not leave tile {tile}"
+            link = array.links[hop.resource]
+            if hop.cycles != link.latency:
+                return f"crosses link {hop.resource} in {hop.cycles} cycles, not {link.latency}"
+            tile = link.target
+        elif not 0 <= hop.resource < array.tiles[tile].registers:
+            return f"waits in register {hop.resource}, which tile {tile} lacks"
+        time += hop.cycles
+    due = mapping.times[edge.target] + edge.distance * mapping.ii
+    if not route:
+        return "is empty"
+    if time != due:
+        return f"arrives for cycle {time}, not {due}"
+    return "" if tile == mapping.tiles[edge.target] else f"ends on tile {tile}"
+
+
+def _name(graph: Graph, index: int) -> str:
+    return f"`{graph.ops[index].name}` (operation {index})"

@@ -1,0 +1,111 @@
+"""A results folder, on a disk or in an object store, whose files appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from pyarrow import fs
+
+from arch_space.errors import InputError
+
+Location = str | Path
+STAGING = ".staging"
+"""Where local files are written before they get their names: outside the tables, so no reader sees them."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Names given to its methods are relative to the root, with `/` between their parts."""
+
+    filesystem: fs.FileSystem
+    root: str
+    name: str
+    """For messages: a URL is without its credentials."""
+
+    @staticmethod
+    def at(location: Location) -> "Folder":
+        text = str(location)
+        if "://" not in text:
+            return Folder(fs.LocalFileSystem(), str(Path(text).expanduser().resolve()), text)
+        scheme, _, rest = text.partition("://")
+        name = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        try:
+            filesystem, root = fs.FileSystem.from_uri(text)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{name}: {str(error).replace(text, name)}") from None
+        return Folder(filesystem, root.rstrip("/"), name)
+
+    @property
+    def local(self) -> Path | None:
+        return Path(self.root) if isinstance(self.filesystem, fs.LocalFileSystem) else None
+
+    def files(self, directory: str = "", *, recursive: bool = False) -> list[str]:
+        selector = fs.FileSelector(self._path(directory), allow_not_found=True, recursive=recursive)
+        with self.reporting("read"):
+            found = self.filesystem.get_file_info(selector)
+        return sorted(info.path.removeprefix(f"{self.root}/") for info in found if info.is_file)
+
+    def parts(self, directory: str) -> list[str]:
+        """The files of a table, oldest first."""
+        return [name for name in self.files(directory) if name.rpartition("/")[2].startswith("part-")]
+
+    def read(self, name: str) -> bytes | None:
+        with self.reporting("read"):
+            try:
+                with self.filesystem.open_input_stream(self._path(name)) as stream:
+                    return stream.read()
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+
+    def read_rows(self, names: list[str], columns: list[str] | None = None) -> pa.Table:
+        paths = [self._path(name) for name in names]
+        with self.reporting("read"):
+            dataset = ds.dataset(paths, format="parquet", filesystem=self.filesystem)
+            return dataset.to_table(columns).combine_chunks()
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.reporting("write"):
+            if self.local:
+                _write_whole(self.local / name, data, self.local / STAGING)
+            else:  # an object appears only when its upload is complete
+                with self.filesystem.open_output_stream(self._path(name)) as stream:
+                    stream.write(data)
+
+    def write_rows(self, name: str, rows: pa.Table) -> None:
+        buffer = pa.BufferOutputStream()
+        # Most files hold few rows, so statistics and Arrow's copy of the schema would be most of their size.
+        pq.write_table(rows, buffer, compression="zstd", write_statistics=False, store_schema=False)
+        self.write(name, buffer.getvalue().to_pybytes())
+
+    @contextmanager
+    def reporting(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowInvalid) as error:
+            number = getattr(error, "errno", None)
+            raise InputError(
+                f"{self.name}: cannot {verb}: {os.strerror(number) if number else error}"
+            ) from None
+
+    def _path(self, name: str) -> str:
+        return f"{self.root}/{name}".rstrip("/")
+
+
+def _write_whole(target: Path, data: bytes, staging: Path) -> None:
+    staging.mkdir(parents=True, exist_ok=True)
+    draft = staging / uuid4().hex
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

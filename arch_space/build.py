@@ -1,0 +1,113 @@
+"""An array from a few parameters."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import TypeVar
+
+from arch_space.errors import InputError, unknown
+from arch_space.spec import Array, Link, Tile, Timing
+from arch_space.topology import TOPOLOGIES, grid, wires
+from arch_space.units import BASIC, FLOAT_ARITHMETIC, LATENCIES, MEMORY
+
+T = TypeVar("T")
+Pattern = Callable[[int, int, int, int], bool]
+"""Whether the tile at (x, y) is chosen, in an array of so many rows and columns."""
+
+MEMORY_TILES: dict[str, Pattern] = {
+    "left": lambda x, y, rows, columns: x == 0,
+    "left_top": lambda x, y, rows, columns: x == 0 or y == 0,
+    "border": lambda x, y, rows, columns: x in (0, columns - 1) or y in (0, rows - 1),
+    "all": lambda x, y, rows, columns: True,
+}
+# Each but `none` holds the tile of `one_tile`, so any two have a tile in common.
+PLACEMENTS: dict[str, Pattern] = {
+    "all": lambda x, y, rows, columns: True,
+    "checkerboard": lambda x, y, rows, columns: (x + y) % 2 == 0,
+    "one_column": lambda x, y, rows, columns: x == min(rows, columns) // 2,
+    "one_tile": lambda x, y, rows, columns: x == y == min(rows, columns) // 2,
+    "none": lambda x, y, rows, columns: False,
+}
+
+
+def build_array(
+    rows: int = 4,
+    columns: int = 4,
+    topology: str = "mesh",
+    registers: int = 32,
+    *,
+    link_latency: int = 1,
+    config_words: int = 20,
+    memory_tiles: str = "left_top",
+    memory_bytes: int | None = None,
+    load_latency: int = 1,
+    multipliers: str = "all",
+    dividers: str = "all",
+    floating_point: str = "all",
+    fmath: str = "all",
+    word_bits: int = 64,
+    float_bits: int = 64,
+    latencies: str | Mapping[str, Timing] = "unit",
+) -> Array:
+    """The defaults give upstream's 4x4 mesh, with `fmath` added to every tile."""
+    patterns = (
+        _named("memory_tiles", memory_tiles, MEMORY_TILES),
+        *(_named("placement", name, PLACEMENTS) for name in (multipliers, dividers, floating_point, fmath)),
+    )
+    _named("topology", topology, TOPOLOGIES)
+    timings = _named("latencies", latencies, LATENCIES) if isinstance(latencies, str) else latencies
+    return Array(
+        rows=rows,
+        columns=columns,
+        tiles=_tiles(rows, columns, registers, patterns),
+        links=_links(rows, columns, topology, link_latency),
+        config_words=config_words,
+        timings=slow_units({**dict.fromkeys(MEMORY, Timing(load_latency)), **timings}),
+        word_bits=word_bits,
+        float_bits=float_bits,
+        memory_bytes=memory_bytes,
+    )
+
+
+def slow_units(timings: Mapping[str, Timing]) -> tuple[tuple[str, Timing], ...]:
+    """`Array.timings` in the one form that makes equal arrays compare equal."""
+    return tuple((unit, timings[unit]) for unit in sorted(timings) if timings[unit].cycles > 1)
+
+
+def _named(what: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise InputError(unknown(what, name, known))
+    return known[name]
+
+
+@lru_cache(maxsize=256)
+def _tiles(rows: int, columns: int, registers: int, patterns: tuple[Pattern, ...]) -> tuple[Tile, ...]:
+    return tuple(_tile(x, y, units, registers) for x, y, units in _layout(rows, columns, patterns))
+
+
+@lru_cache(maxsize=1024)
+def _layout(rows: int, columns: int, patterns: tuple[Pattern, ...]) -> list[tuple[int, int, frozenset[str]]]:
+    return [(x, y, _units(*(has(x, y, rows, columns) for has in patterns))) for x, y in grid(rows, columns)]
+
+
+_tile = lru_cache(maxsize=65536)(Tile)
+
+
+@cache
+def _units(memory: bool, multiplier: bool, divider: bool, floating: bool, fmath: bool) -> frozenset[str]:
+    optional = (
+        (memory, MEMORY),
+        (multiplier, {"mul"}),
+        (divider, {"div"}),
+        (floating, FLOAT_ARITHMETIC),
+        (floating and divider, {"fdiv"}),
+        (floating and fmath, {"fmath"}),
+    )
+    return BASIC.union(*(units for present, units in optional if present))
+
+
+@lru_cache(maxsize=1024)
+def _links(rows: int, columns: int, topology: str, latency: int) -> tuple[Link, ...]:
+    return tuple(
+        Link(y * columns + x, to_y * columns + to_x, latency)
+        for (x, y), (to_x, to_y) in wires(topology, grid(rows, columns), rows, columns)
+    )

@@ -1,0 +1,155 @@
+"""Reading and writing architecture files."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from arch_space.build import slow_units
+from arch_space.documents import Mistake, load_document, within
+from arch_space.schema import ArrayFile, Grid
+from arch_space.spec import Array, Link, Tile
+from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
+
+T = TypeVar("T")
+
+
+def load_array(path: Path | str) -> Array:
+    """The array in a file of upstream's format. Raises InputError."""
+    return load_document(Path(path), parse_array)
+
+
+def parse_array(content: Any) -> Array:
+    """The array that an architecture file with this content describes."""
+    file = ArrayFile.model_validate(content)
+    tiles = _read_tiles(file)
+    index = {position: i for i, position in enumerate(tiles)}
+    links = _read_links(file, list(tiles))
+    return Array(
+        rows=file.grid.rows,
+        columns=file.grid.columns,
+        tiles=tuple(tiles.values()),
+        links=tuple(Link(index[source], index[target], cycles) for (source, target), cycles in links.items()),
+        config_words=file.grid.ctrl_mem_items,
+        timings=slow_units(file.grid.latencies),
+        word_bits=file.grid.word_bits,
+        float_bits=file.grid.float_bits,
+        memory_bytes=file.grid.memory.capacity,
+    )
+
+
+def _inside(shape: Grid, x: int, y: int) -> Position:
+    if x >= shape.columns or y >= shape.rows:
+        raise Mistake(f"tile ({x}, {y}) is outside the {shape.columns} columns and {shape.rows} rows")
+    return x, y
+
+
+def _read_tiles(file: ArrayFile) -> dict[Position, Tile]:
+    shape, units = file.grid, frozenset(file.tile_defaults.fu_types)
+    registers = file.tile_defaults.num_registers
+    tiles = {(x, y): Tile(x, y, units, registers) for x, y in grid(shape.rows, shape.columns)}
+    for number, change in enumerate(file.tile_overrides):
+        with within("tile_overrides", number):
+            position = _inside(shape, change.tile_x, change.tile_y)
+            if not change.existence:
+                tiles.pop(position, None)
+            elif (old := tiles.get(position)) is None:
+                raise Mistake(f"an earlier override removes tile {position}")
+            else:
+                tiles[position] = Tile(
+                    *position,
+                    old.units if change.fu_types is None else frozenset(change.fu_types),
+                    old.registers if change.num_registers is None else change.num_registers,
+                )
+    if not tiles:
+        raise Mistake("every tile is removed", "tile_overrides")
+    return tiles
+
+
+def _read_links(file: ArrayFile, tiles: list[Position]) -> dict[Wire, int]:
+    shape, default, present = file.grid, file.link_defaults.latency, set(tiles)
+    links = dict.fromkeys(wires(shape.base_topology, tiles, shape.rows, shape.columns), default)
+    for number, change in enumerate(file.link_overrides):
+        with within("link_overrides", number):
+            source = _inside(shape, change.src_tile_x, change.src_tile_y)
+            target = _inside(shape, change.dst_tile_x, change.dst_tile_y)
+            if not change.existence:
+                links.pop((source, target), None)
+            elif source == target:
+                raise Mistake(f"the link starts and ends on tile {source}")
+            elif missing := {source, target} - present:
+                raise Mistake(f"tile {min(missing)} is removed, so it cannot have a link")
+            else:
+                links[source, target] = change.latency or links.get((source, target), default)
+    return links
+
+
+def array_yaml(array: Array) -> str:
+    """A file that `load_array` reads as this same array, link ids included."""
+    units, registers = _commonest((tile.units, tile.registers) for tile in array.tiles)
+    latency = _commonest([link.latency for link in array.links] or [1])
+    changes = {topology: _link_overrides(array, topology, latency) for topology in TOPOLOGIES}
+    topology = min(changes, key=lambda name: len(changes[name]))
+    content = {
+        "architecture": {"name": "Neura", "version": "1.0"},
+        "multi_cgra_defaults": {"base_topology": "mesh", "rows": 1, "columns": 1},
+        "per_cgra_defaults": _grid_section(array, topology),
+        "tile_defaults": {"num_registers": registers, "fu_types": sorted(units)},
+        "link_defaults": {"latency": latency},
+        "link_overrides": changes[topology],
+        "tile_overrides": _tile_overrides(array, units, registers),
+    }
+    return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+
+
+def _commonest(values: Iterable[T]) -> T:
+    return Counter(values).most_common(1)[0][0]
+
+
+def _grid_section(array: Array, topology: str) -> dict[str, Any]:
+    return {
+        "rows": array.rows,
+        "columns": array.columns,
+        "ctrl_mem_items": array.config_words,
+        "base_topology": topology,
+        "word_bits": array.word_bits,
+        "float_bits": array.float_bits,
+        "latencies": {unit: asdict(timing) for unit, timing in array.timings} or "unit",
+        **({"memory": {"capacity": array.memory_bytes}} if array.memory_bytes else {}),
+    }
+
+
+def _tile_overrides(array: Array, units: frozenset[str], registers: int) -> list[dict[str, Any]]:
+    tiles = {(tile.x, tile.y): tile for tile in array.tiles}
+    overrides: list[dict[str, Any]] = []
+    for x, y in grid(array.rows, array.columns):
+        place = {"cgra_x": 0, "cgra_y": 0, "tile_x": x, "tile_y": y}
+        if (tile := tiles.get((x, y))) is None:
+            overrides.append({**place, "existence": False})
+        elif (tile.units, tile.registers) != (units, registers):
+            kind = {"fu_types": sorted(tile.units), "num_registers": tile.registers}
+            overrides.append({**place, **kind, "existence": True})
+    return overrides
+
+
+def _link_overrides(array: Array, topology: str, default: int) -> list[dict[str, Any]]:
+    """What turns the topology's links into the array's, in the array's order."""
+    tiles = [(tile.x, tile.y) for tile in array.tiles]
+    wanted = {(tiles[link.source], tiles[link.target]): link.latency for link in array.links}
+    order, kept, overrides = list(wanted), 0, []
+    for wire in wires(topology, tiles, array.rows, array.columns):
+        if order[kept : kept + 1] != [wire]:
+            overrides.append(_link_override(wire, existence=False))
+            continue
+        kept += 1
+        if wanted[wire] != default:
+            overrides.append(_link_override(wire, latency=wanted[wire], existence=True))
+    return overrides + [_link_override(wire, latency=wanted[wire], existence=True) for wire in order[kept:]]
+
+
+def _link_override(wire: Wire, **change: int) -> dict[str, Any]:
+    (x, y), (to_x, to_y) = wire
+    return {"src_tile_x": x, "src_tile_y": y, "dst_tile_x": to_x, "dst_tile_y": to_y, **change}

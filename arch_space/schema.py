@@ -1,0 +1,137 @@
+"""The keys of an architecture file: upstream's, and ours beside them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from arch_space.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
+from arch_space.spec import Timing
+from arch_space.topology import TOPOLOGIES
+from arch_space.units import LATENCIES, UNITS
+
+SIDE = whole(1, 32)
+REGISTERS = whole(0, 256)
+CONFIG_WORDS = whole(1, 1024)
+LATENCY = whole(1, 64)
+WORD_BITS = bits(8, 16, 32, 64)
+FLOAT_BITS = bits(32, 64)
+
+Unit = Annotated[str, one_of("unit", sorted(UNITS))]
+Coordinate = Annotated[int, whole(0, 31)]
+Count = Annotated[int, whole(0, 2**31)]
+
+
+class _Latency(Section):
+    cycles: Annotated[int, LATENCY]
+    pipelined: bool = True
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return written if isinstance(written, dict) else {"cycles": written}
+
+
+def read_latencies(written: Any) -> dict[str, Timing]:
+    """A preset's name, or for each slow unit its cycles or `{cycles, pipelined}`."""
+    if not isinstance(written, dict):
+        return LATENCIES[read_name(written, "latencies", LATENCIES)]
+    timings = {}
+    for key, value in written.items():
+        with within(key):
+            unit, latency = read_name(key, "unit", UNITS), _Latency.model_validate(value)
+            if unit in timings:
+                raise Mistake(f"unit '{unit}' is repeated")
+            timings[unit] = Timing(latency.cycles, latency.pipelined)
+    return timings
+
+
+class _Memory(Section):
+    capacity: Annotated[int | None, BYTES] = None
+    banks: Count = 0
+
+
+class _Arrays(Section):
+    rows: Annotated[int, SIDE] = 1
+    columns: Annotated[int, SIDE] = 1
+    base_topology: Annotated[str, one_of("topology", TOPOLOGIES)] = "mesh"
+    memory: _Memory = _Memory.model_construct()
+
+    @model_validator(mode="after")
+    def _is_single(self) -> "_Arrays":
+        if self.rows * self.columns > 1:
+            raise Mistake(f"describes {self.rows}x{self.columns} arrays; only a single array is supported")
+        return self
+
+
+class Grid(Section):
+    rows: Annotated[int, SIDE] = 4
+    columns: Annotated[int, SIDE] = 4
+    ctrl_mem_items: Annotated[int, CONFIG_WORDS] = 20
+    base_topology: Annotated[str, one_of("topology", TOPOLOGIES)] = "mesh"
+    memory: _Memory = _Memory.model_construct()
+    word_bits: Annotated[int, WORD_BITS] = 64
+    float_bits: Annotated[int, FLOAT_BITS] = 64
+    latencies: Annotated[dict[str, Timing], Read(read_latencies)] = Field(default_factory=dict)
+
+
+class _TileDefaults(Section):
+    num_registers: Annotated[int, REGISTERS] = 32
+    fu_types: list[Unit] = sorted(UNITS)
+
+
+class _LinkDefaults(Section):
+    latency: Annotated[int, LATENCY] = 1
+    bandwidth: Count = 32
+
+
+def _read_only_array(written: Any) -> int:
+    if whole(-1, 31).read(written) > 0:
+        raise Mistake("names another array than (0, 0); only a single array is supported")
+    return 0
+
+
+_OnlyArray = Annotated[int, Read(_read_only_array)]
+
+
+class TileOverride(Section):
+    cgra_x: _OnlyArray = 0
+    cgra_y: _OnlyArray = 0
+    tile_x: Coordinate
+    tile_y: Coordinate
+    fu_types: list[Unit] | None = None
+    num_registers: Annotated[int | None, REGISTERS] = None
+    existence: bool = True
+
+
+class LinkOverride(Section):
+    src_cgra_x: _OnlyArray = 0
+    src_cgra_y: _OnlyArray = 0
+    dst_cgra_x: _OnlyArray = 0
+    dst_cgra_y: _OnlyArray = 0
+    src_tile_x: Coordinate
+    src_tile_y: Coordinate
+    dst_tile_x: Coordinate
+    dst_tile_y: Coordinate
+    latency: Annotated[int | None, LATENCY] = None
+    bandwidth: Count = 32
+    existence: bool = True
+
+
+class ArrayFile(Section):
+    architecture: Any = None
+    multi_cgra_defaults: _Arrays = _Arrays.model_construct()
+    per_cgra_defaults: Grid | None = None
+    cgra_defaults: Grid | None = None
+    tile_defaults: _TileDefaults = _TileDefaults.model_construct()
+    link_defaults: _LinkDefaults = _LinkDefaults.model_construct()
+    tile_overrides: tuple[TileOverride, ...] = ()
+    link_overrides: tuple[LinkOverride, ...] = ()
+    extensions: Any = None
+    simulator: Any = None
+
+    @property
+    def grid(self) -> Grid:
+        if self.per_cgra_defaults and self.cgra_defaults:
+            raise Mistake("another name for 'per_cgra_defaults', which is given too", "cgra_defaults")
+        if grid := self.per_cgra_defaults or self.cgra_defaults:
+            return grid
+        raise Mistake("key 'per_cgra_defaults' is missing")

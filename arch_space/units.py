@@ -1,0 +1,27 @@
+"""The functional units that a tile can have, under upstream's names, and how long they take."""
+
+from arch_space.spec import Timing
+
+BASIC = frozenset(
+    {"add", "logic", "cmp", "sel", "type_conv", "shift"}
+    | {"grant", "loop_control", "phi", "constant", "return", "alloca"}
+)
+MEMORY = frozenset({"mem", "mem_indexed"})
+FLOAT_ARITHMETIC = frozenset({"fadd", "fmul", "vfmul", "fadd_fadd", "fmul_fadd"})
+FLOAT = FLOAT_ARITHMETIC | {"fdiv", "fmath"}
+UNITS = BASIC | MEMORY | FLOAT | {"mul", "div", "counter", "extract_predicate"}
+
+LATENCIES: dict[str, dict[str, Timing]] = {
+    "unit": {},
+    "realistic": {
+        "mul": Timing(2),
+        "div": Timing(8, pipelined=False),
+        "fadd": Timing(2),
+        "fmul": Timing(3),
+        "vfmul": Timing(3),
+        "fadd_fadd": Timing(4),
+        "fmul_fadd": Timing(5),
+        "fdiv": Timing(8, pipelined=False),
+        "fmath": Timing(8),
+    },
+}

@@ -1,0 +1,63 @@
+"""An array's links and capacities as NumPy tables."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from arch_space.spec import Array
+from neura.mapping.bounds import register_files
+from neura.mapping.jit import entry, record
+
+FAR = 10_000
+"""The distance to a tile that no path reaches."""
+
+WRITE, READ, REGISTER, UNIT = 0, 1, 2, 3
+"""A tile's resources. Those of tile `t` are numbered from `4 * t`, and the links follow the last tile's."""
+
+PORT = record("tile resource latency")
+
+
+class Fabric(NamedTuple):
+    distance: np.ndarray
+    """Cycles on the quickest path, by source and target."""
+    ports: np.ndarray
+    """The links into each tile (row 0) and out of it (row 1), each with the tile at its other end."""
+    first_port: np.ndarray
+    capacity: np.ndarray
+    """How many users each resource takes in one slot."""
+    stride: int
+    """The latency of the slowest link."""
+
+
+@lru_cache(maxsize=8)
+def fabric(array: Array) -> Fabric:
+    count = len(array.tiles)
+    links = np.array([(k.source, k.target, k.latency) for k in array.links], np.int32).reshape(-1, 3)
+    ports = np.zeros((2, len(links)), PORT)
+    first_port = np.zeros((2, count + 1), np.int32)
+    for side in (0, 1):
+        order = np.argsort(links[:, 1 - side], kind="stable")
+        ports[side]["tile"], ports[side]["latency"] = links[order, side], links[order, 2]
+        ports[side]["resource"] = 4 * count + order
+        first_port[side] = np.searchsorted(links[order, 1 - side], np.arange(count + 1))
+    distance = np.full((count, count), FAR, np.int16)
+    _shortest_paths(links, distance)
+    tiles = [(register_files(t.registers), register_files(t.registers), t.registers, 1) for t in array.tiles]
+    capacity = np.concatenate([np.ravel(tiles), np.ones(len(links))]).astype(np.int32)
+    return Fabric(distance, ports, first_port, capacity, int(links[:, 2].max(initial=1)))
+
+
+@entry
+def _shortest_paths(links: np.ndarray, distance: np.ndarray) -> None:
+    for origin in range(len(distance)):
+        distance[origin, origin] = 0
+    settled = False
+    while not settled:
+        settled = True
+        for link in range(len(links)):
+            source, target, latency = links[link, 0], links[link, 1], links[link, 2]
+            for goal in range(len(distance)):
+                if distance[target, goal] + latency < distance[source, goal]:
+                    distance[source, goal] = distance[target, goal] + latency
+                    settled = False

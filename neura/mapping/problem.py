@@ -1,0 +1,139 @@
+"""One graph on one array as NumPy tables, and a placement of it that compiled code can change."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from arch_space.spec import Array
+from neura.mapping.bounds import bounds, hosts, kinds
+from neura.mapping.fabric import fabric
+from neura.mapping.graph import Graph
+from neura.mapping.jit import generator, inline, record
+from neura.mapping.precedence import precedence
+from neura.mapping.timing import busy_cycles, order_delay
+
+OP = record("tile time kind busy first_edge end_edge earliest remaining")
+"""`earliest` and `remaining` are the least cycles before and from its start; `tile` is -1 until placed."""
+
+EDGE = record("source target lead routed share penalty delay waves first_sibling end_sibling leaf")
+"""A value's way to one consumer or, when not `routed`, an ordering.
+
+`lead` is its slack when both ends start in one cycle. Siblings carry the same value, so they can share
+a route: `share` is the part of its length, in sixteenths, that each is charged. `penalty` prices a
+cycle of missing slack, and `leaf` is the last node of its route.
+"""
+
+NEARBY = 32
+UNROUTED = -1
+
+
+class Layout(NamedTuple):
+    ii: int
+    cycles: int
+    """Operations start in cycles 0 to `cycles` - 1."""
+    window: np.ndarray
+    """The cycles in which the schedule should start and end."""
+    ops: np.ndarray
+    edges: np.ndarray
+    incident: np.ndarray
+    """Each operation's edges, the incoming ones first."""
+    distance: np.ndarray
+    can_run: np.ndarray
+    """By kind of operation, and tile."""
+    nearby: np.ndarray
+    """By kind and tile, the nearest tiles that can run it."""
+    host_count: np.ndarray
+    random: np.ndarray
+
+
+class Problem:
+    """What a strategy is given. Raises `Unmappable` for a graph that cannot fit."""
+
+    def __init__(self, graph: Graph, array: Array) -> None:
+        self.graph, self.array = graph, array
+        self.bounds = bounds(graph, array)
+        self.precedence = precedence(graph, array)
+        self.fabric = fabric(array)
+        where = hosts(dict.fromkeys(kinds(graph)), array)
+        self.hosts = [where[kind] for kind in kinds(graph)]
+        """For each operation, the tiles that can run it."""
+        busy = {kind: busy_cycles(kind.name, array) for kind in where}
+        self.busy = [busy[kind] for kind in kinds(graph)]
+        self.edges, self.edge_rows = self._edge_table()
+        """Edges that bring one value to one consumer twice have one row."""
+        self._tabulate_operations()
+
+    def layout(self, ii: int, seed: int = 0, spare: int = 0) -> Layout:
+        """Nothing is placed yet. The window has `spare` cycles more than the critical path."""
+        ops, edges = self._ops.copy(), self.edges.copy()
+        ops["earliest"], ops["remaining"] = self.precedence.earliest(ii), self.precedence.remaining(ii)
+        edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
+        length = max(ii, int(ops["remaining"].max())) + spare
+        margin = (length + ii + self.array.rows + self.array.columns) * self.fabric.stride
+        window = np.array([margin, margin + length], np.int32)
+        tables = self._incident, self.fabric.distance, self._can_run, self._nearby, self._host_count
+        return Layout(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
+
+    def _edge_table(self) -> tuple[np.ndarray, list[int]]:
+        graph, latencies = self.graph, self.precedence.latencies
+        wires = sorted({(e.source, e.result, e.distance, e.target) for e in graph.edges})
+        fanouts = Counter(wire[:2] for wire in wires)
+        rows, firsts = [], dict[tuple[int, int], int]()
+        for row, (source, result, waves, target) in enumerate(wires):
+            first, fanout = firsts.setdefault((source, result), row), fanouts[source, result]
+            share = max(1, round(16 / fanout**0.5))
+            rows.append(
+                (source, target, 0, 1, share, 0, latencies[source], waves, first, first + fanout, UNROUTED)
+            )
+        for source, target, waves in sorted(set(graph.orders)):
+            rows.append(
+                (source, target, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, UNROUTED)
+            )
+        row_of = {wire: row for row, wire in enumerate(wires)}
+        return np.array(rows, EDGE), [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
+
+    def _tabulate_operations(self) -> None:
+        tile_sets = {tiles: kind for kind, tiles in enumerate(dict.fromkeys(self.hosts))}
+        ops = self._ops = np.zeros(len(self.hosts), OP)
+        ops["tile"], ops["busy"], ops["kind"] = -1, self.busy, [tile_sets[tiles] for tiles in self.hosts]
+        between = np.flatnonzero(self.edges["source"] != self.edges["target"])
+        ends = np.concatenate([self.edges["target"], self.edges["source"][between]])
+        order = np.argsort(ends, kind="stable")
+        self._incident = np.concatenate([np.arange(len(self.edges)), between])[order].astype(np.int32)
+        limits = np.searchsorted(ends[order], np.arange(len(ops) + 1))
+        ops["first_edge"], ops["end_edge"] = limits[:-1], limits[1:]
+
+        distance = self.fabric.distance
+        self._host_count = np.array([len(tiles) for tiles in tile_sets], np.int32)
+        self._can_run = np.zeros((len(tile_sets), len(distance)), np.bool_)
+        self._nearby = np.zeros((len(tile_sets), len(distance), NEARBY), np.int32)
+        for tiles, kind in tile_sets.items():
+            members = np.array(sorted(tiles))
+            self._can_run[kind, members] = True
+            nearest = np.argsort(np.minimum(distance, distance.T)[:, members], kind="stable")[:, :NEARBY]
+            self._nearby[kind, :, : nearest.shape[1]] = members[nearest]
+
+
+@inline
+def slack(layout: Layout, edge: np.void) -> int:
+    """Cycles from the producer's last to the consumer's first."""
+    return layout.ops[edge["target"]]["time"] - layout.ops[edge["source"]]["time"] + edge["lead"]
+
+
+@inline
+def least_slack(layout: Layout, edge: np.void, source_tile: int, target_tile: int) -> int:
+    return max(1, layout.distance[source_tile, target_tile] * edge["routed"])
+
+
+@inline
+def shortfall(layout: Layout, edge: np.void) -> int:
+    tiles = layout.ops[edge["source"]]["tile"], layout.ops[edge["target"]]["tile"]
+    return least_slack(layout, edge, tiles[0], tiles[1]) - slack(layout, edge)
+
+
+@inline
+def overhang(layout: Layout, op: np.void, time: int) -> int:
+    """By how many cycles starting at `time` pushes the schedule out of its window."""
+    early, late = layout.window[0] + op["earliest"], layout.window[1] - op["remaining"]
+    return max(0, early - time) + max(0, time - late)

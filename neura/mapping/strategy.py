@@ -1,0 +1,97 @@
+"""What a mapping strategy is, and how one is found by name."""
+
+import importlib
+import re
+import runpy
+from abc import ABC, abstractmethod
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arch_space.errors import InputError, unknown
+from neura.mapping.result import Mapping
+from neura.options import MapOptions
+
+if TYPE_CHECKING:
+    from neura.mapping.problem import Problem
+
+BUILT_IN = {
+    "anneal": "neura.mapping.anneal:Anneal",
+    "heuristic": "neura.mapping.heuristic:Heuristic",
+    "exact": "neura.mapping.exact:Exact",
+}
+MAX_EFFORT = 1000
+_ALL = 1 << 30
+_BACKTRACKING = {"simple": (1, 1), "greedy": (_ALL, 1), "exhaustive": (_ALL, _ALL), "customized": (5, 3)}
+
+
+class Strategy(ABC):
+    """Maps one graph on one array. A subclass needs only `attempt`."""
+
+    def __init__(self, problem: "Problem", options: MapOptions) -> None:
+        self.problem, self.options = problem, options
+        self.work = 0
+        """Steps taken so far, counted as the strategy sees fit."""
+        self.refuted: dict[int, int] = {}
+        """Each II proven impossible, with the longest schedule that the proof covers."""
+
+    @abstractmethod
+    def attempt(self, ii: int) -> Mapping | None:
+        """A legal mapping at exactly this II, or None when the budget for it is spent."""
+
+    def search(self, iis: range) -> Mapping | None:
+        """The mapping with the smallest II that it finds among `iis`."""
+        return next(filter(None, map(self.attempt, iis)), None)
+
+
+@cache
+def find_strategy(name: str) -> type[Strategy]:
+    """`name` is built in, or `module:Class`, or `path/to/file.py:Class`."""
+    where, _, attribute = BUILT_IN.get(name, name).rpartition(":")
+    if not where:
+        raise InputError(unknown("mapper", name, BUILT_IN))
+    if where.endswith(".py") and not Path(where).is_file():
+        raise InputError(f"mapper '{name}': no such file")
+    try:
+        members = runpy.run_path(where) if where.endswith(".py") else vars(importlib.import_module(where))
+    except Exception as error:
+        raise InputError(f"mapper '{name}': {type(error).__name__}: {error}") from error
+    strategies = {
+        key: member
+        for key, member in members.items()
+        if isinstance(member, type) and issubclass(member, Strategy) and not member.__abstractmethods__
+    }
+    if not strategies:
+        raise InputError(f"mapper '{name}': {where} has no subclass of Strategy that defines `attempt`")
+    if attribute not in strategies:
+        raise InputError(f"mapper '{name}': {unknown('class', attribute, strategies)}")
+    return strategies[attribute]
+
+
+def check_options(options: MapOptions) -> None:
+    """Raises `InputError` for options that no graph could be mapped with. Loads no built-in strategy."""
+    if options.mapper not in BUILT_IN:
+        find_strategy(options.mapper)
+    if not 0 < options.effort <= MAX_EFFORT:
+        raise InputError(f"effort must be above 0 and at most {MAX_EFFORT}, not {options.effort:g}")
+    for what, choice, known in (
+        ("mapping mode", options.mapping_mode, ("spatial-temporal", "spatial-only")),
+        ("sort strategy", options.sort_strategy, ("topological", "critical-path")),
+    ):
+        if choice not in known:
+            raise InputError(unknown(what, choice, known))
+    backtrack_limits(options.backtrack_config)
+
+
+def backtrack_limits(config: str) -> tuple[int, int]:
+    """How many places `heuristic` tries for an operation, and how many operations it may take back."""
+    name, equals, numbers = "".join(config.lower().split()).partition("=")
+    if name not in _BACKTRACKING:
+        raise InputError(unknown("backtrack config", name, _BACKTRACKING))
+    if not equals:
+        return _BACKTRACKING[name]
+    if name != "customized" or not (found := re.fullmatch(r"([1-9][0-9]{0,8}),([0-9]{1,9})", numbers)):
+        raise InputError(
+            f"backtrack config '{config}': write customized=LOCATIONS,DEPTH, as in customized=5,3"
+        )
+    return int(found[1]), int(found[2])

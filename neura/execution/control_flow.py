@@ -1,0 +1,132 @@
+"""The interpreter that follows blocks."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from neura.errors import Trap
+from neura.execution.codes import PASSES_WORD, Code
+from neura.execution.core import RESULTS, Core, ValueCells
+from neura.execution.memory import Interface, Memory
+from neura.execution.operation import Operation
+from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
+from neura.execution.trace import Trace, results
+from neura.execution.words import compiled, inlined
+from neura.ir import Function, Op
+from neura.state import State
+
+MAX_ITERATIONS = 500_000_000
+"""The default limit on the runs of one block, and on waves."""
+_STEPS_BETWEEN_SIGNALS = 1 << 25  # compiled code does not see Ctrl-C
+_STUCK, _ENDLESS = TRAPPED + 1, TRAPPED + 2
+
+
+@dataclass(frozen=True)
+class Run:
+    state: State
+    block_counts: dict[int, int]
+    """How often each block ran, by label."""
+
+
+class _Branches(NamedTuple):
+    first_jumps: np.ndarray
+    """For each operation, a row of `jumps`."""
+    jumps: np.ndarray
+    """The target block, its first operation, and a range of `moves`."""
+    moves: np.ndarray
+    """From an argument's cell to a parameter's, in an order that is safe."""
+    visits: np.ndarray
+
+
+def interpret(
+    function: Function, inputs: State, trace: Trace | None = None, max_iterations: int = MAX_ITERATIONS
+) -> Run:
+    """Runs a control-flow graph. Raises `Trap`, also when a block runs more than `max_iterations` times."""
+    # The extra `yield` stops a block that lacks a terminator.
+    blocks = {label: [*block.ops, Op("yield")] for label, block in function.blocks.items()}
+    ops = [op for block in blocks.values() for op in block]
+    labels = [label for label, block in blocks.items() for _ in block]
+    memory = Memory(Interface.of(function), inputs)
+    cells = ValueCells(function, ops, memory)
+    branches = _branches(function, blocks, cells)
+    core = cells.core([Operation.of(op) for op in ops], [[cells.of(x) for x in op.operands] for op in ops])
+    core.ops["mode"][core.ops["code"] == Code.GRANT_ALWAYS] = PASSES_WORD
+
+    effect, index = QUIET, 0
+    while effect == QUIET:
+        before = index
+        effect, index = _run(core, branches, index, 1 if trace else _STEPS_BETWEEN_SIGNALS, max_iterations)
+        if trace and effect in (QUIET, RETURNED):
+            trace(labels[before], ops[before], results(core, before, ops[before]))
+    operation = Operation.of(ops[index])
+    if effect == TRAPPED:
+        raise Trap(trap_message(operation, memory, core.words[RESULTS * index]))
+    if effect == _ENDLESS:
+        place = f"the loop at line {operation.line}" if operation.line else "a loop"
+        raise Trap(f"{function.name}: {place} has not ended after {max_iterations:,} iterations")
+    if effect == _STUCK:
+        cause = (
+            f"{operation.label} has an invalid condition" if ops[index].jumps else "no valid return ends it"
+        )
+        raise Trap(f"{function.name} stalls: {cause}")
+    returned = next(iter(results(core, index, ops[index])), None)
+    return Run(memory.state(returned), dict(zip(blocks, branches.visits.tolist(), strict=True)))
+
+
+def _branches(function: Function, blocks: dict[int, list[Op]], cells: ValueCells) -> _Branches:
+    targets = dict(zip(blocks, enumerate(accumulate(map(len, blocks.values()), initial=0)), strict=False))
+    first_jumps: list[int] = []
+    jumps: list[tuple[int, ...]] = []
+    moves: list[tuple[int, int]] = []
+    for op in (op for block in blocks.values() for op in block):
+        first_jumps.append(len(jumps))
+        for jump in op.jumps:
+            sources = [cells.of(argument) for argument in jump.args]
+            params = [cells.of(param) for param in function.blocks[jump.label].params]
+            first = len(moves)
+            for position, source in enumerate(sources):
+                if source in params[:position]:  # it is overwritten before its turn
+                    sources[position] = cells.fresh()
+                    moves.append((source, sources[position]))
+            moves += zip(sources, params, strict=True)
+            jumps.append((*targets[jump.label], first, len(moves)))
+    visits = np.zeros(len(blocks), np.int64)
+    visits[0] = 1
+    tables = np.array(jumps, np.int64).reshape(-1, 4), np.array(moves, np.uint32).reshape(-1, 2)
+    return _Branches(np.array(first_jumps, np.int64), *tables, visits)
+
+
+@compiled
+def _run(core: Core, branches: _Branches, index: int, steps: int, max_iterations: int) -> tuple[int, int]:
+    """Gives why it stopped, and at which operation."""
+    for _ in range(steps):
+        op = core.ops[index]
+        if op.code < Code.RESERVE:
+            effect = execute(core, index)
+            if effect >= RETURNED:
+                return effect, index
+        elif op.code == Code.RESERVE:
+            core.valid[RESULTS * index] = False
+        else:
+            _copy(core, op.a, RESULTS * index)
+            if op.code == Code.CTRL_MOV:
+                _copy(core, op.a, op.b)
+            elif op.code == Code.YIELD or not core.valid[op.a]:
+                return _STUCK, index
+            else:
+                jump = branches.first_jumps[index] + (op.code == Code.COND_BR and core.words[op.a] == 0)
+                for move in range(branches.jumps[jump, 2], branches.jumps[jump, 3]):
+                    _copy(core, branches.moves[move, 0], branches.moves[move, 1])
+                branches.visits[branches.jumps[jump, 0]] += 1
+                if branches.visits[branches.jumps[jump, 0]] > max_iterations:
+                    return _ENDLESS, index
+                index = branches.jumps[jump, 1] - 1
+        index += 1
+    return QUIET, index
+
+
+@inlined
+def _copy(core: Core, source: int, target: int) -> None:
+    core.words[target], core.valid[target] = core.words[source], core.valid[source]

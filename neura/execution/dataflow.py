@@ -1,0 +1,156 @@
+"""The interpreter that runs a flattened function in waves."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from neura.errors import CompileError, Trap
+from neura.execution.control_flow import MAX_ITERATIONS
+from neura.execution.core import RESULTS, Core, ValueCells
+from neura.execution.memory import Interface, Memory
+from neura.execution.operation import Operation
+from neura.execution.semantics import QUIET, RETURNED, STORED, TRAPPED, trap_message
+from neura.execution.trace import Trace, results
+from neura.execution.worklist import Worklist, run_waves
+from neura.ir import Function, Op
+from neura.ir.opcodes import RETURNS, WIRING
+from neura.state import State
+
+SIMULATED_WAVES = 100_000
+"""The simulator runs a longer kernel only this far, and compares its state with the interpreter's."""
+_WAVES_AFTER_RETURN = 256
+_MAX_STEPS_BETWEEN_CHECKS = 1 << 27
+_NAMED_OPERATIONS = 6
+
+
+class Snapshot(NamedTuple):
+    """A machine after `waves` waves. Rows follow `Graph.ops`; columns are results."""
+
+    waves: int
+    state: State
+    counts: np.ndarray
+    words: np.ndarray
+    """The results of the last of those waves; 0 where invalid."""
+
+    @staticmethod
+    def of(waves: int, state: State, core: Core, rows: list[int]) -> "Snapshot":
+        words = (core.words * core.valid)[: len(core.counts)]
+        return Snapshot(
+            waves, state, core.counts.reshape(-1, RESULTS)[rows], words.reshape(-1, RESULTS)[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    state: State
+    waves: int
+    counts: dict[Op, int]
+    """The waves in which each operation had a valid result or acted."""
+    result_counts: np.ndarray
+    """The same for each result of each of `Graph.ops`."""
+    last_waves: np.ndarray
+    """For each of `Graph.ops`, the last wave in which it stored or returned; -1 if it never did."""
+    overrun: tuple[Operation, int] | None
+    """A store, return or trap that would follow the returning wave on an array, and its wave."""
+    checkpoint: Snapshot | None
+    """Of a run that is too long to simulate."""
+
+
+def interpret(
+    function: Function,
+    inputs: State,
+    trace: Trace | None = None,
+    max_waves: int = MAX_ITERATIONS,
+    simulated_waves: int = SIMULATED_WAVES,
+) -> Run:
+    """Runs a dataflow function. Raises `Trap`, also when it stalls or has not returned in `max_waves`."""
+    machine = _Machine(function, inputs, trace)
+    checkpoint = None
+    machine.run_to(min(simulated_waves, max_waves))
+    if not machine.returned:
+        checkpoint = Snapshot.of(machine.wave, machine.memory.state(), machine.core, machine.placed)
+        machine.run_to(max_waves)
+    if not machine.returned:
+        raise Trap(f"{function.name} has not returned after {max_waves:,} waves; {machine.waiting()}")
+    return machine.finish(checkpoint)
+
+
+class _Machine:
+    def __init__(self, function: Function, inputs: State, trace: Trace | None) -> None:
+        if len(function.blocks) != 1:
+            raise CompileError(f"{function.name} has branches; run --transform-ctrl-to-data-flow first")
+        stages = {"reserve": 0, "ctrl_mov": 2}
+        ops = sorted(
+            (op for op in function.ops() if op.name != "yield"), key=lambda op: stages.get(op.name, 1)
+        )
+        self.ops, self.trace = ops, trace
+        self.placed = [index for index, op in enumerate(ops) if op.name not in WIRING]
+        self.memory = Memory(Interface.of(function), inputs)
+        cells = ValueCells(function, ops, self.memory)
+        self.core = cells.core(
+            [Operation.of(op) for op in ops], [[cells.of(x) for x in op.operands] for op in ops]
+        )
+        self.work = Worklist.of(ops, self.core)
+        self.wave, self.returned, self.returner = 0, False, 0
+
+    def run_to(self, stop: int) -> None:
+        """Pauses ever more rarely, to see Ctrl-C and whether anything still changes."""
+        while self.wave < stop and not self.returned:
+            stretch = min(
+                8 * self.wave + (4 if self.trace else 4096), _MAX_STEPS_BETWEEN_CHECKS // (len(self.ops) + 1)
+            )
+            self._advance(min(stop, self.wave + stretch))
+            turn = self.wave + len(self.work.ready)
+            if turn <= stop and not self.returned:
+                before = self._remembered()
+                self._advance(turn)
+                if not self.returned and self._remembered() == before:
+                    raise Trap(f"{self.memory.interface.name} stalls without returning; {self.waiting()}")
+
+    def _remembered(self) -> list[bytes]:
+        """All that one wave hands to later ones."""
+        return [
+            a.tobytes() for a in (self.work.ready, self.work.carried, self.core.latches, self.core.memory)
+        ]
+
+    def _advance(self, stop: int) -> None:
+        while self.wave < stop and not self.returned:
+            pause = self.wave + 1 if self.trace else stop
+            effect, index, self.wave = run_waves(self.core, self.work, self.wave, pause, RETURNED)
+            if self.trace:
+                for position, op in enumerate(self.ops[: index if effect == TRAPPED else None]):
+                    self.trace(self.wave - 1, op, results(self.core, position, op))
+            if effect == TRAPPED:
+                word = self.core.words[RESULTS * index]
+                raise Trap(trap_message(Operation.of(self.ops[index]), self.memory, word))
+            self.returned, self.returner = effect == RETURNED, index
+
+    def waiting(self) -> str:
+        """Names the returns, and the operations behind them whose results did not come in the last wave."""
+        waiting = [index for index, op in enumerate(self.ops) if op.name in RETURNS]
+        if not waiting:
+            return "it has no return"
+        for index in waiting:
+            first, count = self.core.ops[index][["first", "count"]].item()
+            for cell in self.core.operands["cell"][first : first + count].tolist():
+                if not self.core.valid[cell] and cell // RESULTS not in waiting:
+                    waiting.append(cell // RESULTS)
+        labels = [
+            Operation.of(self.ops[index]).label for index in waiting if self.ops[index].name not in WIRING
+        ]
+        rest = f" and {len(labels) - _NAMED_OPERATIONS} more" if len(labels) > _NAMED_OPERATIONS else ""
+        return f"waiting: {', '.join(labels[:_NAMED_OPERATIONS])}{rest}"
+
+    def finish(self, checkpoint: Snapshot | None) -> Run:
+        state = self.memory.state(
+            next(iter(results(self.core, self.returner, self.ops[self.returner])), None)
+        )
+        counts = self.core.counts.reshape(-1, RESULTS)
+        by_op = dict(zip(self.ops, counts.max(axis=1).tolist(), strict=True))
+        by_result, last_waves = counts[self.placed], self.work.last_waves[self.placed]
+        effect, index, waves = run_waves(
+            self.core, self.work, self.wave, self.wave + _WAVES_AFTER_RETURN, STORED
+        )
+        overrun = None if effect == QUIET else (Operation.of(self.ops[index]), waves - 1)
+        return Run(state, self.wave, by_op, by_result, last_waves, overrun, checkpoint)

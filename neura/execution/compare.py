@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neura.frontend.records import columns
 from neura.state import State
 
 
@@ -30,15 +31,13 @@ def _array_difference(expected: np.ndarray, actual: np.ndarray, tolerance: float
         return f" holds {actual.size} of {actual.dtype}, not {expected.size} of {expected.dtype}"
     if expected.tobytes() == actual.tobytes():
         return None
-    wanted, found = expected.ravel(), actual.ravel()
-    wrong = np.flatnonzero(
-        ~_floats_agree(wanted, found, tolerance) if wanted.dtype.kind == "f" else wanted != found
-    )
-    if not len(wrong):
-        return None
-    place = f"[{wrong[0]}]" if expected.ndim else ""
-    others = f" ({len(wrong)} of {wanted.size} elements differ)" if len(wrong) > 1 else ""
-    return f"{place} is {found[wrong[0]]!s}, not {wanted[wrong[0]]!s}{others}"
+    for member, (wanted, found) in enumerate(zip(columns(expected), columns(actual), strict=True)):
+        agree = _floats_agree(wanted, found, tolerance) if wanted.dtype.kind == "f" else wanted == found
+        if len(wrong := np.flatnonzero(~agree)):
+            place = f"[{wrong[0]}]" * expected.ndim + (f", member {member}," if expected.dtype.names else "")
+            others = f" ({len(wrong)} of {wanted.size} elements differ)" if len(wrong) > 1 else ""
+            return f"{place} is {found[wrong[0]]!s}, not {wanted[wrong[0]]!s}{others}"
+    return None
 
 
 def _floats_agree(expected: np.ndarray, actual: np.ndarray, tolerance: float) -> np.ndarray:

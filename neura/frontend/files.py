@@ -1,0 +1,15 @@
+"""Reads a user's text file."""
+
+from pathlib import Path
+
+from arch_space.errors import InputError
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Bytes that are not UTF-8 are replaced: old sources have them in comments."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: is larger than the limit of {max_bytes >> 20} MB")
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

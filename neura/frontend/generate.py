@@ -1,0 +1,158 @@
+"""Inputs made up from a seed and the prototype."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arch_space.errors import InputError
+from neura.errors import Trap
+from neura.frontend.hints import Hint
+from neura.frontend.lengths import Length
+from neura.frontend.records import columns
+from neura.ir import PTR, Global, Param
+from neura.state import State
+
+MAX_GENERATED_BYTES = 1 << 30
+_SIZE = 16
+"""What an integer parameter is given, since most are sizes."""
+_UNKNOWN_LENGTH = 1 << 16
+"""Holds four dimensions of that size."""
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    scalar: int
+    integers: Hint
+    """For the elements of integer arrays."""
+
+
+def generate_inputs(params: Sequence[Param], seed: int = 0) -> State:
+    return Generator(params, seed).first()
+
+
+class Generator:
+    def __init__(
+        self,
+        params: Sequence[Param],
+        seed: int,
+        lengths: Sequence[Length] = (),
+        hints: Mapping[str, Hint] | None = None,
+        globals: Mapping[str, Global] | None = None,
+    ) -> None:
+        self._params, self._seed, self._hints = params, seed % 2**64, hints or {}
+        self._lengths = lengths or [declared_length(param) for param in params]
+        self._globals = {
+            name: np.frombuffer(variable.data, variable.dtype)
+            for name, variable in (globals or {}).items()
+            if name in self._hints or _awaits_data(name, variable)
+        }
+
+    def first(self) -> State:
+        return self._state(self._recipes()[0])
+
+    def accepted_by(self, run: Callable[[State], object]) -> State:
+        """The first inputs on which `run` does not trap, with buffers of unknown length cut to what it needs."""
+        traps = []
+        for recipe in self._recipes():
+            try:
+                run(state := self._state(recipe))
+            except Trap as trap:
+                traps.append(trap)
+                if "has not ended" in str(trap):  # too slow to try again
+                    break
+            else:
+                return self._trimmed(state, run)
+        raise traps[0]
+
+    def _recipes(self) -> list[_Recipe]:
+        """Integers may be indices, divisors or offsets, so later recipes make them safe for those."""
+        sizes = [int(size) for length in self._lengths for size in length.factors if size.isdigit()]
+        size = min([_SIZE, *(size for size in sizes if size > 1)])
+        ranges = (
+            Hint(),
+            Hint((0, size - 1)),
+            Hint((1, size - 1)),
+            Hint((0, size - 1), sorted=True),
+            Hint((1, 1)),
+        )
+        return [_Recipe(scalar, hint) for scalar in dict.fromkeys((size, size // 2, 1)) for hint in ranges]
+
+    def _state(self, recipe: _Recipe) -> State:
+        args, scalars = {}, {}
+        for index, param in enumerate(self._params):
+            if param.type != PTR:
+                default = Hint() if param.dtype == bool else Hint((recipe.scalar, recipe.scalar))
+                args[index] = self._draw(index, param.name, param.dtype, 1, default).reshape(())
+                scalars[param.name] = int(args[index])
+        for index, param in enumerate(self._params):
+            if param.type == PTR:
+                count = self._count(index, scalars)
+                count = self._unknown_count(index) if count is None else count
+                args[index] = self._draw(index, param.name, param.dtype, count, recipe.integers)
+        globals = {
+            name: self._draw(len(args) + index, name, data.dtype, data.size, recipe.integers)
+            for index, (name, data) in enumerate(self._globals.items())
+        }
+        return State(tuple(args[index] for index in sorted(args)), globals)
+
+    def _count(self, index: int, scalars: Mapping[str, int]) -> int | None:
+        hinted = self._hints.get(self._params[index].name, Hint()).length
+        return self._lengths[index].given(scalars) if hinted is None else hinted
+
+    def _unknown_count(self, index: int) -> int:
+        row = self._lengths[index].row
+        return row * max(_SIZE, _UNKNOWN_LENGTH * 8 // max(8, row * self._params[index].dtype.itemsize))
+
+    def _draw(self, stream: int, name: str, dtype: np.dtype, count: int, integers: Hint) -> np.ndarray:
+        if count * dtype.itemsize > MAX_GENERATED_BYTES:
+            raise InputError(f"'{name}' would take more than the limit of {MAX_GENERATED_BYTES >> 20} MB")
+        random, array = np.random.default_rng([self._seed, stream]), np.zeros(count, dtype)
+        for column in columns(array):
+            hint = self._hints.get(name, Hint())
+            hint = hint if hint.range or column.dtype.kind == "f" else integers
+            column[:] = _numbers(random, column.dtype, count, hint.range)
+            if hint.sorted:
+                column.sort()
+        return array
+
+    def _trimmed(self, state: State, run: Callable[[State], object]) -> State:
+        """Each buffer of unknown length keeps the fewest rows, a power of two, that the run stays inside."""
+        pairs = list(zip(self._params, state.args, strict=True))
+        scalars = {param.name: int(value) for param, value in pairs if param.type != PTR}
+        for index, (param, whole) in enumerate(pairs):
+            count = self._lengths[index].row
+            while param.type == PTR and self._count(index, scalars) is None and count < whole.size:
+                shorter = replace(
+                    state, args=(*state.args[:index], whole[:count].copy(), *state.args[index + 1 :])
+                )
+                try:
+                    run(shorter)
+                except Trap:
+                    count *= 2
+                else:
+                    state = shorter
+                    break
+        return state
+
+
+def declared_length(param: Param) -> Length:
+    return Length((str(param.extent // param.dtype.itemsize),)) if param.extent else Length()
+
+
+def _awaits_data(name: str, variable: Global) -> bool:
+    """A global array with no initialiser is an input as much as a parameter; a function's own static is not."""
+    is_array = len(variable.data) > variable.dtype.itemsize
+    is_static_local = "." in name or name.startswith("_ZZ")
+    return variable.observable and is_array and not is_static_local and not variable.data.strip(b"\0")
+
+
+def _numbers(
+    random: np.random.Generator, dtype: np.dtype, count: int, bounds: tuple[float, float] | None
+) -> np.ndarray:
+    if dtype.kind == "f":
+        return random.uniform(*(bounds or (-1, 1)), count)
+    low, high = bounds or {"i": (-99, 99), "u": (0, 255), "b": (0, 1)}[dtype.kind]
+    return random.integers(
+        int(low), int(high), count, np.uint64 if high >= 2**63 else np.int64, endpoint=True
+    )

@@ -1,0 +1,74 @@
+"""LLVM's part of the compilation: -O2 on the kernel alone, without the passes that suit only a CPU."""
+
+import re
+from dataclasses import replace
+
+from neura.frontend.clang import EMIT_IR, run_clang
+from neura.frontend.llvm.module import LINKAGE, Definition, Module
+from neura.frontend.llvm.syntax import NAME, Type
+
+_SKIPPED_PASSES = (
+    # Our own optimiser shapes loops, knowing the array.
+    *("loop-unroll", "loop-unroll-full", "loop-distribute", "loop-vectorize", "slp-vectorizer"),
+    # These gather plain operations into vectors, wide loads or calls that we would only take apart.
+    *("vector-combine", "loop-idiom", "memcpyopt", "aggressive-instcombine", "div-rem-pairs"),
+    # Carrying a value round a loop costs an array more than loading it again; so does load PRE, below.
+    "loop-load-elim",
+)
+_OPTIONS = (f"-opt-disable={','.join(_SKIPPED_PASSES)}", "-enable-load-pre=false")
+_FAST_MATH = r"(?: (?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc)\b)+"
+_MULTIPLY_ADD = re.compile(
+    rf"^  (%{NAME}) = .*@llvm\.fmuladd\.\w+\(([^,]+), [^,]*?(\S+), [^,]*?(\S+)\)(?: #\d+)?(.*)$", re.MULTILINE
+)
+
+
+def portable(text: str) -> str:
+    """Takes away what ties IR to one processor, forbids optimising it, or lets it round in its own way."""
+    hints = r' (?:noinline|optnone|optsize|minsize|"(?:target-\w+|tune-cpu|[\w-]+-fp-math)"="[^"]*")'
+    text = re.sub(r"(?m)^attributes #.*", lambda m: re.sub(hints, "", m[0]).replace("{ }", '{ "-" }'), text)
+    text = re.sub(r"(?m)^\$.*\n|,? comdat(?:\([^)]*\))?(?=,| |$)", "", text)
+    text = re.sub(rf"(?m)^(  (?:%{NAME} = )?(?:\w*tail )?\w+){_FAST_MATH}", r"\1", text)
+    return _MULTIPLY_ADD.sub(_unfused, text)
+
+
+def _unfused(call: re.Match[str]) -> str:
+    result, first, second, addend, rest = call.groups()
+    type, first = first.replace(" noundef", "").rsplit(" ", 1)
+    product, line = f"%product.{call.start()}", "".join(re.findall(r", !dbg !\d+", rest))
+    return f"  {product} = fmul {type} {first}, {second}{line}\n  {result} = fadd {type} {product}, {addend}{line}"
+
+
+def optimise(module: Module, kernel: str) -> Module:
+    text = _alone(module, kernel)
+    optimised = _run(module, text, _OPTIONS)
+    if re.search(r"\bi6[5-9]\b", optimised):  # a 64-bit loop's closed form
+        optimised = _run(module, text, (*_OPTIONS, "-replexitval=never"))
+    return Module(optimised, module.path)
+
+
+def _run(module: Module, text: str, options: tuple[str, ...]) -> str:
+    flags = [flag for option in options for flag in ("-mllvm", option)]
+    return run_clang(module.path, "-O2", *flags, *EMIT_IR, "-x", "ir", "-", text=text)
+
+
+def _alone(module: Module, kernel: str) -> str:
+    """The kernel and its helpers, with no caller to specialise for, and variables that anyone may set."""
+    used = [name for name in module.reachable([kernel]) if name in module.functions]
+    functions = {name: _inlined(module.functions[name]) for name in used}
+    text = module.rewritten({**functions, kernel: _exported(module, kernel)})
+    text = re.sub(r"(?m)^@llvm\..*", "", text)
+    return re.sub(rf"(?m)^(@{NAME} = ){LINKAGE}(?=[^\"\n]*?\bglobal )", r"\1", text)
+
+
+def _inlined(helper: Definition) -> Definition:
+    header = re.sub(rf"^define {LINKAGE}(?:dso_local )?(?:hidden )?", "define internal ", helper.header)
+    return replace(helper, header=re.sub(r"^(.*\)(?: \w*unnamed_addr)?)", r"\1 alwaysinline", header))
+
+
+def _exported(module: Module, kernel: str) -> Definition:
+    """Each pointer parameter is its own buffer."""
+    header = re.sub(rf"^define {LINKAGE}", "define ", module.functions[kernel].header)
+    for parameter in module.signature(kernel).parameters:
+        if isinstance(parameter.type, Type) and parameter.type.kind == "ptr":
+            header = re.sub(rf"(?= {re.escape(parameter.name)}[,)])", " noalias", header)
+    return replace(module.functions[kernel], header=header)

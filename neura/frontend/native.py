@@ -1,0 +1,135 @@
+"""The reference run: the kernel as it was written, unoptimised, as native code."""
+
+import pickle
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neura.frontend.llvm.module import Definition, Module
+from neura.ir import PTR, Function, Type
+from neura.state import State
+
+TIME_LIMIT_SECONDS = 120
+_SCRIPT = Path(__file__).with_name("native_process.py")
+_CAUSES = {
+    signal.SIGALRM: "has not ended after {seconds} s",
+    signal.SIGFPE: "divides by zero",
+    signal.SIGABRT: "aborts",
+    signal.SIGSEGV: "touches memory outside its arrays",
+    signal.SIGBUS: "touches memory outside its arrays",
+}
+
+
+class NativeFailure(Exception):
+    """What the native code did instead of finishing, as a phrase such as `divides by zero`."""
+
+
+def run_native(module: Module, symbol: str, function: Function, inputs: State) -> State:
+    """`function` is the kernel as imported, which says what is observable."""
+    variables = {name: data for name, data in function.globals.items() if data.observable}
+    initial = {
+        name: inputs.globals.get(name, np.frombuffer(data.data, data.dtype))
+        for name, data in variables.items()
+    }
+    result = [] if function.returns is None else [np.zeros((), function.returns)]
+    before = [*inputs.args, *initial.values(), *result]
+    used = {name: module.functions[name] for name in module.reachable([symbol]) if name in module.functions}
+    start = _start(module, symbol, function)
+    contents = run_isolated(module, used, start, [array.tobytes() for array in before])
+    after = [
+        np.frombuffer(data, old.dtype).reshape(old.shape).copy()
+        for data, old in zip(contents, before, strict=True)
+    ]
+    count = len(inputs.args)
+    return State(
+        tuple(after[:count]), dict(zip(variables, after[count:], strict=False)), after[-1] if result else None
+    )
+
+
+def run_isolated(module: Module, functions: dict[str, Definition], extra: str, buffers: list[bytes]) -> Any:
+    """Runs `extra`'s `neura.start` with these functions of the module, in the source's folder."""
+    text = re.sub(r"(?m)^@llvm\..*", "", module.rewritten(functions))
+    text = text.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # LLVM then drops it
+    done = subprocess.run(
+        [sys.executable, "-P", str(_SCRIPT)],
+        input=pickle.dumps((f"{text}\n{extra}", buffers, TIME_LIMIT_SECONDS)),
+        capture_output=True,
+        cwd=module.path.parent,
+    )
+    if done.returncode < 0:
+        cause = _CAUSES.get(signal.Signals(-done.returncode), f"is killed by signal {-done.returncode}")
+        raise NativeFailure(cause.format(seconds=TIME_LIMIT_SECONDS))
+    if not done.stdout:
+        if b"Traceback" in done.stderr:
+            raise RuntimeError(done.stderr.decode(errors="replace"))
+        raise NativeFailure(f"exits with status {done.returncode}")
+    kind, content = pickle.loads(done.stdout)
+    if kind == "failed":
+        raise NativeFailure(content)
+    return content
+
+
+def spelling(type: Type) -> str:
+    return {"int": f"i{type.bits}", "ptr": "ptr", "float": "float" if type.bits == 32 else "double"}[
+        type.kind
+    ]
+
+
+def store_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[str]:
+    """Instructions that store a number as NumPy holds it, which may be in more bits."""
+    if type.kind != "int" or type.bits >= 8 * dtype.itemsize:
+        return [f"store {spelling(type)} {value}, ptr {address}"]
+    extension, wide = "sext" if dtype.kind == "i" else "zext", f"i{8 * dtype.itemsize}"
+    return [
+        f"{address}.wide = {extension} i{type.bits} {value} to {wide}",
+        f"store {wide} {address}.wide, ptr {address}",
+    ]
+
+
+def _start(module: Module, symbol: str, function: Function) -> str:
+    """A function that takes a table of the arguments, the globals and the result, and calls the kernel."""
+    signature = module.signature(symbol)
+    variables = [(name, len(data.data)) for name, data in function.globals.items() if data.observable]
+    lines, arguments, after = [], [], []
+    slots = len(function.params) + len(variables) + (function.returns is not None)
+    for slot in range(slots):
+        lines += [
+            f"%at{slot} = getelementptr ptr, ptr %table, i64 {slot}",
+            f"%slot{slot} = load ptr, ptr %at{slot}",
+        ]
+    for slot, (param, parameter) in enumerate(zip(function.params, signature.parameters, strict=True)):
+        if param.type == PTR:
+            arguments.append(f"ptr %slot{slot}")
+        else:
+            lines += _load_number(f"%arg{slot}", param.type, param.dtype, f"%slot{slot}")
+            arguments.append(f"{spelling(param.type)} {_convention(parameter.attributes)} %arg{slot}")
+    for slot, (name, size) in enumerate(variables, len(arguments)):
+        lines.append(f'call void @llvm.memcpy(ptr @"{name}", ptr %slot{slot}, i64 {size}, i1 false)')
+        after.append(f'call void @llvm.memcpy(ptr %slot{slot}, ptr @"{name}", i64 {size}, i1 false)')
+    call = f'call {_convention(signature.flags)} {{}} @"{symbol}"({", ".join(arguments)})'
+    if isinstance(signature.returns, Type) and function.returns is not None:
+        lines.append("%result = " + call.replace("{}", spelling(signature.returns), 1))
+        lines += store_number("%result", signature.returns, function.returns, f"%slot{slots - 1}")
+    else:
+        lines.append(call.replace("{}", "void", 1))
+    return "\n".join(["define void @neura.start(ptr %table) {", *lines, *after, "ret void", "}"])
+
+
+def _load_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[str]:
+    if type.kind != "int" or type.bits == 8 * dtype.itemsize:
+        return [f"{value} = load {spelling(type)}, ptr {address}"]
+    held = f"i{8 * dtype.itemsize}"
+    resize = "trunc" if type.bits < 8 * dtype.itemsize else "sext" if dtype.kind == "i" else "zext"
+    return [
+        f"{value}.held = load {held}, ptr {address}",
+        f"{value} = {resize} {held} {value}.held to i{type.bits}",
+    ]
+
+
+def _convention(flags: list[str]) -> str:
+    return " ".join(flag for flag in flags if flag in ("signext", "zeroext", "fastcc"))

@@ -1,0 +1,187 @@
+"""The kernel of a C, C++ or LLVM file, and its parameters as the source declares them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neura.errors import CompileError
+from neura.frontend import clang
+from neura.frontend.choice import choose_function
+from neura.frontend.lengths import Length
+from neura.frontend.llvm.debug import DebugInfo, Node
+from neura.frontend.llvm.module import Module, Parameter
+from neura.frontend.llvm.pointers import Pointers
+from neura.frontend.llvm.syntax import VOID, LlvmType, dtype_of
+from neura.frontend.records import BYTE, integer_dtype
+from neura.ir import PTR, Argument, Function, Param, Type
+from neura.options import KernelSource
+
+_NOT_A_NUMBER = "is not a number of at most 64 bits"
+
+
+@dataclass(frozen=True)
+class Prototype:
+    symbol: str
+    params: list[Param]
+    returns: np.dtype | None
+    lengths: list[Length]
+    untyped: frozenset[int] = frozenset()
+    """The pointers whose elements have no declared type."""
+
+
+def find_kernel(module: Module, wanted: str | None) -> str:
+    """The kernel's symbol. Overloads go by their mangled names."""
+    if wanted in module.functions:
+        return str(wanted)
+    symbols = [symbol for symbol in module.functions if not module.is_library(symbol)]
+    if wanted is None:
+        own = [symbol for symbol in symbols if "kernel" in symbol.lower() or _in_main_file(module, symbol)]
+        symbols = own if set(own) - {"main"} else symbols
+    plain = {symbol: module.source_name(symbol) for symbol in symbols}
+    wanted = wanted and wanted.rpartition("::")[2]
+    uses = Counter(plain.values())
+    if uses[wanted or ""] > 1:
+        symbols, wanted = [symbol for symbol in symbols if plain[symbol] == wanted], None
+    names = {symbol: plain[symbol] if uses[plain[symbol]] == 1 else symbol for symbol in symbols}
+    calls = {
+        names[caller]: {names.get(used, "") for used in module.reachable([caller])} for caller in symbols
+    }
+    chosen = choose_function(module.path, wanted, calls)
+    return next(symbol for symbol in symbols if names[symbol] == chosen)
+
+
+def _in_main_file(module: Module, symbol: str) -> bool:
+    return module.debug.own_place(module.functions[symbol].header).file == module.path
+
+
+def read_prototype(source: KernelSource, module: Module, symbol: str) -> Prototype:
+    debug, signature, header = module.debug, module.signature(symbol), module.functions[symbol].header
+    subprogram, name = debug.attached(header), module.source_name(symbol)
+    subject = f"{module.place(header)}: '{name}'"
+    untyped: list[Node] = [{}] * (1 + len(signature.parameters))
+    result, *types = debug.children(debug.child(subprogram, "type"), "types") or untyped
+    if signature.variadic:
+        raise CompileError(f"{subject} takes a variable number of arguments, which an array cannot")
+    if (result and not debug.is_number(result)) or not (
+        signature.returns == VOID or _is_number(signature.returns)
+    ):
+        raise CompileError(f"{subject} returns what {_NOT_A_NUMBER}; store it through a pointer argument")
+    declared = {node.get("arg"): debug.name(node) for node in debug.children(subprogram, "retainedNodes")}
+    names = [
+        declared.get(str(index + 1)) or _llvm_name(signature.parameters, index) for index in range(len(types))
+    ]
+    for index, type in enumerate(types):
+        passed = signature.parameters[index].type if index < len(signature.parameters) else VOID
+        if not (
+            debug.is_number(type) or debug.is_pointer(type) if type else passed == PTR or _is_number(passed)
+        ):
+            raise CompileError(
+                f"{subject} takes '{names[index]}', which {_NOT_A_NUMBER}; pass a pointer to it"
+            )
+    if len(types) != len(signature.parameters):
+        raise CompileError(f"{subject} has parameters that its debug information does not describe")
+    params = [_param(debug, *parts) for parts in zip(names, signature.parameters, types, strict=True)]
+    text = _declaration(source, name, names) if any(map(debug.is_pointer, types)) else ""
+    lengths = [_length(source, debug, text, *pair) for pair in zip(params, types, strict=True)]
+    return Prototype(
+        symbol,
+        [
+            replace(param, extent=length.fixed * param.dtype.itemsize)
+            for param, length in zip(params, lengths, strict=True)
+        ],
+        None
+        if signature.returns == VOID
+        else _number_dtype(debug, result, signature.returns, signature.flags),
+        lengths,
+        frozenset(
+            at for at, type in enumerate(types) if params[at].type == PTR and not _pointee(debug, type)
+        ),
+    )
+
+
+def typed_by_use(function: Function, untyped: frozenset[int]) -> list[Param]:
+    """The parameters, each untyped buffer having the type of its loads and stores if they agree."""
+    pointers = Pointers(function)
+    accesses = [
+        ((op.results or op.operands)[0].type, pointers.buffers(op.operands[-1]))
+        for op in (function.ops() if untyped else ())
+        if op.name in ("load", "store")
+    ]
+    params = list(function.params)
+    for index in untyped:
+        types = {type for type, buffers in accesses if Argument(PTR, index) in buffers}
+        floats = {type for type in types if type.kind == "float"}  # LLVM may move floats as integers
+        if len(types := floats or types) == 1:
+            params[index] = replace(params[index], dtype=dtype_of(types.pop()))
+    return params
+
+
+def _is_number(type: LlvmType) -> bool:
+    return isinstance(type, Type) and type != PTR and type.bits <= 64 and type != Type("float", 16)
+
+
+def _llvm_name(parameters: list[Parameter], index: int) -> str:
+    name = parameters[index].name[1:].strip('"') if index < len(parameters) else "0"
+    return f"arg{index}" if name.isdigit() else name
+
+
+def _pointee(debug: DebugInfo, type: Node) -> Node:
+    return debug.plain(debug.child(debug.plain(type), "baseType"))
+
+
+def _number_dtype(debug: DebugInfo, declared: Node, type: LlvmType, attributes: list[str]) -> np.dtype:
+    if declared:
+        return debug.dtype(declared)
+    unsigned = isinstance(type, Type) and "zeroext" in attributes
+    return integer_dtype(type.bits, signed=False) if unsigned and isinstance(type, Type) else dtype_of(type)
+
+
+def _param(debug: DebugInfo, name: str, parameter: Parameter, declared: Node) -> Param:
+    assert isinstance(parameter.type, Type)
+    if parameter.type != PTR:
+        return Param(
+            name, parameter.type, _number_dtype(debug, declared, parameter.type, parameter.attributes)
+        )
+    return Param(name, PTR, debug.dtype(_pointee(debug, declared)) if declared else BYTE)
+
+
+def _declaration(source: KernelSource, name: str, params: list[str]) -> str:
+    """The text of the parameter list. Only there does an array parameter keep its first dimension."""
+    if source.path.suffix not in clang.LANGUAGES:
+        return ""
+    lists = re.findall(
+        rf"\b{re.escape(name)}(?:<.*>)?(\(.*)\{{$", clang.declarations(source, name), re.MULTILINE
+    )
+    heads = [text for text in lists if not re.search(r"\)\s*[;=]", text)]
+    return max(reversed(heads), key=lambda text: sum(param in text for param in params), default="")
+
+
+def _length(source: KernelSource, debug: DebugInfo, declaration: str, param: Param, type: Node) -> Length:
+    if not debug.is_pointer(type):
+        return Length()
+    pointee = _pointee(debug, type)
+    row = debug.size(pointee) // param.dtype.itemsize
+    sizes = _array_sizes(declaration, param.name)
+    if "reference" in debug.plain(type)["tag"] or param.name == "this":
+        sizes = ["1"]
+    elif not sizes and declaration and (alias := _outermost_typedef(debug, type)):
+        sizes = _array_sizes(clang.declarations(source, alias), alias)
+    if row:
+        return Length((sizes[0], str(row)) if sizes else (), row)
+    while pointee.get("tag") == "DW_TAG_array_type":  # of run-time size
+        pointee = debug.plain(debug.child(pointee, "baseType"))
+    return Length((*sizes, str(debug.size(pointee) // param.dtype.itemsize)) if sizes else ())
+
+
+def _outermost_typedef(debug: DebugInfo, type: Node) -> str:
+    return debug.name(type) if type.get("tag") == "DW_TAG_typedef" else ""
+
+
+def _array_sizes(text: str, name: str) -> list[str]:
+    match = re.search(rf"(?<![\w\[]){re.escape(name)}((?:\[[^\]]*\])+)", text)
+    sizes = (
+        re.findall(r"\[(?:(?:static|const|volatile|_*restrict)\b ?)*([^\]]*)\]", match[1]) if match else []
+    )
+    return sizes if sizes and sizes[0] else []

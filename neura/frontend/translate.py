@@ -1,0 +1,96 @@
+"""From a source file to the kernel's control-flow graph, without running anything."""
+
+from dataclasses import dataclass, replace
+
+from arch_space.errors import InputError
+from neura.errors import CompileError
+from neura.frontend import clang
+from neura.frontend.files import read_text
+from neura.frontend.generate import declared_length
+from neura.frontend.llvm.calls import refuse_impossible_calls
+from neura.frontend.llvm.importer import import_function
+from neura.frontend.llvm.module import Module
+from neura.frontend.llvm.pipeline import optimise, portable
+from neura.frontend.llvm.pointers import Pointers
+from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
+from neura.ir import PTR, Argument, Function
+from neura.options import KernelSource
+
+MAX_SOURCE_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Translation:
+    text: str
+    module: Module
+    """Unoptimised."""
+    prototype: Prototype
+    function: Function
+
+
+def read_source(source: KernelSource) -> str:
+    text = read_text(source.path, MAX_SOURCE_BYTES)
+    if source.path.suffix not in (*clang.LANGUAGES, ".ll", ".mlir"):
+        raise InputError(f"{source.path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)")
+    for folder in source.includes:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder of headers")
+    return text
+
+
+def translate(source: KernelSource) -> Translation:
+    text = read_source(source)
+    module, prototype = _unoptimised(source, text)
+    refuse_impossible_calls(module, prototype.symbol)
+    optimised = optimise(module, prototype.symbol)
+    function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
+    if prototype.untyped:  # again, since copies and fills go by the types of the buffers
+        prototype = replace(prototype, params=typed_by_use(function, prototype.untyped))
+        function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
+    _refuse_stored_pointers(source, function)
+    return Translation(text, module, prototype, function)
+
+
+def _unoptimised(source: KernelSource, text: str) -> tuple[Module, Prototype]:
+    if source.path.suffix == ".mlir":
+        from neura.frontend.mlir import to_llvm  # xDSL takes long to import
+
+        text, symbol, params, returns = to_llvm(source)
+        prototype = Prototype(symbol, params, returns, [declared_length(param) for param in params])
+        return _module(source, clang.reprint(source.path, text)), prototype
+    if source.path.suffix == ".ll":
+        module = _module(source, clang.reprint(source.path, text))
+    else:
+        module = _compiled(source)
+    return module, read_prototype(source, module, find_kernel(module, source.function))
+
+
+def _compiled(source: KernelSource) -> Module:
+    """A static kernel may have no caller. Keeping all such functions of the C++ library is a last resort."""
+    if clang.LANGUAGES[source.path.suffix] == "c++":
+        module = _module(source, clang.compile_source(source, unused_functions=False))
+        name = (source.function or "kernel").rpartition("::")[2].lower()
+        if any(name in symbol.lower() for symbol in module.functions):
+            return module
+    return _module(source, clang.compile_source(source, unused_functions=True))
+
+
+def _module(source: KernelSource, text: str) -> Module:
+    return Module(portable(text), source.path)
+
+
+def _refuse_stored_pointers(source: KernelSource, function: Function) -> None:
+    """An address means nothing outside the run, so it can be neither an input nor a result."""
+    pointers = Pointers(function)
+    for op in function.ops():
+        if op.name in ("load", "store") and (op.results or op.operands)[0].type == PTR:
+            names = [
+                function.params[buffer.index].name if isinstance(buffer, Argument) else buffer.name
+                for buffer in pointers.buffers(op.operands[-1])
+                if isinstance(buffer, Argument) or function.globals[buffer.name].observable
+            ]
+            if len(names) == len(pointers.buffers(op.operands[-1])) > 0:
+                place = f"{source.path}:{op.line}" if op.line else source.path
+                raise CompileError(
+                    f"{place}: '{min(names)}' holds pointers; pass flat arrays and indices instead"
+                )

@@ -1,0 +1,19 @@
+"""The bundled C kernels. One with no `NAME.inputs.json` beside it is sized by defines, and generates its inputs."""
+
+from pathlib import Path
+
+from arch_space.errors import InputError, unknown
+from neura.options import KernelSource
+
+_FOLDER = Path(__file__).parent
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.c"))
+
+
+def bundled(name: str) -> KernelSource:
+    if name not in names():
+        raise InputError(unknown("kernel", name, names()))
+    inputs = _FOLDER / f"{name}.inputs.json"
+    return KernelSource(_FOLDER / f"{name}.c", inputs=inputs if inputs.exists() else None)

@@ -1,0 +1,47 @@
+"""What the `neura` and `dse` commands have in common."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from arch_space.errors import InputError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("neura-dse"))
+        raise typer.Exit
+
+
+def new_app(help: str) -> typer.Typer:
+    """A command group with `--version`. Its help is plain text, which needs no slow imports."""
+    app = typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @app.callback()
+    def options(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
+        pass
+
+    return app
+
+
+def run_app(app: typer.Typer) -> None:
+    """Runs a command line. Bad input, and a file that cannot be read or written, end it with status 2."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -9,7 +9,8 @@ from arch_space.spec import Timing
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import LATENCIES, UNITS
 
-SIDE = whole(1, 32)
+MAX_SIDE = 32
+SIDE = whole(1, MAX_SIDE)
 REGISTERS = whole(0, 256)
 CONFIG_WORDS = whole(1, 1024)
 LATENCY = whole(1, 64)
@@ -17,7 +18,7 @@ WORD_BITS = bits(8, 16, 32, 64)
 FLOAT_BITS = bits(32, 64)
 
 Unit = Annotated[str, one_of("unit", sorted(UNITS))]
-Coordinate = Annotated[int, whole(0, 31)]
+Coordinate = Annotated[int, whole(0, MAX_SIDE - 1)]
 Count = Annotated[int, whole(0, 2**31)]
 
 
@@ -84,7 +85,7 @@ class _LinkDefaults(Section):
 
 
 def _read_only_array(written: Any) -> int:
-    if whole(-1, 31).read(written) > 0:
+    if whole(-1, MAX_SIDE - 1).read(written) > 0:
         raise Mistake("names another array than (0, 0); only a single array is supported")
     return 0
 

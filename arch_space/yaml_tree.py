@@ -119,9 +119,8 @@ class _Reader:
                 raise self._error(event, "a key must be a name")
             key = event.value.strip()
             if key in mapping:
-                raise self._error(
-                    event, f"key '{key}' is repeated; it is on line {self.lines[*keys, key]} too"
-                )
+                first = self.lines[*keys, key]
+                raise self._error(event, f"key '{key}' is repeated; it is on line {first} too")
             self.lines[*keys, key] = event.start_mark.line + 1
             mapping[key] = self._value(next(self.events), (*keys, key))
             if key == "<<":

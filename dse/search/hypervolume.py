@@ -1,0 +1,74 @@
+"""Pareto fronts, and the volume that a point would add to one. Less is better on every axis."""
+
+import numpy as np
+
+Boxes = tuple[np.ndarray, np.ndarray]
+"""Lower and upper corners, a row for each box."""
+
+_MAX_BOXES = 400
+
+
+def covered(points: np.ndarray, front: np.ndarray) -> np.ndarray:
+    """For each point, whether one of `front` is at least as good on every axis."""
+    found = np.ones((len(points), len(front)), dtype=bool)
+    for axis in range(points.shape[1]):
+        found &= front[:, axis] <= points[:, axis, None]
+    return found.any(axis=1)
+
+
+class Front:
+    """The points that no other has covered, each with a label."""
+
+    def __init__(self, axes: int) -> None:
+        self.values = np.empty((0, axes))
+        self.labels: list[tuple[int, ...]] = []
+
+    def add(self, value: np.ndarray, label: tuple[int, ...]) -> bool:
+        if (self.values <= value).all(axis=1).any():
+            return False
+        kept = np.flatnonzero((self.values < value).any(axis=1))
+        self.values = np.vstack([self.values[kept], value])
+        self.labels = [*(self.labels[at] for at in kept), label]
+        return True
+
+
+def open_boxes(front: np.ndarray) -> Boxes:
+    """Disjoint boxes that make up what `front` does not cover. They reach to infinity."""
+    axes = front.shape[1]
+    boxes = np.full((1, axes), -np.inf), np.full((1, axes), np.inf)
+    for point in front[np.lexsort(front.T[::-1])]:
+        boxes = without(boxes, point)
+        if len(boxes[0]) > _MAX_BOXES:
+            # Many objectives: rank against every other point. Pruning always uses the whole front.
+            return open_boxes(front[::2])
+    return boxes
+
+
+def without(boxes: Boxes, point: np.ndarray) -> Boxes:
+    """Cuts away what the point covers."""
+    hit = (point < boxes[1]).all(axis=1)
+    lower, upper = boxes[0][hit], boxes[1][hit]
+    lowers, uppers = [boxes[0][~hit]], [boxes[1][~hit]]
+    for axis, value in enumerate(point):
+        below = lower[:, axis] < value
+        lowers.append(lower[below])
+        uppers.append(upper[below])
+        uppers[-1][:, axis] = value
+        lower[below, axis] = value
+    return np.concatenate(lowers), np.concatenate(uppers)
+
+
+def expected_gain(
+    boxes: Boxes, reference: np.ndarray, best: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    """The mean volume that each row adds, if its axes are independent logistics cut off at `best`."""
+    volumes = np.ones((len(mean), len(boxes[0])))
+    for axis, limit in enumerate(reference):
+        ends = np.minimum(np.stack([boxes[0][:, axis], boxes[1][:, axis]]), limit)
+        edges, where = np.unique(ends, return_inverse=True)
+        spread = scale[:, axis, None]
+        # The integral of the distribution function, up to each edge.
+        steps = (np.maximum(edges, best[:, axis, None]) - mean[:, axis, None]) / spread
+        reach = spread * (np.maximum(steps, 0) + np.log1p(np.exp(-np.minimum(np.abs(steps), 200))))
+        volumes *= reach[:, where[1]] - reach[:, where[0]]
+    return volumes.sum(axis=1)

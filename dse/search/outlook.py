@@ -1,0 +1,94 @@
+"""What is known about a design without mapping it."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arch_space.cost import Hardware
+from arch_space.spec import Array
+from dse.experiment import Experiment
+from dse.objectives import OBJECTIVES, BoundFunction, Row, best_case
+from dse.parameters import DEFAULTS, MAPPER
+from dse.space import Design, Point
+from neura.errors import Unmappable
+from neura.evaluation import Bound
+
+_ROUTING = ("topology", "link_latency", "registers")
+_SMALLEST = 1e-4
+
+
+class Outlook(NamedTuple):
+    point: Point
+    best: np.ndarray
+    """For each of `Outlooks.names`, a score that the design cannot beat."""
+    features: np.ndarray
+    """Designs that lie close together here tend to miss their bounds by as much."""
+
+
+class Outlooks:
+    """Objectives become scores: logarithms, signed so that less is better."""
+
+    def __init__(self, experiment: Experiment, bound: BoundFunction) -> None:
+        self._experiment = experiment
+        self._space = experiment.space
+        self._bound = bound
+        self._shared_bounds = lru_cache(maxsize=20_000)(self._bounds)
+        self.names = tuple(dict.fromkeys([*experiment.objectives, *experiment.constraints]))
+        self._signs = np.array([OBJECTIVES[name].sign for name in self.names])
+        self._axis_features = [
+            _axis_features(values, ordered)
+            for values, ordered in zip(self._space.varied.values(), self._space.ordered, strict=True)
+        ]
+
+    def scores(self, figures: Row) -> np.ndarray:
+        """Keeps the order of distinct values, zero included."""
+        floors = [_SMALLEST if sign < 0 else 1e-300 for sign in self._signs]
+        return self._signs * np.log(
+            [figures[name] + floor for name, floor in zip(self.names, floors, strict=True)]
+        )
+
+    def of(self, point: Point) -> Outlook | None:
+        """None for a design on which some kernel cannot be mapped."""
+        design = self._space.design(point)
+        bounds = self._shared_bounds(_relaxed(design), design.architecture_yaml)
+        if bounds is None:
+            return None
+        array = design.array
+        best = best_case(self._experiment, Hardware(array, self._experiment.cost), bounds)
+        features = [table[at] for table, at in zip(self._axis_features, point, strict=True)]
+        return Outlook(point, self.scores(best), np.concatenate([*features, _array_features(array, best)]))
+
+    def _bounds(self, values: tuple[tuple[str, Any], ...], architecture: str | None) -> list[Bound] | None:
+        design = Design(dict(values), architecture)
+        try:
+            bounds = [self._bound(design, kernel.name) for kernel in self._experiment.kernels]
+        except Unmappable:
+            return None
+        # Link ids differ between the designs that share these bounds.
+        return [replace(each, activity=replace(each.activity, link_transfers=())) for each in bounds]
+
+
+def _relaxed(design: Design) -> tuple[tuple[str, Any], ...]:
+    """A bound takes routing to be free, so designs that differ only in it, or in the mapper, share one."""
+    shared = (*MAPPER, *(() if design.architecture_yaml else _ROUTING))
+    return tuple((design.parameters | {name: DEFAULTS[name] for name in shared}).items())
+
+
+def _axis_features(values: tuple[Any, ...], ordered: bool) -> np.ndarray:
+    if not ordered:
+        return np.eye(len(values))[:, :64] * 0.5
+    logs = np.log(np.array(values, dtype=float) + (values[0] == 0))
+    return ((logs - logs[0]) / (logs[-1] - logs[0]))[:, None]
+
+
+def _array_features(array: Array, best: Row) -> list[float]:
+    tiles = len(array.tiles)
+    return [
+        0.4 * math.log(tiles),
+        0.4 * abs(math.log(array.rows / array.columns)),
+        0.8 * math.log(1 + len(array.links) / tiles),
+        1.0 * math.log(max(best["cycles"], 1)),
+    ]

@@ -25,11 +25,13 @@ SETTLE_SECONDS = 1
 class Lease:
     """The right to write, and the progress file that shows who has it."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, planned_designs: int) -> None:
         self._store = Store(folder)
         self._writing = Lock()
         now = time.time()
-        self.progress = Progress("running", socket.gethostname(), os.getpid(), uuid4().hex, now, now)
+        self.progress = Progress(
+            "running", socket.gethostname(), os.getpid(), uuid4().hex, now, now, planned_designs
+        )
 
     def note(self, **changes: Any) -> None:
         """Changes what the next heartbeat says."""
@@ -71,9 +73,9 @@ def locked(folder: Folder) -> Iterator[None]:
 
 
 @contextmanager
-def leased(folder: Folder) -> Iterator[Lease]:
+def leased(folder: Folder, planned_designs: int) -> Iterator[Lease]:
     with locked(folder):
-        lease = Lease(folder)
+        lease = Lease(folder, planned_designs)
         lease.publish()
         if not folder.local:
             time.sleep(SETTLE_SECONDS)

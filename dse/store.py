@@ -11,6 +11,7 @@ import psutil
 import pyarrow as pa
 
 from arch_space.errors import InputError
+from dse.experiment import Experiment
 from dse.folder import Folder, Location
 
 FORMAT_VERSION = 1
@@ -25,7 +26,6 @@ SILENCE_SECONDS = 30
 class Metadata:
     """What the tables were made from."""
 
-    experiment_file: str
     experiment: dict[str, Any]
     versions: dict[str, str]
     hashes: dict[str, str]
@@ -43,7 +43,7 @@ class Progress:
     token: str
     started: float
     updated: float
-    planned_designs: int | None = None
+    planned_designs: int
     """The most that the search will evaluate; it may end sooner."""
     new_evaluations: int = 0
     cores: int = 0
@@ -89,6 +89,11 @@ class Store:
                 f"{self.folder.name}: the results have format {found}; this version reads format {FORMAT_VERSION}"
             )
         return Metadata(**fields)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        """As the latest run read it. None of its files is needed."""
+        return Experiment.from_json(self.metadata.experiment)
 
     def progress(self) -> Progress | None:
         fields = self._json(PROGRESS)

@@ -1,0 +1,28 @@
+"""The two steps of the flow, as a worker runs them."""
+
+import pickle
+from dataclasses import replace
+
+from dse.plugins import Plugin, with_plugin
+from dse.space import Design
+from neura import flow
+from neura.errors import CompileError, Trap
+from neura.evaluation import Evaluation
+from neura.frontend.load import Kernel
+from neura.options import CompileOptions
+
+
+def compile_kernel(options: CompileOptions, target: flow.Target, kernel: Kernel) -> bytes | Evaluation:
+    """The pickled `Compiled`, or the row of every design that would have used it."""
+    try:
+        return pickle.dumps(flow.compile_kernel(kernel, options, target))
+    except (CompileError, Trap) as error:
+        return Evaluation("compile_error", str(error))
+
+
+def outcome(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> flow.Outcome:
+    return flow.evaluate(compiled, design.array, with_plugin(replace(design.map_options, seed=seed), plugin))
+
+
+def evaluate(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> Evaluation:
+    return outcome(design, seed, plugin, compiled).evaluation

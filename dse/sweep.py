@@ -1,0 +1,121 @@
+"""Running an experiment, or resuming it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arch_space.errors import InputError, unknown
+from dse.address import ray_address
+from dse.driver import Driver, Tally
+from dse.experiment import Experiment, load_experiment
+from dse.folder import Folder, Location
+from dse.inputs import Inputs
+from dse.interrupts import deferred_interrupts
+from dse.lease import Lease, leased
+from dse.progress_bar import Show, progress_bar
+from dse.resume import resume
+from dse.scheduler import Scheduler
+from dse.store import METADATA, Store
+from dse.worker import is_warm
+from dse.writer import Writer
+
+if TYPE_CHECKING:
+    from dse.cluster import Cluster
+    from dse.results import Results
+
+log = logging.getLogger("dse")
+
+
+def default_folder(experiment: Experiment) -> Path:
+    return Path("results", experiment.path.stem)
+
+
+def run(
+    experiment: Experiment | Path | str,
+    out: Location | None = None,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    pairs: str | None = None,
+) -> "Results":
+    """Sweeps an experiment into the folder or URL `out`, computing only what is not stored there.
+
+    `out` is by default `results/` and the file's name. `workers` limits the cores used. `address` is a Ray
+    cluster's, by default `RAY_ADDRESS`; with none, Ray starts on this machine. With `pairs`, the designs evaluated
+    are not the sampler's but those that `Results.missing` names for that parameter.
+    """
+    from dse.results import load
+
+    if not isinstance(experiment, Experiment):
+        experiment = load_experiment(experiment)
+    out = out or default_folder(experiment)
+    sweep(experiment, out, workers=workers, address=address, pairs=pairs)
+    return load(out)
+
+
+def sweep(
+    experiment: Experiment,
+    out: Location,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    pairs: str | None = None,
+) -> None:
+    """`run`, without loading the results."""
+    _check_options(experiment, workers, pairs)
+    address, folder = ray_address(address), Folder.at(out)
+    with ExitStack() as stack:
+        show = stack.enter_context(progress_bar(experiment.planned_designs))
+        show("reading the kernels", 0)
+        inputs = Inputs.read(experiment)
+        if folder.read(METADATA) is not None:
+            Store.open(out)  # refuses another format before anything is written
+        check_interrupts = stack.enter_context(deferred_interrupts())
+        lease = stack.enter_context(leased(folder, experiment.planned_designs))
+        writer = Writer(folder, lease)
+        stored = resume(Store(folder), inputs, writer)
+        show("starting the workers", len(stored.finished))
+        scheduler = Scheduler(inputs, partial(_connect, stack, address, workers))
+        driver = Driver(inputs, scheduler, writer, partial(_report, lease, show, check_interrupts))
+        if pairs is None:
+            driver.search(stored)
+        else:
+            from dse.results import load
+
+            driver.evaluate(
+                stored, map(experiment.space.from_row, load(out).missing(pairs).to_dict("records"))
+            )
+        lease.note(state="finished")
+
+
+def _check_options(experiment: Experiment, workers: int | None, pairs: str | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: expected 1 or more, not {workers}")
+    if pairs is not None and pairs not in experiment.space.varied:
+        raise InputError(f"pairs: {unknown('varied parameter', pairs, experiment.space.varied)}")
+
+
+def _connect(stack: ExitStack, address: str | None, workers: int | None) -> "Cluster":
+    from dse.cluster import Cluster, session
+
+    stack.enter_context(session(address, workers))
+    cluster = Cluster(workers)
+    stack.callback(cluster.cancel)
+    if not cluster.cores:
+        log.warning("the cluster has no cores yet; waiting for a node to join")
+    return cluster
+
+
+def _report(lease: Lease, show: Show, check_interrupts: Callable[[], None], tally: Tally) -> None:
+    lease.note(new_evaluations=tally.new_evaluations, cores=tally.cores)
+    if tally.new_evaluations:
+        planned = lease.progress.planned_designs
+        show(f"{tally.designs:,} of at most {planned:,} designs, on {tally.cores} cores", tally.designs)
+    elif is_warm():
+        show("compiling the kernels", tally.designs)
+    else:
+        show("compiling the mapper and the simulator, which only the first run does", tally.designs)
+    check_interrupts()

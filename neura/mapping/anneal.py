@@ -2,7 +2,6 @@
 
 from neura.mapping.negotiation import Negotiation
 from neura.mapping.placer import place
-from neura.mapping.resources import empty_traffic
 from neura.mapping.result import Mapping
 from neura.mapping.routing import finish
 from neura.mapping.strategy import Strategy
@@ -15,7 +14,7 @@ class Anneal(Strategy):
             size = round(len(problem.graph.ops) * level * self.options.effort)
             layout = problem.layout(ii, (self.options.seed * 1000 + ii) * 1000 + trial, 2)
             place(layout, 600 * size)
-            negotiation = Negotiation(layout, empty_traffic(problem.fabric, layout))
+            negotiation = Negotiation(problem.fabric, layout)
             conflicts = negotiation.run(5000 * size)
             self.work += 600 * size + negotiation.work
             if not conflicts and (mapping := finish(problem, negotiation, 5000 * size, move=True)):

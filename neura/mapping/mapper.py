@@ -11,7 +11,7 @@ from neura.mapping.graph import Graph
 from neura.mapping.legality import faults
 from neura.mapping.problem import Problem
 from neura.mapping.result import MapResult
-from neura.mapping.strategy import BUILT_IN, check_options, find_strategy
+from neura.mapping.strategy import BUILT_IN, Strategy, check_options, find_strategy
 from neura.options import MapOptions
 
 
@@ -29,14 +29,26 @@ def map_graph(graph: Graph, array: Array, options: MapOptions, max_ii: int | Non
     iis = range(bounds.mii, last + 1)
     mapping = strategy.search(iis)
     if mapping is None:
-        raise NotFound(f"`{options.mapper}` found no mapping with an II from {bounds.mii} to {last}")
+        message = f"`{options.mapper}` found no mapping with an II from {bounds.mii} to {last}"
+        raise NotFound(message + _proofs(strategy, iis))
     if broken := faults(graph, array, mapping):
         raise Mismatch(f"`{options.mapper}` made an illegal mapping: {broken[0]}")
     length = max(map(sum, zip(mapping.times, problem.precedence.latencies, strict=True)))
     optimal = all(ii in strategy.refuted for ii in range(bounds.mii, mapping.ii))
     limit, detail = diagnose(graph, array, bounds, mapping)
+    detail += _proofs(strategy, range(bounds.mii, mapping.ii))
     seconds = perf_counter() - start
     return MapResult(mapping, bounds, options.mapper, length, optimal, strategy.work, seconds, limit, detail)
+
+
+def _proofs(strategy: Strategy, iis: range) -> str:
+    """What a strategy that can refute an II says of each one that it did not map."""
+    return "".join(
+        f"; II {ii} is impossible within {strategy.refuted[ii]} cycles"
+        if ii in strategy.refuted
+        else f"; II {ii} is unknown"
+        for ii in (iis if strategy.proves else ())
+    )
 
 
 @cache

@@ -9,11 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.mapping.fabric import Fabric
 from neura.mapping.jit import below, entry, inline, inner
-from neura.mapping.problem import NEARBY, UNROUTED, Layout, overhang, shortfall
-from neura.mapping.resources import Traffic, congested, excess, occupy_unit, rip_up, unit_excess, use
+from neura.mapping.problem import NEARBY, UNROUTED, Layout, broken, overhang
+from neura.mapping.resources import (
+    Traffic,
+    congested,
+    empty_traffic,
+    excess,
+    occupy_unit,
+    rip_up,
+    unit_excess,
+    use,
+)
 from neura.mapping.router import Places, rip_up_operation, route, route_operation, survey
 
+CLASH_PRICE = 100
 HISTORY_STEP = 16
 FIRST_SLACK_PENALTY = 100
 SLACK_STEP = 24
@@ -39,8 +50,8 @@ class _Scratch(NamedTuple):
 class Negotiation:
     """The routes of one layout. `run` may be called again, with more patience or a narrower window."""
 
-    def __init__(self, layout: Layout, traffic: Traffic) -> None:
-        self.layout, self.traffic = layout, traffic
+    def __init__(self, fabric: Fabric, layout: Layout) -> None:
+        self.layout, self.traffic = layout, empty_traffic(fabric, layout, CLASH_PRICE)
         troubles = np.empty(len(layout.edges) + len(layout.ops), np.int32)
         self._scratch = _Scratch(
             troubles, np.empty(NEARBY, np.int32), np.empty((NEARBY, layout.cycles), np.int64)
@@ -93,11 +104,11 @@ def _list_troubles(layout: Layout, traffic: Traffic, troubles: np.ndarray, stric
     count = others = 0
     for index in range(len(layout.edges)):
         edge = layout.edges[index]
-        broken = _broken(layout, edge)
-        if broken:
+        unmet = broken(layout, edge)
+        if unmet:
             edge["penalty"] += SLACK_STEP
-        if broken or congested(traffic, edge):
-            troubles[count], count, others = index, count + 1, others + broken
+        if unmet or congested(traffic, edge):
+            troubles[count], count, others = index, count + 1, others + unmet
     for index in range(len(layout.ops)):
         astray = _astray(layout, layout.ops[index], strict)
         if astray or unit_excess(traffic, layout.ops[index]) > 0:
@@ -125,11 +136,6 @@ def _raise_prices(layout: Layout, traffic: Traffic, forget: bool) -> int:
 
 
 @inline
-def _broken(layout: Layout, edge: np.void) -> bool:
-    return edge["leaf"] == UNROUTED if edge["routed"] else shortfall(layout, edge) > 0
-
-
-@inline
 def _astray(layout: Layout, op: np.void, strict: bool) -> bool:
     return not layout.can_run[op["kind"], op["tile"]] or (strict and overhang(layout, op, op["time"]) > 0)
 
@@ -152,7 +158,7 @@ def _culprit(layout: Layout, traffic: Traffic, trouble: int, impatient: bool, st
         else:
             if edge["leaf"] == UNROUTED:
                 route(layout, traffic, edge)
-            if not _broken(layout, edge):
+            if not broken(layout, edge):
                 return -1
         index = edge["source"] if below(layout.random, 2) else edge["target"]
     degree = layout.ops[index]["end_edge"] - layout.ops[index]["first_edge"]

@@ -133,6 +133,11 @@ def shortfall(layout: Layout, edge: np.void) -> int:
 
 
 @inline
+def broken(layout: Layout, edge: np.void) -> bool:
+    return edge["leaf"] == UNROUTED if edge["routed"] else shortfall(layout, edge) > 0
+
+
+@inline
 def overhang(layout: Layout, op: np.void, time: int) -> int:
     """By how many cycles starting at `time` pushes the schedule out of its window."""
     early, late = layout.window[0] + op["earliest"], layout.window[1] - op["remaining"]

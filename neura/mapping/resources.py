@@ -11,7 +11,6 @@ from neura.mapping.problem import UNROUTED, Layout
 LINK_PRICE = 32
 PORT_PRICE = 3
 REGISTER_PRICE = 2
-CLASH_PRICE = 100
 HISTORY_SHARE = 8
 
 NODE = record("tile time cycles link parent users")
@@ -31,6 +30,8 @@ class Traffic(NamedTuple):
     price: np.ndarray
     capacity: np.ndarray
     base_price: np.ndarray
+    clash_price: int
+    """What it costs at first to be one user too many."""
     nodes: np.ndarray
     tally: np.ndarray
     ports: np.ndarray
@@ -43,7 +44,7 @@ class Traffic(NamedTuple):
     path: np.ndarray
 
 
-def empty_traffic(fabric: Fabric, layout: Layout) -> Traffic:
+def empty_traffic(fabric: Fabric, layout: Layout, clash_price: int) -> Traffic:
     tiles = len(fabric.distance)
     base_price = np.zeros_like(fabric.capacity)
     base_price[: 4 * tiles].reshape(tiles, 4)[:, [WRITE, READ, REGISTER]] = (
@@ -60,6 +61,7 @@ def empty_traffic(fabric: Fabric, layout: Layout) -> Traffic:
         price=price,
         capacity=fabric.capacity.copy(),
         base_price=base_price,
+        clash_price=clash_price,
         nodes=np.empty(min(_MAX_NODES, 2 * rows * (len(layout.edges) + 1)), NODE),
         tally=np.array([(0, 0, ROOT, 0)], [(name, np.int64) for name in _TALLY.names or ()]),
         ports=fabric.ports,
@@ -77,7 +79,11 @@ def use(traffic: Traffic, slot: int, resource: int, change: int) -> None:
     traffic.users[slot, resource] += change
     history = traffic.history[slot, resource]
     excess = max(0, traffic.users[slot, resource] + 1 - traffic.capacity[resource])
-    price = traffic.base_price[resource] + history * HISTORY_SHARE // 16 + excess * (CLASH_PRICE + history)
+    price = (
+        traffic.base_price[resource]
+        + history * HISTORY_SHARE // 16
+        + excess * (traffic.clash_price + history)
+    )
     traffic.price[slot, resource] = min(price, 1 << 16)
 
 

@@ -7,23 +7,23 @@ from neura.mapping.fabric import REGISTER
 from neura.mapping.negotiation import Negotiation
 from neura.mapping.problem import Layout, Problem
 from neura.mapping.registers import assign_registers
-from neura.mapping.resources import HOLD, ROOT, Traffic, empty_traffic
+from neura.mapping.resources import HOLD, ROOT, Traffic
 from neura.mapping.result import Hop, Mapping
 
 _PATIENCE_PER_EDGE = 5_000
 _REGISTER_RETRIES = 4
 
 
-def route_placement(problem: Problem, ii: int, tiles: Sequence[int], times: Sequence[int]) -> Mapping | None:
-    """Routes operations that stay on their `tiles` at their `times`. None when it finds no routes."""
+def route_placement(
+    problem: Problem, ii: int, tiles: Sequence[int], times: Sequence[int], *, move: bool = False
+) -> Mapping | None:
+    """Routes operations placed on `tiles` at `times`, or returns None. With `move`, it may shift some."""
     start = min(times)
     layout = problem.layout(ii, spare=max(times) - start)
-    layout.ops["tile"], layout.ops["time"] = tiles, [time - start for time in times]
-    negotiation = Negotiation(layout, empty_traffic(problem.fabric, layout))
+    layout.ops["tile"], layout.ops["time"] = tiles, [int(layout.window[0]) + time - start for time in times]
+    negotiation = Negotiation(problem.fabric, layout)
     patience = _PATIENCE_PER_EDGE * len(layout.edges)
-    return (
-        None if negotiation.run(patience, move=False) else finish(problem, negotiation, patience, move=False)
-    )
+    return None if negotiation.run(patience, move=move) else finish(problem, negotiation, patience, move=move)
 
 
 def finish(problem: Problem, negotiation: Negotiation, patience: int, *, move: bool) -> Mapping | None:

@@ -28,6 +28,9 @@ _BACKTRACKING = {"simple": (1, 1), "greedy": (_ALL, 1), "exhaustive": (_ALL, _AL
 class Strategy(ABC):
     """Maps one graph on one array. A subclass needs only `attempt`."""
 
+    proves = False
+    """Whether it tries to fill `refuted`."""
+
     def __init__(self, problem: "Problem", options: MapOptions) -> None:
         self.problem, self.options = problem, options
         self.work = 0

@@ -1,0 +1,120 @@
+"""Modulo mapping at one II, within one schedule length, as a formula in conjunctive normal form.
+
+Every legal mapping satisfies it, so its refutation is a proof. It counts a tile's registers and ports
+without numbering them, so a solution is a placement that the router has yet to confirm.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+
+from pysat.card import CardEnc, EncType
+
+from neura.mapping.bounds import register_files
+from neura.mapping.graph import Edge
+from neura.mapping.problem import Problem
+
+TRUE, FALSE = 1, -1
+
+
+class Formula:
+    def __init__(self, problem: Problem, ii: int, length: int) -> None:
+        self.clauses: list[list[int]] = [[TRUE]]
+        self._problem, self._ii, self._fresh = problem, ii, count(TRUE + 1)
+        self._users: defaultdict[tuple[str, int, int], list[int]] = defaultdict(list)
+        spans = zip(problem.precedence.earliest(ii), problem.precedence.remaining(ii), strict=True)
+        self._times = [range(earliest, length - remaining + 1) for earliest, remaining in spans]
+        self._from = [{time: next(self._fresh) for time in times[1:]} for times in self._times]
+        self.places = [self._place(op) for op in range(len(self._times))]
+        """For each operation, the variable of each tile and start."""
+        self._schedule()
+        values = defaultdict(list)
+        for edge in problem.graph.edges:
+            values[edge.source, edge.result].append(edge)
+        for edges in values.values():
+            self._carry(edges)
+        for key in [key for key in self._users if key[0] in ("unit", "link")]:
+            self._at_most(self._users.pop(key), 1)
+
+    def limit_registers(self) -> None:
+        """Adds the limits on registers and their ports, which are many clauses and seldom matter."""
+        while self._users:
+            (kind, tile, _), users = self._users.popitem()
+            registers = self._problem.array.tiles[tile].registers
+            if kind != "register":
+                self._at_most(users, register_files(registers))
+            elif registers < register_files(registers) * self._ii:
+                self._at_most(users, registers)
+
+    def _not_before(self, op: int, time: int) -> int:
+        return TRUE if time <= self._times[op].start else self._from[op].get(time, FALSE)
+
+    def _place(self, op: int) -> dict[tuple[int, int], int]:
+        """Every operation starts once, on one tile."""
+        on_tile = {tile: next(self._fresh) for tile in sorted(self._problem.hosts[op])}
+        self.clauses.append(list(on_tile.values()))
+        self._at_most(list(on_tile.values()), 1)
+        places = {}
+        for time in self._times[op]:
+            reached, passed = self._not_before(op, time), self._not_before(op, time + 1)
+            self.clauses.append([-passed, reached])
+            for tile, there in on_tile.items():
+                place = places[tile, time] = next(self._fresh)
+                self.clauses += [[-place, reached], [-place, -passed], [-place, there]]
+                self.clauses.append([place, -reached, passed, -there])
+                for cycle in range(time, time + self._problem.busy[op]):
+                    self._users["unit", tile, cycle % self._ii].append(place)
+        return places
+
+    def _schedule(self) -> None:
+        for source, target, delay, distance in self._problem.precedence.arcs:
+            for time in self._times[source]:
+                later = self._not_before(target, time + delay - distance * self._ii)
+                self.clauses.append([-self._not_before(source, time), later])
+        self.clauses.append([-self._not_before(op, 1) for op in range(len(self._times))])
+
+    def _carry(self, edges: list[Edge]) -> None:
+        """A value is on a tile in a cycle only if it was made there, or came by a link or a register."""
+        array, source = self._problem.array, edges[0].source
+        last_cycle = self._problem.precedence.latencies[source] - 1
+        end = max(self._times[edge.target].stop + edge.distance * self._ii for edge in edges)
+        cycles = range(self._times[source].start + last_cycle, end)
+        present = {(tile, time): next(self._fresh) for tile in range(len(array.tiles)) for time in cycles}
+        causes = {key: [self.places[source].get((key[0], key[1] - last_cycle), FALSE)] for key in present}
+        for index, link in enumerate(array.links):
+            for time in cycles[: -link.latency]:
+                sent = self._use("link", index, time)
+                self.clauses.append([-sent, present[link.source, time]])
+                causes[link.target, time + link.latency].append(sent)
+        for tile in range(len(array.tiles)):
+            for time, read in self._hold(tile, cycles[:-1], present):
+                causes[tile, time + 1].append(read)
+        self.clauses += [[-present[key], *reasons] for key, reasons in causes.items()]
+        for edge in edges:
+            for (tile, time), place in self.places[edge.target].items():
+                self.clauses.append([-place, present.get((tile, time + edge.distance * self._ii), FALSE)])
+
+    def _hold(
+        self, tile: int, cycles: range, present: dict[tuple[int, int], int]
+    ) -> Iterable[tuple[int, int]]:
+        """Yields each cycle's read. It needs a write at most an II old, and a register ever since."""
+        writes, kept_before = [], FALSE
+        for time in cycles if self._problem.array.tiles[tile].registers else ():
+            write, kept, read = (self._use(kind, tile, time) for kind in ("write", "register", "read"))
+            writes.append(write)
+            self.clauses += [[-write, present[tile, time]], [-kept, write, kept_before]]
+            self.clauses += [[-read, kept], [-read, *writes[-self._ii :]]]
+            kept_before = kept
+            yield time, read
+
+    def _use(self, kind: str, resource: int, time: int) -> int:
+        variable = next(self._fresh)
+        self._users[kind, resource, time % self._ii].append(variable)
+        return variable
+
+    def _at_most(self, literals: list[int], bound: int) -> None:
+        if len(literals) > bound:
+            top = next(self._fresh)
+            counter = CardEnc.atmost(literals, bound, top_id=top, encoding=EncType.seqcounter)
+            self.clauses += counter.clauses
+            self._fresh = count(max(top, counter.nv) + 1)

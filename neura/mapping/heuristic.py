@@ -1,0 +1,52 @@
+"""The `heuristic` strategy: list scheduling with backtracking, under upstream's option names."""
+
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
+
+from neura.mapping.backtracking import schedule
+
+from neura.errors import Unmappable
+from neura.mapping.result import Mapping
+from neura.mapping.routing import extract
+from neura.mapping.strategy import Strategy, backtrack_limits
+
+_WORK_PER_OPERATION = 20_000
+
+
+class Heuristic(Strategy):
+    """Its work is the router's. It draws no random numbers but to break ties."""
+
+    def search(self, iis: range) -> Mapping | None:
+        ops, tiles = len(self.problem.graph.ops), len(self.problem.array.tiles)
+        if self.options.mapping_mode == "spatial-only" and ops > tiles:
+            raise Unmappable(f"spatial-only needs a tile for each of {ops} operations, the array has {tiles}")
+        return super().search(iis)
+
+    def attempt(self, ii: int) -> Mapping | None:
+        layout = self.problem.layout(ii, self.options.seed, spare=len(self.problem.graph.ops) // 4)
+        if self.options.mapping_mode == "spatial-only":
+            layout.ops["busy"] = ii
+        locations, depth = backtrack_limits(self.options.backtrack_config)
+        budget = round(_WORK_PER_OPERATION * len(layout.ops) * self.options.effort)
+        placed, traffic = schedule(self.problem.fabric, layout, self._order(ii), locations, depth, budget)
+        self.work += int(traffic.tally["work"][0])
+        found = extract(self.problem, layout, traffic) if placed else None
+        return found if isinstance(found, Mapping) else None
+
+    def _order(self, ii: int) -> list[int]:
+        """Producers first. Of the ready operations, the first in the graph or the most urgent goes next."""
+        precedence, critical = self.problem.precedence, set(self.problem.bounds.critical_cycle)
+        urgency = [(-remaining, op not in critical) for op, remaining in enumerate(precedence.remaining(ii))]
+        by_urgency = self.options.sort_strategy == "critical-path"
+        sorter = TopologicalSorter[int](dict.fromkeys(range(len(urgency)), ()))
+        for arc in precedence.arcs:
+            if not arc.distance:
+                sorter.add(arc.target, arc.source)
+        sorter.prepare()
+        order, ready = [], list[tuple[tuple[int, ...], int]]()
+        while sorter.is_active():
+            for op in sorter.get_ready():
+                heappush(ready, (urgency[op] if by_urgency else (), op))
+            order.append(heappop(ready)[1])
+            sorter.done(order[-1])
+        return order

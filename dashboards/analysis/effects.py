@@ -1,0 +1,180 @@
+"""What each parameter does.
+
+An adaptive search samples near the front, so an average over all designs with one value says more
+about the search than about the value. Everything here compares like with like.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arch_space.errors import InputError, unknown
+from dashboards.analysis.front import costs, feasible, non_dominated
+from dashboards.analysis.kernels import bound
+from dashboards.measures import Measure, measure
+from dashboards.sweep import Sweep
+from neura.options import MapOptions
+
+AREA_BUDGETS = 33
+
+
+def matched(sweep: Sweep) -> pd.DataFrame:
+    """Each value of each factor against a reference value, over pairs of designs equal in all the others.
+
+    A row for each factor, value and objective. `ratio` is the geometric mean over the pairs in which
+    both designs ran; `low` and `high` are two standard errors of the seeds' noise away from it.
+    """
+    names = [each.name for each in sweep.objectives]
+    logs = _log(sweep.designs[names].where(sweep.designs["cycles"].notna(), axis=0)).to_numpy()
+    variances = np.column_stack([_seed_variance(sweep, each) for each in sweep.objectives])
+    ran = sweep.designs["cycles"].notna().to_numpy()
+    rows = []
+    for factor in sweep.settings:
+        for reference, value, a, b in _pairs(sweep, factor):
+            both = ran[a] & ran[b]
+            counts = {
+                "pairs": both.sum(),
+                "only_reference_runs": (ran[a] & ~ran[b]).sum(),
+                "only_value_runs": (~ran[a] & ran[b]).sum(),
+            }
+            a, b = a[both], b[both]
+            for column, name in enumerate(names):
+                effect = _effect(
+                    logs[b, column] - logs[a, column], variances[a, column] + variances[b, column]
+                )
+                rows.append({"parameter": factor, "reference": reference, "value": value, "objective": name})
+                rows[-1] |= counts | effect
+    return pd.DataFrame(rows)
+
+
+def missing(sweep: Sweep, factor: str) -> pd.DataFrame:
+    """The parameters of each design that is not stored, and differs from a feasible one in `factor` alone."""
+    if factor not in sweep.settings:
+        if sweep.settings.columns.empty:
+            raise InputError(f"{sweep.folder}: no parameter varies in this sweep")
+        raise InputError(unknown("varied parameter", factor, sweep.settings))
+    grid = _grid(sweep, factor)
+    groups = sweep.alike_but_for(factor).loc[feasible(sweep).index].unique()
+    rows, values = np.nonzero(grid[groups] < 0)
+    parameters = sweep.designs[list(sweep.parameters)]
+    table = parameters.iloc[grid[groups].max(axis=1, initial=0)[rows]].reset_index(drop=True)
+    for column in sweep.factors[factor]:
+        table[column] = parameters[column].array[grid.max(axis=0)[values]]
+    return table
+
+
+def neighbours(sweep: Sweep, design_id: str) -> pd.DataFrame:
+    """The designs one change away, with each objective as a ratio to this design's."""
+    settings = sweep.settings
+    differs = settings.apply(lambda column: column != column[design_id])
+    names = [each.name for each in sweep.objectives]
+    tables = []
+    for factor in settings:
+        values = settings.loc[differs[factor] & (differs.sum(axis=1) == 1), factor].sort_values()
+        ratios = sweep.measured.reindex(values.index)[names] / sweep.designs.loc[design_id, names]
+        tables.append(ratios.astype(float).assign(parameter=factor, value=values.astype(str)))
+    return pd.concat(tables) if tables else pd.DataFrame(columns=[*names, "parameter", "value"])
+
+
+def area_curves(sweep: Sweep, factor: str) -> pd.DataFrame:
+    """For each value of a factor, the designs that give the best performance for their area."""
+    axes = [measure("area_mm2"), sweep.performance]
+    table = sweep.measured[[each.name for each in axes]].astype(float).assign(value=sweep.settings[factor])
+    fronts = [rows[non_dominated(costs(rows, axes))] for _, rows in table.groupby("value", observed=True)]
+    curves = pd.concat(fronts).drop_duplicates() if fronts else table
+    return curves.sort_values(["value", "area_mm2"]).reset_index()
+
+
+def at_equal_area(curves: pd.DataFrame, performance: Measure, reference: str, value: str) -> float:
+    """The best found with `value` over the best with `reference`, averaged over areas that both cover."""
+    a, b = (curves[curves["value"] == each] for each in (reference, value))
+    low = np.maximum(a["area_mm2"].min(), b["area_mm2"].min())
+    high = np.minimum(a["area_mm2"].max(), b["area_mm2"].max())
+    if not low <= high:
+        return np.nan
+    budgets = np.geomspace(low, high, AREA_BUDGETS).clip(low, high)
+    first, second = (
+        _log(curve[performance.name]).to_numpy()[np.searchsorted(curve["area_mm2"], budgets, "right") - 1]
+        for curve in (a, b)
+    )
+    return float(np.exp(np.mean(second - first)))
+
+
+def mappers(sweep: Sweep) -> pd.DataFrame:
+    """Each mapper setting, over the arrays, kernels and seeds that all of them were given.
+
+    II over its bound and time count only the cases that all of them solved. Their `low` and `high`
+    are those of the best and the worst seed.
+    """
+    options = {each.name for each in fields(MapOptions)}
+    factors = [name for name in sweep.settings if name in options]
+    if not factors:
+        return pd.DataFrame()
+    words = [("" if name == "mapper" else f"{name} ") + sweep.settings[name].astype(str) for name in factors]
+    setting = reduce(lambda left, right: left + ", " + right, words)
+    designs = pd.DataFrame({"setting": setting, "array": sweep.alike_but_for(*factors)})
+    rows = sweep.evaluations.join(designs, on="design_id", how="inner")
+    rows = rows[~rows["status"].isin(["unmappable", "compile_error"])]
+    rows = rows.assign(ok=rows["status"] == "ok", excess=_log(rows["ii"] / bound(rows)))
+    cases = rows.groupby(["array", "kernel", "seed"])["ok"]
+    shared = cases.transform("size") == designs["setting"].nunique()
+    table = rows[shared].groupby("setting")["ok"].agg(cases="size", success_rate="mean")
+    solved = rows[shared & cases.transform("all")]
+    table["solved_by_all"] = solved.groupby("setting").size().reindex(table.index, fill_value=0)
+    for name, column in [("ii_over_bound", solved["excess"]), ("map_seconds", _log(solved["map_seconds"]))]:
+        by_seed = np.exp(column.groupby([solved["setting"], solved["seed"]]).mean()).groupby("setting")
+        table[name] = np.exp(column.groupby(solved["setting"]).mean())
+        table[f"{name}_low"], table[f"{name}_high"] = by_seed.min(), by_seed.max()
+    return table.reset_index()
+
+
+def _log(values: Any) -> Any:
+    values = values.astype(float)
+    return np.log(values.where(values > 0))
+
+
+def _grid(sweep: Sweep, factor: str) -> np.ndarray:
+    """A row for each setting of the other factors, a column for each value: a design's position, or -1."""
+    groups, values = sweep.alike_but_for(factor).to_numpy(), sweep.settings[factor].cat
+    grid = np.full((groups.max() + 1, len(values.categories)), -1)
+    grid[groups, values.codes] = np.arange(len(groups))
+    return grid
+
+
+def _pairs(sweep: Sweep, factor: str) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
+    """The reference is the value with the most partners that ran, and the first of those."""
+    grid, names = _grid(sweep, factor), sweep.settings[factor].cat.categories
+    ran = (grid >= 0) & sweep.designs["cycles"].notna().to_numpy()[grid]
+    reference = int(np.argmax((ran.sum(axis=1) - 1) @ ran))
+    for column, name in enumerate(names):
+        if column != reference:
+            both = (grid[:, reference] >= 0) & (grid[:, column] >= 0)
+            yield names[reference], name, grid[both, reference], grid[both, column]
+
+
+def _seed_variance(sweep: Sweep, objective: Measure) -> np.ndarray:
+    """Of the logarithm of each design's objective; missing with one seed."""
+    rows = sweep.evaluations[sweep.evaluations["status"] == "ok"]
+    if sweep.seeds < 2 or objective.name not in rows or objective.name == "area_mm2":
+        return np.full(len(sweep.designs), np.nan)
+    by_seed = sweep.combine(rows.pivot(index=["design_id", "seed"], columns="kernel", values=objective.name))
+    spread = _log(by_seed).groupby("design_id")
+    # A median of n values varies about pi/2 times as much as their mean.
+    return (np.pi / 2 * spread.var() / spread.count()).reindex(sweep.designs.index).to_numpy()
+
+
+def _effect(differences: np.ndarray, variances: np.ndarray) -> dict[str, float | bool]:
+    known = ~np.isnan(differences)
+    differences, variances = differences[known], variances[known & ~np.isnan(variances)]
+    mean = differences.mean() if len(differences) else np.nan
+    margin = 2 * np.sqrt(variances.mean() / len(differences)) if len(variances) else np.nan
+    return {
+        "ratio": np.exp(mean),
+        "low": np.exp(mean - margin),
+        "high": np.exp(mean + margin),
+        "within_noise": bool(abs(mean) <= margin),
+    }

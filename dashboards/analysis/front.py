@@ -1,0 +1,164 @@
+"""Which designs are worth building."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dashboards.measures import Measure, count, listed, number
+from dashboards.sweep import Constraint, Sweep
+
+UNDECIDED = ("not_found", "timeout", "crashed")
+"""Statuses that prove nothing about a design."""
+
+
+class NoDesign(LookupError):
+    """No design meets the constraints. The message says which, and how close the nearest came."""
+
+
+def non_dominated(costs: np.ndarray) -> np.ndarray:
+    """Marks each row that no other equals or beats in every column while differing from it."""
+    if not len(costs):
+        return np.zeros(0, dtype=bool)
+    distinct, positions = np.unique(costs, axis=0, return_inverse=True)
+    # A row has a lower sum of ranks than any it dominates, and rows with low sums dominate the most.
+    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in distinct.T], dtype=np.int32)
+    left = np.argsort(ranks.sum(axis=0))
+    ranks = ranks[:, left]
+    kept = np.zeros(len(distinct), dtype=bool)
+    while len(left):
+        kept[left[0]] = True
+        better_somewhere = (ranks < ranks[:, :1]).any(axis=0)
+        left, ranks = left[better_somewhere], ranks.compress(better_somewhere, axis=1)
+    return kept[positions]
+
+
+def costs(designs: pd.DataFrame, objectives: Sequence[Measure]) -> np.ndarray:
+    return np.column_stack([designs[each.name].to_numpy(dtype=float) * each.sign for each in objectives])
+
+
+def feasible(sweep: Sweep, extra: Sequence[Constraint] = ()) -> pd.DataFrame:
+    """The designs that ran every kernel and meet the constraints."""
+    return sweep.measured[(_shortfalls(sweep.measured, in_force(sweep, extra)) == 0).all(axis=1)]
+
+
+def pareto(
+    sweep: Sweep, objectives: Sequence[Measure] = (), extra: Sequence[Constraint] = ()
+) -> pd.DataFrame:
+    """The feasible designs that no other dominates, ties included, best first in the first objective."""
+    objectives = objectives or sweep.objectives
+    designs = feasible(sweep, extra)
+    return ranked(designs[non_dominated(costs(designs, objectives))], objectives)
+
+
+def ranked(designs: pd.DataFrame, objectives: Sequence[Measure]) -> pd.DataFrame:
+    by_id = designs.sort_index()
+    return by_id.iloc[np.lexsort(costs(by_id, objectives).T[::-1])]
+
+
+def best(sweep: Sweep, objective: Measure | None = None, extra: Sequence[Constraint] = ()) -> str:
+    """The design that is best in one objective or, with none, the recommended one."""
+    designs = feasible(sweep, extra)
+    if designs.empty:
+        raise NoDesign(why_none(sweep, extra))
+    if objective:
+        return str(ranked(designs, [objective, *sweep.objectives]).index[0])
+    return recommend(pareto(sweep, extra=extra), sweep.objectives)
+
+
+def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
+    """The least product of the objectives: it depends neither on their units nor on the front's extremes."""
+    score = sum(each.sign * np.log(front[each.name].astype(float).clip(lower=1e-12)) for each in objectives)
+    return str(pd.Series(score).idxmin())
+
+
+def rule(objectives: Sequence[Measure]) -> str:
+    """`recommend` in words."""
+    if len(objectives) == 1:
+        return f"the {objectives[0].superlative}"
+    lower = " × ".join(each.label for each in objectives if not each.maximise)
+    higher = [each.label for each in objectives if each.maximise]
+    return f"the lowest {' ÷ '.join([lower, *higher])}" if lower else f"the highest {' × '.join(higher)}"
+
+
+def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
+    """For a sweep with no feasible design: what stands in the way, and the nearest miss."""
+    if sweep.designs.empty:
+        return "no design has finished yet"
+    if sweep.measured.empty:
+        failed = sweep.evaluations[sweep.evaluations["status"] != "ok"]
+        worst = failed.groupby(["kernel", "status"])["design_id"].nunique()
+        kernel, status = worst.idxmax()
+        return (
+            f"no design runs every kernel; most often {kernel} is {status} ({count(worst.max(), 'design')})"
+        )
+    constraints = in_force(sweep, extra)
+    shortfalls = _shortfalls(sweep.measured, constraints)
+    nearest = shortfalls.sum(axis=1).idxmin()
+    missed = [each for each, by in zip(constraints, shortfalls.loc[nearest], strict=True) if by]
+    met = [str(each) for each in constraints if each not in missed]
+    together = f" together with {listed(met)}" if met else ""
+    misses = listed([_miss(each, sweep.measured.at[nearest, each.column]) for each in missed])
+    return (
+        f"no design has {listed([str(each) for each in missed])}{together}; "
+        f"the nearest is {nearest} ({sweep.describe(nearest)}), with {misses}"
+    )
+
+
+def undecided(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:
+    """Designs whose failures prove nothing, and whose bounds no design on the front equals or beats.
+
+    Each objective holds the best value that the design could have; it is missing where none is known.
+    """
+    rows = sweep.evaluations
+    proven = rows.loc[~rows["status"].isin(["ok", *UNDECIDED]), "design_id"]
+    open_ = sweep.designs.drop(sweep.measured.index).drop(proven.unique(), errors="ignore")
+    bounds = open_.reindex(columns=[f"bound_{each.name}" for each in sweep.measures]).astype(float)
+    hopes = open_.fillna(bounds.rename(columns=lambda name: name.removeprefix("bound_")))
+    hopes = hopes[~(_shortfalls(hopes, sweep.constraints) > 0).any(axis=1)]
+    hoped = np.nan_to_num(costs(hopes, sweep.objectives), nan=-np.inf)
+    beaten = np.zeros(len(hopes), dtype=bool)
+    for point in np.unique(costs(front, sweep.objectives), axis=0):
+        beaten |= (point <= hoped).all(axis=1)
+    return hopes[~beaten]
+
+
+def progress(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:
+    """After each design that improved anything, how close the search was to its final result, in percent."""
+    designs = feasible(sweep).reindex(sweep.designs.index)
+    table = pd.DataFrame(index=pd.RangeIndex(1, len(designs) + 1, name="designs_evaluated"))
+    for each in sweep.objectives:
+        values = designs[each.name].astype(float)
+        so_far = (values.cummax() if each.maximise else values.cummin()).ffill().to_numpy()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            table[f"best_{each.name}"] = 100 * (so_far[-1] / so_far) ** each.sign
+    points = front.reindex(designs.index[designs.index.isin(front.index)])
+    first = points.drop_duplicates([each.name for each in sweep.objectives]).index
+    table["front_found"] = 100 * np.cumsum(designs.index.isin(first)) / len(first)
+    return table[~table.duplicated() | (table.index == len(table))].reset_index()
+
+
+def in_force(sweep: Sweep, extra: Sequence[Constraint]) -> list[Constraint]:
+    """A query's bound replaces the experiment's bound of the same kind."""
+    return list({each[:2]: each for each in (*sweep.constraints, *extra)}.values())
+
+
+def _shortfalls(designs: pd.DataFrame, constraints: Sequence[Constraint]) -> pd.DataFrame:
+    """By how much of its bound each design misses each constraint; 0 where it meets it."""
+    columns = {}
+    for position, (column, relation, value) in enumerate(constraints):
+        if relation == "is":
+            # Large, so that the nearest design is sought among those of the kind asked for.
+            columns[position] = 1e9 * (designs[column] != value).fillna(True).astype(float)
+        else:
+            excess = (designs[column].astype(float) - value) * (1 if relation == "max" else -1)
+            columns[position] = excess.clip(lower=0) / (abs(float(value)) or 1)
+    return pd.DataFrame(columns, index=designs.index)
+
+
+def _miss(constraint: Constraint, value: float) -> str:
+    text = f"{constraint.column} {number(value)}"
+    if constraint.relation == "is" or not constraint.value or pd.isna(value):
+        return text
+    side = "over" if constraint.relation == "max" else "under"
+    return f"{text} ({abs(value / float(constraint.value) - 1):.1%} {side})"

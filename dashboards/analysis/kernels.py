@@ -1,0 +1,80 @@
+"""What happened to each kernel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dashboards.sweep import Sweep
+
+KEYS = ["design_id", "kernel"]
+FIGURES = ["ii", "bound", "ii_per_iteration", "cycles", "energy_nj", "fu_utilization", "useful_utilization"]
+
+
+def bound(rows: pd.DataFrame) -> pd.Series:
+    return np.fmax(rows["rec_mii"].astype(float), rows["res_mii"].astype(float))
+
+
+def by_kernel(sweep: Sweep, designs: Sequence[str] | None = None) -> pd.DataFrame:
+    """A row for each design and kernel: medians over the seeds that succeeded, and the middle seed's limit."""
+    rows = sweep.evaluations
+    rows = rows if designs is None else rows[rows["design_id"].isin(designs)]
+    rows = rows.assign(bound=bound(rows)).astype(dict.fromkeys(FIGURES, float)).reset_index(drop=True)
+    ok = rows["status"] == "ok"
+    rows.loc[~ok, [name for name in FIGURES if name != "bound"]] = np.nan
+    rows = rows.assign(ok=ok, detail=rows["limit_detail"].where(ok, rows["message"]))
+    groups = rows.sort_values(["cycles", "seed"]).groupby(KEYS, sort=False)
+    middle = groups.cumcount() == (groups["ok"].transform("sum") - 1).clip(lower=0) // 2
+    chosen = rows.loc[middle.index[middle], [*KEYS, "seed", "status", "unroll_factor", "limit", "detail"]]
+    spread = groups.agg(
+        cycles_low=("cycles", "min"),
+        cycles_high=("cycles", "max"),
+        seeds_ok=("ok", "sum"),
+        seeds=("ok", "size"),
+    )
+    return chosen.join(pd.concat([groups[FIGURES].median(), spread], axis=1), on=KEYS).reset_index(drop=True)
+
+
+def kernels_of(sweep: Sweep, design_id: str) -> pd.DataFrame:
+    """One design's kernels, in the experiment's order."""
+    table = by_kernel(sweep, [design_id]).drop(columns="design_id").set_index("kernel")
+    return table.reindex([kernel for kernel in sweep.kernels if kernel in table.index])
+
+
+def compare(sweep: Sweep, first: str, second: str) -> pd.DataFrame:
+    """Two designs, kernel by kernel. A difference is within the noise if the seeds' ranges overlap."""
+    a, b = kernels_of(sweep, first).align(kernels_of(sweep, second), axis=0)
+    names = ("status", "ii_per_iteration", "cycles", "energy_nj", "limit")
+    table = pd.DataFrame(
+        {f"{name}_{side}": rows[name] for name in names for side, rows in [("a", a), ("b", b)]}
+    )
+    table["cycles_ratio"] = b["cycles"] / a["cycles"]
+    if sweep.seeds > 1:
+        for side, rows in [("a", a), ("b", b)]:
+            spread = rows[["cycles_low", "cycles_high", "seeds_ok", "seeds"]]
+            table = table.join(spread.add_suffix(f"_{side}"))
+        table["within_noise"] = (a["cycles_low"] <= b["cycles_high"]) & (b["cycles_low"] <= a["cycles_high"])
+    return table.reset_index()
+
+
+def limits(sweep: Sweep, cells: pd.DataFrame) -> pd.DataFrame:
+    """How many of the designs in `cells` each limit holds back, by kernel."""
+    counts = cells[cells["status"] == "ok"].groupby(["kernel", "limit"]).size().unstack(fill_value=0)
+    return counts.reindex([kernel for kernel in sweep.kernels if kernel in counts.index])
+
+
+def failures(sweep: Sweep) -> pd.DataFrame:
+    """Failed rows grouped by status and by message, numbers aside. Wrong results come first."""
+    rows = sweep.evaluations[sweep.evaluations["status"] != "ok"]
+    rows = rows.assign(message=rows["message"].fillna(""))
+    groups = rows.groupby(["status", rows["message"].str.replace(r"\d+", "", regex=True).rename("kind")])
+    table = groups.agg(
+        cause=("message", "first"),
+        rows=("design_id", "size"),
+        designs=("design_id", "nunique"),
+        kernels=("kernel", "unique"),
+        example=("design_id", "first"),
+    ).reset_index("status")
+    table["kernels"] = table["kernels"].map(lambda names: ", ".join(sorted(names)))
+    order = np.lexsort([-table["rows"], table["status"] != "mismatch"])
+    return table.iloc[order].reset_index(drop=True)

@@ -1,0 +1,119 @@
+"""What the query commands print."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from dashboards import tables
+from dashboards.analysis import front, kernels
+from dashboards.analysis.front import NoDesign
+from dashboards.figures.kernels import spread
+from dashboards.measures import Measure, capital, change, count, listed, number
+from dashboards.sweep import Constraint, Sweep
+from dashboards.terminal import csv_text, json_text, print_table, print_text, records
+
+MOST_OVERVIEW_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Answers:
+    sweep: Sweep
+    form: Literal["table", "json", "csv"] = "table"
+
+    def front(self, objectives: Sequence[Measure], extra: Sequence[Constraint]) -> None:
+        rows = front.pareto(self.sweep, objectives, extra)
+        if rows.empty:
+            raise NoDesign(front.why_none(self.sweep, extra))
+        if not self._as_data(records(rows.reset_index()), rows.reset_index()):
+            self._front_table(rows, tuple(objectives or self.sweep.objectives), len(rows))
+
+    def overview(self) -> None:
+        rows = front.pareto(self.sweep)
+        if rows.empty:
+            print_text(f"{capital(front.why_none(self.sweep))}.")
+        else:
+            self._front_table(rows, self.sweep.objectives, MOST_OVERVIEW_ROWS)
+
+    def best(self, objective: Measure | None, extra: Sequence[Constraint]) -> None:
+        design_id = front.best(self.sweep, objective, extra)
+        if not self._as_data(self._record(design_id), self.sweep.designs.loc[[design_id]].reset_index()):
+            rule = front.rule([objective] if objective else self.sweep.objectives)
+            among = count(len(front.feasible(self.sweep, extra)), "feasible design")
+            limits = listed([str(each) for each in front.in_force(self.sweep, extra)])
+            print_text(f"{capital(rule)} of {among}{f' ({limits})' if limits else ''}:\n")
+            self._design_tables(design_id)
+
+    def design(self, design_id: str) -> None:
+        rows = kernels.kernels_of(self.sweep, design_id).reset_index()
+        if not self._as_data(self._record(design_id) | {"kernels": records(rows)}, rows):
+            self._design_tables(design_id)
+
+    def comparison(self, first: str, second: str) -> None:
+        sweep = self.sweep
+        rows = kernels.compare(sweep, first, second)
+        if self._as_data(
+            {"a": self._record(first), "b": self._record(second), "kernels": records(rows)}, rows
+        ):
+            return
+        print_text(f"A  {first}  {sweep.describe(first)}\nB  {second}  {sweep.describe(second)}\n", "bold")
+        a, b = (
+            sweep.designs.loc[each, [each.name for each in sweep.measures]].astype(float)
+            for each in (first, second)
+        )
+        titles = [each.title for each in sweep.measures]
+        print_table(
+            pd.DataFrame(
+                {"": titles, "A": a.map(number), "B": b.map(number), "B against A": (b / a).map(change)}
+            )
+        )
+        print_text("")
+        print_table(tables.comparison(rows))
+        if sweep.seeds > 1:
+            print_text("Brackets span the seeds; ≈ marks a difference where the two spans overlap.")
+
+    def _as_data(self, value: Any, rows: pd.DataFrame) -> bool:
+        """Prints `value` as JSON or `rows` as CSV, if either was asked for."""
+        if self.sweep.progress:
+            print_text(self.sweep.progress, stderr=True)
+        if self.form != "table":
+            sys.stdout.write(json_text(value) + "\n" if self.form == "json" else csv_text(rows))
+        return self.form != "table"
+
+    def _record(self, design_id: str) -> dict[str, Any]:
+        return records(self.sweep.designs.loc[[design_id]].reset_index())[0]
+
+    def _front_table(self, rows: pd.DataFrame, objectives: tuple[Measure, ...], most: int) -> None:
+        chosen = front.recommend(rows, objectives)
+        shown = spread(rows, most, chosen)
+        print_text(
+            f"Pareto front of {self.sweep.name}: {len(rows):,} of {count(len(self.sweep.designs), 'design')}",
+            "bold",
+        )
+        print_table(tables.designs(self.sweep, shown, objectives), chosen)
+        rest = f" {len(shown)} are listed; `dse pareto` lists all." if len(shown) < len(rows) else ""
+        print_text(f"* Recommended: {front.rule(objectives)}.{rest}")
+
+    def _design_tables(self, design_id: str) -> None:
+        sweep, design = self.sweep, self.sweep.designs.loc[design_id]
+        print_text(f"{design_id}  {sweep.describe(design_id)}", "bold")
+        if design["message"]:
+            print_text(design["message"])
+        parameters = design[list(sweep.parameters)].dropna()
+        print_text(
+            ", ".join(f"{name}={str(value).removesuffix('.0')}" for name, value in parameters.items()) + "\n"
+        )
+        figures = []
+        for each in sweep.measures:
+            parts = sweep.parts.get(each.name, {}).items()
+            shares = [
+                f"{part} {design[column] / design[each.name]:.0%}"
+                for part, column in parts
+                if design[column] > 0
+            ]
+            figures.append({"": each.title, "Value": number(design[each.name]), "By part": ", ".join(shares)})
+        print_table(pd.DataFrame(figures))
+        print_text("")
+        print_table(tables.kernels(kernels.kernels_of(sweep, design_id)))

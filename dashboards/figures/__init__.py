@@ -1,0 +1,1 @@
+"""Plotly figures, as plain dictionaries, each beside the table that it draws."""

@@ -1,0 +1,75 @@
+"""How figures are named and written."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+_NAMES = {
+    "cycles": ("run time", "cycles"),
+    "area_mm2": ("area", "mm²"),
+    "energy_nj": ("energy", "nJ"),
+    "edp": ("energy-delay product", "nJ·cycles"),
+    "ii_per_iteration": ("II per iteration", "cycles"),
+    "fu_utilization": ("unit utilisation", "share of slots"),
+    "link_utilization": ("link utilisation", "share of slots"),
+    "register_utilization": ("register utilisation", "share of slots"),
+    "useful_utilization": ("useful utilisation", "share of tile cycles"),
+}
+
+
+class Measure(NamedTuple):
+    name: str
+    label: str
+    unit: str
+    maximise: bool = False
+
+    @property
+    def title(self) -> str:
+        """For an axis or a column."""
+        return f"{capital(self.label)} ({self.unit})" if self.unit else capital(self.label)
+
+    @property
+    def sign(self) -> int:
+        """Multiplied by this, less is better."""
+        return -1 if self.maximise else 1
+
+    @property
+    def superlative(self) -> str:
+        return f"{'highest' if self.maximise else 'lowest'} {self.label}"
+
+
+def measure(name: str, maximise: bool = False) -> Measure:
+    return Measure(name, *_NAMES.get(name, (name, "")), maximise)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def number(value: Any) -> str:
+    """A cell as people read it: whole numbers in full, others to four digits, and a dash for none."""
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def change(ratio: float) -> str:
+    """A ratio as a signed percentage or, from twofold up, as a factor."""
+    if not np.isfinite(ratio):
+        return "–"
+    if ratio >= 2:
+        return f"×{ratio:,.1f}"
+    return "same" if abs(ratio - 1) < 1e-9 else f"{ratio - 1:+.1%}".replace("-", "−")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

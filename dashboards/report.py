@@ -1,0 +1,154 @@
+"""The report: one page that says which array, why, and what would make it better."""
+
+import shlex
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from dashboards import tables
+from dashboards.analysis import front, kernels
+from dashboards.figures.front import ROLES, default_axes, pareto_axis, pareto_plot, roles
+from dashboards.figures.kernels import spread
+from dashboards.figures.style import COLOURS
+from dashboards.findings import Findings
+from dashboards.measures import capital, change, count, listed, number
+from dashboards.page import packed, render
+from dashboards.sweep import SHAPE, Sweep, array_name
+
+MOST_ROWS = 30
+PART_DIGITS = 4
+
+
+class Card(NamedTuple):
+    heading: str
+    design_id: str
+    name: str
+    settings: dict[str, str]
+    figures: list[tuple[str, str, str, str]]
+    """Label, value, unit, and the change from the recommended design."""
+
+
+def report_html(findings: Findings) -> str:
+    sweep = findings.sweep
+    undecided = front.undecided(sweep, findings.front)
+    failures = kernels.failures(sweep)
+    return render(
+        "report.html",
+        sweep=sweep,
+        findings=findings,
+        cards=_cards(findings),
+        rule=front.rule(sweep.objectives),
+        why_none="" if findings.recommended else capital(front.why_none(sweep)),
+        scope=_scope(sweep),
+        verification=verification(sweep),
+        mismatches=int((sweep.evaluations["status"] == "mismatch").sum()),
+        tables=_tables(findings, failures, undecided),
+        totals={"front": len(findings.front), "failures": len(failures), "undecided": len(undecided)},
+        missing=tables.missing_pairs(sweep),
+        data=packed(_data(findings)),
+        count=count,
+        is_numeric=tables.is_numeric,
+    )
+
+
+def verification(sweep: Sweep) -> str:
+    rows = sweep.evaluations
+    failed = rows.loc[rows["status"] != "ok", "status"].value_counts()
+    kinds = listed([f"{amount:,} {status}" for status, amount in failed.items()])
+    return (
+        f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
+        f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
+    )
+
+
+def _scope(sweep: Sweep) -> list[str]:
+    scope = [count(len(sweep.designs), "design"), count(len(sweep.kernels), "kernel")]
+    return [*scope, *([count(sweep.seeds, "seed")] if sweep.seeds > 1 else []), *map(str, sweep.constraints)]
+
+
+def _cards(findings: Findings) -> list[Card]:
+    """The recommended design, then each end of the front."""
+    sweep, chosen = findings.sweep, findings.recommended
+    if chosen is None:
+        return []
+    headings = {chosen: ["recommended"]}
+    for each in sweep.objectives:
+        end = front.ranked(findings.front, [each, *sweep.objectives])[each.name]
+        tied = end[chosen] == end.iloc[0]
+        headings.setdefault(chosen if tied else end.index[0], []).append(each.superlative)
+    return [_card(sweep, capital(listed(words)), id_, chosen) for id_, words in headings.items()]
+
+
+def _card(sweep: Sweep, heading: str, design_id: str, chosen: str) -> Card:
+    design, base = sweep.designs.loc[design_id], sweep.designs.loc[chosen]
+    figures = []
+    for each in dict.fromkeys([*sweep.objectives, *default_axes(sweep)]):
+        value, reference = design[each.name], base[each.name]
+        against = change(value / reference) if design_id != chosen and reference else ""
+        figures.append((capital(each.label), number(value), each.unit, against))
+    return Card(heading, design_id, array_name(design), sweep.distinctions(design_id), figures)
+
+
+def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Those that have rows."""
+    sweep, chosen = findings.sweep, findings.recommended
+    if sweep.designs.empty:
+        return {}
+    optimal = spread(findings.front, MOST_ROWS, chosen)
+    others = spread(sweep.designs.drop(optimal.index).sort_values("area_mm2"), MOST_ROWS - len(optimal))
+    made = {
+        "front": tables.designs(sweep, optimal, sweep.objectives),
+        "ii": tables.initiation_intervals(sweep, findings.cells, pd.concat([optimal, others])),
+        "failures": tables.failures(failures.head(MOST_ROWS)),
+        "undecided": tables.designs(sweep, undecided.head(MOST_ROWS), sweep.objectives),
+    }
+    if chosen:
+        made["limits"] = tables.limits(kernels.kernels_of(sweep, chosen))
+        made["neighbours"] = tables.neighbours(sweep, chosen)
+    if len(findings.effects):
+        made["effects"] = tables.effects(sweep, findings.effects)
+    if len(findings.mappers):
+        made["mappers"] = tables.mappers(findings.mappers)
+    return {name: table for name, table in made.items() if len(table)}
+
+
+def _data(findings: Findings) -> dict[str, Any]:
+    """What the page's scripts draw from."""
+    sweep = findings.sweep
+    role = roles(sweep, findings.front)
+    x, y = default_axes(sweep)
+    designs = sweep.designs[[*sweep.parameters, *(each.name for each in sweep.measures), "message"]].assign(
+        role=role
+    )
+    cells = findings.cells.drop(columns=["energy_nj", "fu_utilization", "useful_utilization", "seed"])
+    return {
+        "charts": {
+            name: [{"figure": view.figure, "table": view.data} for view in chart.views.values()]
+            for name, chart in findings.charts.items()
+        },
+        "designs": designs.reset_index(),
+        "settings": sweep.settings,
+        "choices": {name: list(column.cat.categories) for name, column in sweep.settings.items()},
+        "cells": cells.assign(design_id=sweep.designs.index.get_indexer(cells["design_id"])),
+        "parts": {total: _parts(sweep, total) for total in sweep.parts},
+        "parameters": sweep.parameters,
+        "kernels": sweep.kernels,
+        "measures": {
+            each.name: {"title": each.title, "sign": each.sign, "axis": pareto_axis(sweep, each)}
+            for each in sweep.measures
+        },
+        "pareto": {"figure": pareto_plot(sweep, role.head(0), x, y), "x": x.name, "y": y.name},
+        "roles": list(ROLES),
+        "colours": COLOURS,
+        "shape": SHAPE,
+        "selected": findings.recommended,
+        "viewCommand": shlex.join(["dse", "view", sweep.folder]),
+    }
+
+
+def _parts(sweep: Sweep, total: str) -> pd.DataFrame:
+    """Rounded to the digits that the page shows, which halves their size."""
+    columns = {part: sweep.designs[column].astype(float) for part, column in sweep.parts[total].items()}
+    return pd.DataFrame(columns).map(
+        lambda value: float(f"{value:.{PART_DIGITS}g}") if value < 1000 else value
+    )

@@ -1,0 +1,140 @@
+"""A sweep's two tables, and what is needed to read them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arch_space.errors import InputError, unknown
+from dashboards.measures import Measure, measure, number
+
+SHORT_ID = 8
+SHAPE = ("size", "rows", "columns", "topology", "architecture")
+
+
+class Constraint(NamedTuple):
+    """A column of the designs table is at most (`max`), at least (`min`) or equal to (`is`) a value."""
+
+    column: str
+    relation: str
+    value: float | str
+
+    def __str__(self) -> str:
+        words = {"max": "at most", "min": "at least", "is": "="}[self.relation]
+        return f"{self.column} {words} {number(self.value)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    name: str
+    designs: pd.DataFrame
+    """Indexed by `design_id`, in the order in which they were evaluated."""
+    evaluations: pd.DataFrame
+    parameters: tuple[str, ...]
+    factors: Mapping[str, tuple[str, ...]]
+    """What the experiment chooses independently, and the parameters that each choice sets."""
+    measures: tuple[Measure, ...]
+    """Every figure of merit in the designs table."""
+    objectives: tuple[Measure, ...]
+    weights: Mapping[str, float]
+    """By kernel."""
+    summed: bool = False
+    """Kernels combine by weighted sum, not by weighted geometric mean."""
+    constraints: tuple[Constraint, ...] = ()
+    parts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For area and for energy, the column of the designs table that holds each part."""
+    progress: str = ""
+    """A sentence on how far an unfinished sweep is; empty for a finished one."""
+    folder: str = "DIR"
+    experiment_file: str = "EXPERIMENT.yaml"
+
+    @property
+    def kernels(self) -> list[str]:
+        return list(self.weights)
+
+    @property
+    def performance(self) -> Measure:
+        """What area is traded for."""
+        return next((each for each in self.objectives if each.name != "area_mm2"), measure("cycles"))
+
+    @cached_property
+    def seeds(self) -> int:
+        return int(self.evaluations["seed"].nunique())
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        """The designs that ran every kernel, inside the constraints or not."""
+        return self.designs[self.designs["cycles"].notna()]
+
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        """Each design's value of each factor that varies, as ordered categories of text."""
+        columns = {name: self.designs[list(parameters)] for name, parameters in self.factors.items()}
+        varied = {
+            name: categories(own) for name, own in columns.items() if own.nunique(dropna=False).max() > 1
+        }
+        return pd.DataFrame(varied, index=self.designs.index)
+
+    def alike_but_for(self, *factors: str) -> pd.Series:
+        """A number for each design, shared by those that are equal in all other factors."""
+        others = [name for name in self.settings if name not in factors]
+        if not others:
+            return pd.Series(0, index=self.designs.index)
+        return self.settings.groupby(others, observed=True).ngroup()
+
+    def distinctions(self, design_id: str) -> dict[str, str]:
+        """A design's value of each factor that varies, its size and interconnect aside."""
+        return self.settings.loc[design_id].drop(list(SHAPE), errors="ignore").to_dict()
+
+    def describe(self, design_id: str) -> str:
+        """Such as `4×4 mesh, registers 8`."""
+        rest = [f"{name} {value}" for name, value in self.distinctions(design_id).items()]
+        return ", ".join([array_name(self.designs.loc[design_id]), *rest])
+
+    def find(self, prefix: str) -> str:
+        """The one design whose id starts so."""
+        ids = self.designs.index
+        found = ids[ids.str.startswith(prefix.strip().lower())]
+        if len(found) == 1:
+            return str(found[0])
+        if len(found):
+            raise InputError(
+                f"{self.folder}: {len(found)} designs start with '{prefix}'; give more of the id"
+            )
+        raise InputError(f"{self.folder}: no design '{prefix}'; `dse pareto` lists the best ones")
+
+    def measure(self, name: str) -> Measure:
+        known = {each.name: each for each in self.measures}
+        if name not in known:
+            raise InputError(unknown("objective", name, known))
+        return known[name]
+
+    def combine(self, by_kernel: pd.DataFrame) -> pd.Series:
+        """One value for each row of a table with a column for each kernel; missing where any is."""
+        weights = pd.Series(self.weights, dtype=float)
+        values = by_kernel.reindex(columns=weights.index).astype(float)
+        if self.summed:
+            return values @ weights
+        return (values ** (weights / weights.sum())).prod(axis=1, skipna=False)
+
+
+def array_name(design: pd.Series) -> str:
+    links = design["topology"] if pd.notna(design["topology"]) else design["architecture"]
+    return f"{design['rows']}×{design['columns']} {links}"
+
+
+def categories(columns: pd.DataFrame) -> pd.Categorical:
+    """Each row as text, in natural order: numbers by size, and arrays by their count of tiles."""
+    codes = columns.groupby(list(columns), dropna=False, sort=False).ngroup().to_numpy()
+    distinct = list(columns.iloc[np.unique(codes, return_index=True)[1]].itertuples(index=False))
+    if list(columns) == ["rows", "columns"]:
+        texts = [f"{rows}×{cols}" for rows, cols in distinct]
+        keys = [(rows * cols, text) for (rows, cols), text in zip(distinct, texts, strict=True)]
+    else:
+        texts = ["none" if pd.isna(row[0]) else str(row[0]).removesuffix(".0") for row in distinct]
+        keys = list(zip(pd.to_numeric(pd.Series(texts), errors="coerce").fillna(np.inf), texts, strict=True))
+    order = list(dict.fromkeys(text for _, text in sorted(keys)))
+    return pd.Categorical(np.array(texts, dtype=object)[codes], categories=order, ordered=True)

@@ -1,0 +1,155 @@
+"""Tables as people read them, in the terminal and in the report: headings with units, and cells as text."""
+
+import shlex
+
+import pandas as pd
+
+from dashboards.analysis import effects as analysis
+from dashboards.figures.kernels import LIMITS
+from dashboards.measures import Measure, capital, change, count, number
+from dashboards.sweep import Sweep
+
+DESIGN = "Design"
+"""The heading of a column of design ids."""
+NOISE = "≈ "
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.name != DESIGN and bool(column.str.match(r"[\d+−–×≈]|same$|$").all())
+
+
+def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.DataFrame:
+    """What varies between designs, and their figures."""
+    table = sweep.settings.loc[rows.index].astype(str)
+    figures = {each.title: rows[each.name].map(number) for each in shown}
+    return table.assign(**figures).rename_axis(DESIGN).reset_index()
+
+
+def kernels(rows: pd.DataFrame) -> pd.DataFrame:
+    """One design's kernels."""
+    columns = {"ii": "II", "bound": "Bound", "ii_per_iteration": "II per iteration", "cycles": "Cycles"}
+    table = rows[list(columns)].map(number).rename(columns=columns)
+    table["Cycles"] += _ranges(rows["cycles_low"], rows["cycles_high"])
+    if (rows["seeds"] > 1).any():
+        table["Seeds ok"] = _share(rows["seeds_ok"], rows["seeds"])
+    causes = rows["limit"].where(rows["status"] == "ok", rows["status"]).fillna("")
+    table["Limit or failure"] = (causes + ": " + rows["detail"].fillna("")).str.strip(": ")
+    return table.rename_axis("Kernel").reset_index()
+
+
+def comparison(rows: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame({"Kernel": rows["kernel"]})
+    for side in "ab":
+        table[f"II per iteration {side.upper()}"] = rows[f"ii_per_iteration_{side}"].map(number)
+    for side in "ab":
+        cycles = rows[f"cycles_{side}"].map(number)
+        if "within_noise" in rows:
+            cycles += _ranges(rows[f"cycles_low_{side}"], rows[f"cycles_high_{side}"])
+            share = _share(rows[f"seeds_ok_{side}"], rows[f"seeds_{side}"])
+            cycles += (", " + share + " ok").where(rows[f"seeds_ok_{side}"] < rows[f"seeds_{side}"], "")
+        table[f"Cycles {side.upper()}"] = cycles
+    table["B against A"] = _changes(rows["cycles_ratio"], rows.get("within_noise"))
+    for side in "ab":
+        status = rows[f"status_{side}"]
+        table[f"Limit {side.upper()}"] = rows[f"limit_{side}"].where(status == "ok", status).map(number)
+    return table
+
+
+def initiation_intervals(sweep: Sweep, cells: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
+    """Each kernel's II on each design, with its bound where that is lower, or why it has none."""
+    rows = cells[cells["design_id"].isin(shown.index)]
+    bounds = (" (" + rows["bound"].map(number).astype(str) + ")").where(rows["bound"] < rows["ii"], "")
+    text = (rows["ii"].map(number).astype(str) + bounds).where(rows["status"] == "ok", rows["status"])
+    table = rows.assign(text=text).pivot(index="design_id", columns="kernel", values="text")
+    table = table.reindex(index=shown.index, columns=sweep.kernels).fillna("–")
+    table.insert(0, "Array", [sweep.describe(each) for each in table.index], allow_duplicates=True)
+    return table.rename_axis(index=DESIGN, columns=None).reset_index(allow_duplicates=True)
+
+
+def limits(rows: pd.DataFrame) -> pd.DataFrame:
+    """What holds each kernel back on one design, and what to change."""
+    remedies = {
+        "recurrence": "shorten the loop-carried dependence; a larger array does not help",
+        "unit": "add tiles with that unit",
+        "memory_ports": "let more tiles reach memory",
+        "routing": "add links, or raise the mapper's effort",
+        "registers": "add registers",
+        "config_words": "add configuration words",
+    }
+    table = {
+        "II": rows["ii"].map(number),
+        "Bound": rows["bound"].map(number),
+        "Limited by": rows["detail"].replace("", None).fillna(rows["limit"].map(LIMITS)).map(number),
+        "To go faster": rows["limit"].map(remedies).map(number),
+    }
+    return pd.DataFrame(table).rename_axis("Kernel").reset_index()
+
+
+def neighbours(sweep: Sweep, design_id: str) -> pd.DataFrame:
+    rows = analysis.neighbours(sweep, design_id)
+    table = pd.DataFrame({"Change": rows["parameter"] + " " + rows["value"]})
+    for each in sweep.objectives:
+        table[capital(each.label)] = rows[each.name].map(change)
+    table.loc[~rows.index.isin(sweep.measured.index), "Change"] += " (a kernel fails)"
+    return table.rename_axis(DESIGN).reset_index()
+
+
+def effects(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
+    """The matched comparisons, with a column for each objective."""
+    first = rows[rows["objective"] == sweep.objectives[0].name].reset_index(drop=True)
+    table = pd.DataFrame(
+        {
+            "Parameter": first["parameter"],
+            "Change": "from " + first["reference"] + " to " + first["value"],
+            "Pairs": first["pairs"].map(number),
+        }
+    )
+    for each in sweep.objectives:
+        own = rows[rows["objective"] == each.name].reset_index(drop=True)
+        interval = " (" + own["low"].map(change) + " to " + own["high"].map(change) + ")"
+        noisy = own["low"] < own["high"]
+        table[capital(each.label)] = _changes(own["ratio"], own["within_noise"]) + interval.where(noisy, "")
+        if each == sweep.performance:
+            table[f"{capital(each.label)} at equal area"] = own["ratio_at_equal_area"].map(change)
+    for heading, column in [("Starts to fail", "only_reference_runs"), ("Starts to work", "only_value_runs")]:
+        if first[column].any():
+            table[heading] = [count(amount, "pair") if amount else "–" for amount in first[column]]
+    return table
+
+
+def missing_pairs(sweep: Sweep) -> list[tuple[str, str]]:
+    """For each factor with pairs left to run: how many designs, and the command that runs them."""
+    amounts = {factor: len(analysis.missing(sweep, factor)) for factor in sweep.settings}
+    run = ["dse", "run", sweep.experiment_file, "--out", sweep.folder, "--pairs"]
+    return [(count(amount, "design"), shlex.join([*run, name])) for name, amount in amounts.items() if amount]
+
+
+def mappers(rows: pd.DataFrame) -> pd.DataFrame:
+    table = {
+        "Mapper": rows["setting"],
+        "Cases": rows["cases"].map(number),
+        "Solved": rows["success_rate"].map("{:.1%}".format),
+    }
+    for heading, name in [("II ÷ bound", "ii_over_bound"), ("Time (s)", "map_seconds")]:
+        table[heading] = rows[name].map(number) + _ranges(rows[f"{name}_low"], rows[f"{name}_high"])
+    return pd.DataFrame(table)
+
+
+def failures(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {"status": "Status", "cause": "Cause, for example", "kernels": "Kernels", "rows": "Rows"}
+    return rows[[*columns, "example"]].map(number).rename(columns=columns | {"example": DESIGN})
+
+
+def _ranges(low: pd.Series, high: pd.Series) -> pd.Series:
+    return (" (" + low.map(number).astype(str) + "–" + high.map(number).astype(str) + ")").where(
+        low < high, ""
+    )
+
+
+def _share(part: pd.Series, whole: pd.Series) -> pd.Series:
+    return part.map(number).astype(str) + "/" + whole.map(number).astype(str)
+
+
+def _changes(ratios: pd.Series, within_noise: pd.Series | None) -> pd.Series:
+    text = ratios.map(change).astype(str)
+    return text if within_noise is None else text.mask(within_noise & (text != "same"), NOISE + text)

@@ -1,0 +1,24 @@
+"""Reading the folder that `neura run --out` writes."""
+
+from pathlib import Path
+
+from arch_space.errors import InputError
+from arch_space.files import load_array
+from dashboards.viewer.page import Mapped
+from neura.dialect.mapped import read_mapped
+from neura.mapping.legality import faults
+
+
+def read_run(folder: Path) -> Mapped:
+    mlir, source = folder / "mapped.mlir", folder / "source.txt"
+    if not mlir.is_file():
+        raise InputError(
+            f"{folder}: no {mlir.name} here; give the folder of `neura run --out`, "
+            "or a sweep's folder with a design and a kernel"
+        )
+    array = load_array(folder / "architecture.yaml")
+    graph, mapping = read_mapped(mlir, array)
+    if found := faults(graph, array, mapping):
+        raise InputError(f"{mlir}: not a mapping for architecture.yaml: {found[0]}")
+    text = source.read_text(encoding="utf-8-sig", errors="replace") if source.is_file() else ""
+    return Mapped(graph.function.name, graph, mapping, array, text)

@@ -1,0 +1,139 @@
+"""Stored tables and a user's query, in the terms of `dashboards`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from arch_space.documents import Mistake, clip, expected, read_number
+from arch_space.errors import InputError, unknown
+from dashboards.measures import Measure, count, measure
+from dashboards.sweep import Constraint, Sweep
+from dse.experiment import _OBJECTIVE as OBJECTIVE_NAME
+from dse.experiment import Experiment
+from dse.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES
+from dse.parameters import ARRAY, AXES, PARAMETERS
+from dse.store import Store, TableName
+
+MEASURES = {name: measure(name, each.direction == "maximize") for name, each in OBJECTIVES.items()}
+
+
+def read_tables(stores: Sequence[Store], name: TableName) -> pd.DataFrame:
+    """From several folders, with a column `sweep` that names each row's."""
+    if len(stores) == 1:
+        return stores[0].table(name).to_pandas()
+    tables = [store.table(name).to_pandas().assign(sweep=store.folder.name) for store in stores]
+    return pd.concat(tables, ignore_index=True)
+
+
+def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.DataFrame) -> Sweep:
+    """The objectives and constraints are the first folder's, and so is a design that several have."""
+    experiments = [store.experiment for store in stores]
+    first = experiments[0]
+    for store, experiment in zip(stores, experiments, strict=True):
+        for what, theirs in _basis(store, experiment).items():
+            if theirs != _basis(stores[0], first)[what]:
+                raise InputError(
+                    f"{store.folder.name}: its designs cannot be ranked with those of "
+                    f"{stores[0].folder.name}, since the {what} differ"
+                )
+    unfinished = [_unfinished(store, designs) for store in stores]
+    if len(stores) > 1:
+        designs = designs.drop_duplicates("design_id")
+        evaluations = evaluations.merge(designs[["design_id", "sweep"]]).drop_duplicates(
+            ["design_id", "kernel", "seed"]
+        )
+    return Sweep(
+        name=" + ".join(dict.fromkeys(experiment.name for experiment in experiments)),
+        designs=designs.set_index("design_id"),
+        evaluations=evaluations,
+        parameters=tuple(PARAMETERS),
+        factors=_factors(experiments),
+        measures=tuple(MEASURES.values()),
+        objectives=tuple(MEASURES[name] for name in first.objectives),
+        weights={kernel.name: kernel.weight for kernel in first.kernels},
+        summed=first.combine == "sum",
+        constraints=read_constraints(
+            {name: limit.model_dump(exclude_none=True) for name, limit in first.constraints.items()}
+        ),
+        parts={
+            total: {column.removeprefix(f"{total}_"): column for column in columns}
+            for total, columns in [("area_mm2", AREA_COLUMNS), ("energy_nj", ENERGY_COLUMNS)]
+        },
+        progress=" ".join(filter(None, unfinished)),
+        folder=stores[0].folder.name,
+        experiment_file=str(first.path),
+    )
+
+
+def read_objective(name: str) -> Measure:
+    try:
+        return MEASURES[OBJECTIVE_NAME.read(name)]
+    except Mistake as mistake:
+        raise InputError(str(mistake)) from None
+
+
+def read_constraints(written: Mapping[str, Any]) -> tuple[Constraint, ...]:
+    """Each is a parameter's value, or `min` and `max` for an objective or a parameter that is a number."""
+    constraints: list[Constraint] = []
+    for name, value in written.items():
+        try:
+            constraints += _bounds(name, value) if isinstance(value, Mapping) else _choice(name, value)
+        except Mistake as mistake:
+            raise InputError(f"{clip(name)}: {mistake}") from None
+    return tuple(constraints)
+
+
+def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
+    if name in AXES and AXES[name].type not in (int, float):
+        raise Mistake("is not a number, so it takes a value and no bound")
+    for relation, value in limits.items():
+        if relation not in ("min", "max"):
+            raise Mistake(unknown("bound", clip(relation), ("min", "max")))
+        if name in AXES:
+            yield Constraint(name, relation, AXES[name].reader.read(value))
+        else:
+            yield Constraint(read_objective(name).name, relation, read_number(value, 0, 1e30))
+
+
+def _choice(name: str, written: Any) -> Iterator[Constraint]:
+    if name in OBJECTIVES:
+        raise expected("a bound, 'min' or 'max'", written)
+    if name not in AXES:
+        raise InputError(unknown("parameter", clip(name), AXES))
+    value = AXES[name].reader.read(written)
+    values = (
+        dict(zip(("rows", "columns"), map(int, value.split("x")), strict=True))
+        if name == "size"
+        else {name: value}
+    )
+    return (Constraint(column, "is", each) for column, each in values.items())
+
+
+def _basis(store: Store, experiment: Experiment) -> dict[str, Any]:
+    """What two sweeps must share for their objectives to mean the same."""
+    return {
+        "kernels": {key: value for key, value in store.metadata.hashes.items() if key.startswith("kernel:")},
+        "weights": (experiment.combine, {kernel.name: kernel.weight for kernel in experiment.kernels}),
+        "cost tables": experiment.cost,
+    }
+
+
+def _factors(experiments: Sequence[Experiment]) -> dict[str, tuple[str, ...]]:
+    factors: dict[str, tuple[str, ...]] = {name: (name,) for name in PARAMETERS}
+    if all(experiment.space.architectures for experiment in experiments):
+        others = {name: columns for name, columns in factors.items() if name not in ARRAY}
+        return others | {"architecture": ("architecture", "rows", "columns")}
+    if any("size" in experiment.space.axes for experiment in experiments):
+        return {"size": (*factors.pop("rows"), *factors.pop("columns")), **factors}
+    return factors
+
+
+def _unfinished(store: Store, designs: pd.DataFrame) -> str:
+    progress = store.progress()
+    if progress is None or progress.state == "finished":
+        return ""
+    done = int((designs["sweep"] == store.folder.name).sum()) if "sweep" in designs else len(designs)
+    planned = f" of at most {progress.planned_designs:,}" if progress.planned_designs else ""
+    state = "is still running" if progress.running else "stopped before its end"
+    return f"The sweep in {store.folder.name} {state}: these results cover {count(done, 'design')}{planned}."

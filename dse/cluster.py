@@ -80,7 +80,7 @@ def _private_cluster(stack: ExitStack, workers: int | None) -> dict[str, Any]:
 
 
 def _entry_point() -> Callable[[str, bytes, bytes], tuple[Any, ...]]:
-    # A nested function travels by value, so it runs on a worker that has another version of this package, or none.
+    # A nested function travels by value, so it runs where this package is another version, or absent.
     def task(version: str, job: bytes, shared: bytes) -> tuple[Any, ...]:
         try:
             from dse.worker import work
@@ -104,7 +104,7 @@ class _Task:
 
 
 class Cluster:
-    """Runs jobs in an open `session`, and gives each result back with the ticket that it was submitted with."""
+    """Runs jobs in an open `session`, and gives each result back with its ticket."""
 
     def __init__(self, workers: int | None) -> None:
         self._workers = workers

@@ -8,9 +8,12 @@ from contextlib import closing
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from dse.experiment import Experiment
 from dse.inputs import Inputs
+from dse.progress_bar import progress_bar
 from dse.scheduler import compile_job, evaluation_job
 from dse.space import Design, Space
+from dse.status import duration
 from dse.worker import Job, Runner
 from neura import flow
 
@@ -24,6 +27,25 @@ class Estimate(NamedTuple):
     evaluation_seconds: float
     compile_seconds: float
     """For the settings met in the sample."""
+
+
+def forecast(experiment: Experiment, cores: int) -> str:
+    """What `dse run --dry-run` prints."""
+    space, planned = experiment.space, experiment.planned_designs
+    axes = " x ".join(f"{len(values)} {name}" for name, values in space.varied.items())
+    evaluations = planned * len(experiment.kernels) * experiment.seeds
+    with progress_bar(None) as show:
+        show("timing a sample of the designs", 0)
+        sample = estimate(Inputs.read(experiment))
+    seconds = (sample.compile_seconds + evaluations * sample.evaluation_seconds) / cores
+    seconds = min(seconds, experiment.search.seconds or seconds)
+    most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
+    return (
+        f"space        {space.size:,} designs{axes and f' ({axes})'}\n"
+        f"to evaluate  {most}{planned:,} designs by {experiment.search.sampler}, in {evaluations:,} evaluations\n"
+        f"time         {most}about {duration(seconds)} on {cores} cores, start-up aside "
+        f"({sample.sampled} sampled evaluations took {sample.evaluation_seconds:.3f} s each)"
+    )
 
 
 def estimate(inputs: Inputs) -> Estimate:

@@ -47,7 +47,7 @@ class Inputs:
         }
 
     def evaluation_fingerprint(self, row: Mapping[str, Any]) -> str:
-        """Of all that decides a row beside its `design_id`, which covers an architecture file, and its seed."""
+        """Of all that decides a row beside its seed and `design_id`, which covers an architecture file."""
         names = ("compiler", "cost", f"kernel:{row['kernel']}", f"mapper:{row['mapper']}")
         limits = self.experiment.limits
         allowed = (limits.seconds, limits.memory) if row["status"] in _LIMITED else ()
@@ -76,7 +76,7 @@ class Inputs:
 
 
 def stored_input(store: Store, key: str) -> Any:
-    """The kernel or plug-in that `Inputs.save` kept under a key of the hashes; None if there is no such key."""
+    """The kernel or plug-in that `Inputs.save` kept under a key of the hashes, if there is that key."""
     if key not in store.metadata.hashes:
         return None
     file = _file(store.metadata.hashes, key)

@@ -11,7 +11,7 @@ Show = Callable[[str, int], None]
 
 
 @contextmanager
-def progress_bar(planned: int) -> Iterator[Show]:
+def progress_bar(planned: int | None) -> Iterator[Show]:
     console = Console(stderr=True)
     columns = (
         SpinnerColumn(),

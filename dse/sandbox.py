@@ -1,7 +1,7 @@
 """Calling a function in a helper process, under limits of time and memory.
 
-Native code that hangs or crashes takes only the helper with it. The Ray worker lives to say what happened, so a
-design's fault is never confused with a lost node.
+Native code that hangs or crashes takes only the helper with it. The Ray worker lives to say what happened,
+so a design's fault is never confused with a lost node.
 """
 
 import ctypes

@@ -86,7 +86,7 @@ class Store:
             )
         if (found := fields.get("format_version")) != FORMAT_VERSION:
             raise InputError(
-                f"{self.folder.name}: the results have format {found}; this version reads format {FORMAT_VERSION}"
+                f"{self.folder.name}: the results have format {found}; this version reads {FORMAT_VERSION}"
             )
         return Metadata(**fields)
 

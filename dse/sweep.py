@@ -44,8 +44,8 @@ def run(
     """Sweeps an experiment into the folder or URL `out`, computing only what is not stored there.
 
     `out` is by default `results/` and the file's name. `workers` limits the cores used. `address` is a Ray
-    cluster's, by default `RAY_ADDRESS`; with none, Ray starts on this machine. With `pairs`, the designs evaluated
-    are not the sampler's but those that `Results.missing` names for that parameter.
+    cluster's, by default `RAY_ADDRESS`; with none, Ray starts on this machine. With `pairs`, the
+    designs evaluated are not the sampler's but those that `Results.missing` names for that parameter.
     """
     from dse.results import load
 
@@ -65,7 +65,7 @@ def sweep(
     pairs: str | None = None,
 ) -> None:
     """`run`, without loading the results."""
-    _check_options(experiment, workers, pairs)
+    check_options(experiment, workers, pairs)
     address, folder = ray_address(address), Folder.at(out)
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(experiment.planned_designs))
@@ -91,7 +91,7 @@ def sweep(
         lease.note(state="finished")
 
 
-def _check_options(experiment: Experiment, workers: int | None, pairs: str | None) -> None:
+def check_options(experiment: Experiment, workers: int | None, pairs: str | None) -> None:
     if workers is not None and workers < 1:
         raise InputError(f"workers: expected 1 or more, not {workers}")
     if pairs is not None and pairs not in experiment.space.varied:

@@ -1,0 +1,19 @@
+"""The `dse` command. Each subcommand imports what it needs when it runs, so that `--help` answers at once."""
+
+from dse.cli import first_steps, queries, sweeps
+from neura.cli.shell import new_app, run_app
+
+app = new_app(
+    "Sweep arrays over kernels, and choose among them.\n\n"
+    "Example: dse init filter.c && dse run filter.yaml && dse report results/filter"
+)
+for command in (
+    *(first_steps.init, sweeps.run, sweeps.status),
+    *(queries.pareto, queries.best, queries.compare, queries.show, queries.report, queries.view),
+    *(sweeps.export, sweeps.compact, first_steps.kernels, first_steps.experiments, first_steps.schema),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    run_app(app)

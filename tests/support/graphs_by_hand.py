@@ -3,6 +3,9 @@
 import numpy as np
 
 from neura.ir import I1, I32, I64, PTR, Argument, Block, Const, Function, Op, Param, Value
+from neura.mapping.graph import Graph
+from neura.mapping.mapper import map_graph
+from neura.options import MapOptions
 
 TRUE = Const(I1, 1)
 
@@ -75,3 +78,8 @@ def dot_product(trips):
     build.op("ctrl_mov", [], following, carried)
     build.store(following, 2, index)
     return build.return_after(flag, total)
+
+
+def mapped(function, array):
+    graph = Graph.of(function)
+    return graph, map_graph(graph, array, MapOptions()).mapping

@@ -17,7 +17,7 @@ from unittest.mock import patch
 from arch_space.errors import InputError
 from dse.address import is_loopback
 from dse.sandbox import Failure
-from dse.version import compiler_version
+from dse.version import installation
 from dse.worker import Job
 
 # Ray reads these as it is imported. With its defaults it reports usage to its makers.
@@ -79,13 +79,13 @@ def _private_cluster(stack: ExitStack, workers: int | None) -> dict[str, Any]:
     }
 
 
-def _entry_point() -> Callable[[str, bytes, bytes], tuple[Any, ...]]:
+def _entry_point() -> Callable[..., tuple[Any, ...]]:
     # A nested function travels by value, so it runs where this package is another version, or absent.
-    def task(version: str, job: bytes, shared: bytes) -> tuple[Any, ...]:
+    def task(driver: tuple[str, str], job: bytes, shared: bytes) -> tuple[Any, ...]:
         try:
             from dse.worker import work
 
-            return None, work(version, job, shared)
+            return None, work(driver, job, shared)
         except Exception as error:
             return (
                 ray.get_runtime_context().get_node_id(),
@@ -157,7 +157,7 @@ class Cluster:
             ray.cancel(reference, force=True)
 
     def _launch(self, task: _Task) -> None:
-        self._running[task] = reference = self._remote.remote(compiler_version(), task.job, task.shared)
+        self._running[task] = reference = self._remote.remote(installation(), task.job, task.shared)
         reference.future().add_done_callback(lambda future: self._finished.put((task, future)))
 
     def _verdict(self, task: _Task, future: Future) -> Any:

@@ -42,7 +42,7 @@ def forecast(experiment: Experiment, cores: int) -> str:
     most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
     return (
         f"space        {space.size:,} designs{axes and f' ({axes})'}\n"
-        f"to evaluate  {most}{planned:,} designs by {experiment.search.sampler}, in {evaluations:,} evaluations\n"
+        f"to evaluate  {most}{planned:,} designs, in {evaluations:,} evaluations\n"
         f"time         {most}about {duration(seconds)} on {cores} cores, start-up aside "
         f"({sample.sampled} sampled evaluations took {sample.evaluation_seconds:.3f} s each)"
     )

@@ -11,7 +11,10 @@ from filelock import FileLock
 from arch_space.errors import InputError
 from dse.scratch import scratch
 from dse.version import digest
+from neura.mapping.strategy import find_strategy
 from neura.options import MapOptions
+
+_importable: dict[str, tuple[tuple[str, str], ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class Plugin:
         place, _, class_name = mapper.rpartition(":")
         if not place or place.partition(".")[0] == "neura":
             return None
+        path = folder / place
+        find_strategy(f"{path}:{class_name}" if place.endswith(".py") else mapper)  # a mistake shows here
         if place.endswith(".py"):
-            path = folder / place
             return Plugin(f"{path.name}:{class_name}", _texts(path.parent, [path]))
         spec = importlib.util.find_spec(place.partition(".")[0])
         if spec and spec.submodule_search_locations:
@@ -54,11 +58,13 @@ def with_plugin(options: MapOptions, plugin: Plugin | None) -> MapOptions:
     folder = _unpacked(plugin)
     if ".py:" in plugin.mapper:
         return replace(options, mapper=str(folder / plugin.mapper))
-    if sys.path[0] != str(folder):
+    package = plugin.mapper.partition(":")[0].partition(".")[0]
+    if _importable.get(package) != plugin.files:  # a process can outlive a sweep, and hold an earlier version
+        _importable[package] = plugin.files
         sys.path.insert(0, str(folder))
-        package = plugin.mapper.partition(":")[0].partition(".")[0]
         for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-            del sys.modules[name]  # a worker outlives a sweep, and may hold an earlier version
+            del sys.modules[name]
+        find_strategy.cache_clear()
     return options
 
 

@@ -1,6 +1,7 @@
 """Which code made a result."""
 
 import hashlib
+import socket
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -28,3 +29,9 @@ def compiler_version() -> str:
     texts = [path.read_text(encoding="utf-8") for parts, path in sources if "cli" not in parts]
     tools = [metadata.version(name).split(".")[:2] for name in ("ziglang", "llvmlite")]
     return f"{metadata.version(DISTRIBUTION)}+{digest(texts, tools)[:8]}"
+
+
+@cache
+def installation() -> tuple[str, str]:
+    """Where this code is, and its version."""
+    return f"{socket.gethostname()}:{_ROOT}", compiler_version()

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from dse.sandbox import UNLIMITED, Allowance, Failure, Sandbox
 from dse.scratch import scratch
-from dse.version import compiler_version, digest
+from dse.version import compiler_version, digest, installation
 
 
 class Job(NamedTuple):
@@ -61,9 +61,11 @@ class Runner:
 _runner = Runner()
 
 
-def work(version: str, job: bytes, shared: bytes) -> Any:
-    if version != compiler_version():
-        raise RuntimeError(f"it has neura-dse {compiler_version()}, and the driver has {version}")
+def work(driver: tuple[str, str], job: bytes, shared: bytes) -> Any:
+    """`driver` is the driver's `installation`."""
+    (place, version), (drivers_place, drivers_version) = installation(), driver
+    if place != drivers_place and version != drivers_version:
+        raise RuntimeError(f"it has neura-dse {version}, and the driver has {drivers_version}")
     return _runner.run(pickle.loads(job), shared)
 
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from dse import bundled
-from dse.cli.queries import AsJson, Folder, print_front
+from dse.cli.queries import AsJson, OneFolder, print_front
 
 MANY_FILES = 500
 
@@ -73,7 +73,7 @@ def run(
         raise typer.Exit(1)
 
 
-def status(folder: Folder, as_json: AsJson = False) -> None:
+def status(folder: OneFolder, as_json: AsJson = False) -> None:
     """Tell how far a sweep is, also while it runs.
 
     Example: dse status results/quickstart
@@ -86,7 +86,7 @@ def status(folder: Folder, as_json: AsJson = False) -> None:
 
 
 def export(
-    folder: Folder,
+    folder: OneFolder,
     design: Annotated[
         str, typer.Argument(metavar="DESIGN_ID", help="A design's id, the start of it, or `best`.")
     ],
@@ -116,7 +116,7 @@ def export(
 
 
 def compact(
-    folder: Folder,
+    folder: OneFolder,
     to: Annotated[
         str | None, typer.Option(metavar="DIR", help="Write a merged copy there, and leave the original.")
     ] = None,

@@ -1,0 +1,51 @@
+"""`neura interpret`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def interpret(
+    file: Annotated[Path, typer.Argument(help="MLIR, mapped or not; or a kernel in C, C++ or LLVM IR.")],
+    dataflow: Annotated[
+        bool, typer.Option("--dataflow", help="Run in waves; flatten first if need be.")
+    ] = False,
+    inputs: Annotated[
+        Path | None, typer.Option(help="JSON or .npz arguments; else they are generated.")
+    ] = None,
+    function: Annotated[str | None, typer.Option(help="Run only this function.")] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Trace each operation's value and valid bit.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print return, args and waves as JSON.")] = False,
+) -> None:
+    """Run each function of a file, and print what it returns.
+
+    Example: neura interpret out/mapped.mlir --dataflow --inputs inputs.json --json
+    """
+    import json
+    import sys
+
+    from arch_space.errors import InputError
+    from neura.dialect.interpreter import jobs_in, run_job
+    from neura.options import KernelSource
+
+    trace = (sys.stderr if as_json else sys.stdout) if verbose else None
+    reports, faults = {}, []
+    for job in jobs_in(KernelSource(file, function, inputs)):
+        try:
+            outcome = run_job(job, dataflow, trace)
+        except InputError as fault:
+            faults.append(
+                f"{file}: {job.function.name}: {str(fault).removeprefix(job.function.name).lstrip(': ')}"
+            )
+            continue
+        if as_json:
+            reports[job.function.name] = outcome.json()
+        else:
+            print(outcome.line())
+    if faults:
+        raise InputError("\n".join(faults))
+    if as_json:
+        print(json.dumps(next(iter(reports.values())) if len(reports) == 1 else {"functions": reports}))

@@ -1,0 +1,17 @@
+"""Functions from MLIR files, and back to text."""
+
+from pathlib import Path
+
+from neura.dialect.write import function_text
+from neura.ir import Function
+
+__all__ = ["function_text", "read_functions"]
+
+
+def read_functions(path: Path) -> list[Function]:
+    """Those marked for the accelerator or, if none is, all but `main`. Other dialects are lowered to `neura`."""
+    from neura.dialect.lowering import lowered_function
+    from neura.dialect.module import read_module
+
+    module = read_module(path)
+    return [lowered_function(module, source) for source in module.candidates()]

@@ -14,7 +14,7 @@ from xdsl.utils.exceptions import ParseError
 from arch_space.errors import InputError
 from neura.dialect.llvm_syntax import LlvmOp
 from neura.dialect.operations import NeuraOp, PlainOp
-from neura.dialect.parse import Declaration, ModuleParser
+from neura.dialect.parse import ModuleParser
 from neura.dialect.types import Unsupported
 from neura.errors import CompileError
 
@@ -49,14 +49,15 @@ class Module:
         if marked := [op for op in functions if is_accelerated(op)]:
             return marked
         kernels = [op for op in functions if op.sym_name.data != "main"]
-        for op in self.root.ops if not kernels else ():
-            if (
-                isinstance(op, Declaration)
-                and "line" in op.properties
-                and op.properties["sym_name"] != builtin.StringAttr("main")
-            ):
-                self.refuse(op)
+        if not kernels:
+            self.refuse_kernels()
         return kernels or functions
+
+    def refuse_kernels(self) -> None:
+        """Raises if the parser could keep a function other than `main` only as text."""
+        for op in self.root.ops:
+            if "line" in op.properties and op.properties["sym_name"] != builtin.StringAttr("main"):
+                self.refuse(op)
 
     def symbol(self, name: str) -> Operation | None:
         wanted = builtin.StringAttr(name)

@@ -9,7 +9,7 @@ __all__ = ["function_text", "read_functions"]
 
 
 def read_functions(path: Path) -> list[Function]:
-    """Those marked for the accelerator or, if none is, all but `main`. Other dialects are lowered to `neura`."""
+    """Those marked for the accelerator or, if none is, all but `main`; lowered to the `neura` dialect."""
     from neura.dialect.lowering import lowered_function
     from neura.dialect.module import read_module
 

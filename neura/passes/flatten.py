@@ -26,7 +26,7 @@ def flatten(function: Function, short_recurrences: bool = False) -> Callable[[Op
     for op in function.ops():
         if op.name in _DATAFLOW_ONLY:
             raise CompileError(
-                f"{function.name}: neura.{op.name} on line {op.line} belongs to dataflow, so its blocks cannot be flattened"
+                f"{function.name}: cannot flatten blocks that hold neura.{op.name} (line {op.line})"
             )
     promote_arguments(function)
     waves = plan_waves(function, short_recurrences)

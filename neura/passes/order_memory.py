@@ -1,4 +1,4 @@
-"""Conservative orderings: accesses that may share a buffer keep program order, in a wave and between waves."""
+"""Conservative orderings: accesses that may share a buffer keep program order, in and between waves."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""Other dialects to `neura`. The modules that need xDSL's larger dialects load only when a file uses those."""
+"""Other dialects to `neura`. Each lowering is imported when a file first needs it."""
 
 from collections.abc import Collection
 

@@ -1,0 +1,36 @@
+"""An MLIR kernel as LLVM IR, so that it gets the same clean-up and native reference as one in C."""
+
+import numpy as np
+
+from neura.dialect.attributes import symbol_name
+from neura.dialect.lowering import lowered_function
+from neura.dialect.module import read_module
+from neura.errors import CompileError
+from neura.frontend.choice import choose_function
+from neura.frontend.mlir_export import llvm_text
+from neura.ir import Param
+from neura.options import KernelSource
+from neura.passes.pipelines import executable
+from neura.passes.scalarise import returned_lanes
+
+
+def to_llvm(source: KernelSource) -> tuple[str, str, list[Param], np.dtype | None]:
+    """The module's text, and the kernel's symbol, parameters and returned dtype."""
+    module = read_module(source.path)
+    functions = {
+        op.sym_name.data: op for op in (module.functions() if source.function else module.candidates())
+    }
+    if source.function and (symbol := module.symbol(source.function)):
+        module.refuse(symbol)
+    calls = {
+        name: {symbol_name(op.properties["callee"]) for op in function.walk() if "callee" in op.properties}
+        for name, function in functions.items()
+    }
+    function = lowered_function(module, functions[choose_function(source.path, source.function, calls)])
+    if function.dataflow:
+        raise CompileError(
+            f"{source.path}: {function.name} is flattened already; use neura map or neura interpret"
+        )
+    if returned_lanes(function):
+        raise CompileError(f"{source.path}: {function.name} returns a vector; store it in a buffer instead")
+    return llvm_text(executable(function), source.path), function.name, function.params, function.returns

@@ -18,6 +18,10 @@ class Unmappable(Exception):
 class NotFound(Exception):
     """The mapper's budget ran out. A mapping may still exist."""
 
+    def __init__(self, message: str = "", seconds: float = 0, work: int = 0) -> None:
+        super().__init__(message)
+        self.seconds, self.work = seconds, work
+
 
 class Mismatch(Exception):
     """A mapping broke the machine's rules, or its run differs from the native one."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+MAX_UNROLL = 256
+
 
 @dataclass(frozen=True)
 class KernelSource:

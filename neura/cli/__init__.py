@@ -1,1 +1,16 @@
-"""The `neura` command."""
+"""The `neura` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+from neura.cli.interpret import interpret
+from neura.cli.map import map_graph
+from neura.cli.opt import opt
+from neura.cli.run import run
+from neura.cli.shell import new_app, run_app
+
+
+def main() -> None:
+    app = new_app("Compiles, maps and simulates one kernel on one array.")
+    app.command()(run)
+    app.command("map")(map_graph)
+    app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(opt)
+    app.command()(interpret)
+    run_app(app)

@@ -1,0 +1,127 @@
+"""`neura run`: the whole flow for one kernel."""
+
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from arch_space.errors import InputError
+from neura.cli import options as flag
+from neura.options import MAX_UNROLL, CompileOptions, KernelSource, MapOptions
+
+if TYPE_CHECKING:
+    from neura.flow import Outcome
+
+
+def run(
+    kernel: Annotated[
+        str, typer.Argument(help="A C, C++, LLVM IR or MLIR file, or a bundled kernel's name.")
+    ],
+    arch: flag.Arch = None,
+    inputs: Annotated[Path | None, typer.Option(metavar="FILE", help="Arguments, as JSON or .npz.")] = None,
+    function: Annotated[str | None, typer.Option(help="Which function is the kernel.")] = None,
+    define: Annotated[
+        list[str] | None, typer.Option("-D", "--define", help="A macro, as NAME=VALUE.")
+    ] = None,
+    include: Annotated[
+        list[Path] | None, typer.Option("-I", "--include", help="A folder of headers.")
+    ] = None,
+    input_seed: Annotated[int, typer.Option(min=0, help="The seed for generated inputs.")] = 0,
+    opt: Annotated[
+        Literal["baseline", "full"], typer.Option(help="Plain flattening, or the optimiser.")
+    ] = "full",
+    unroll: Annotated[
+        str, typer.Option(metavar="N|auto", help="Iterations of an inner loop in a wave.")
+    ] = "auto",
+    reassociate: Annotated[bool, typer.Option("--reassociate", help="Reorder floating-point sums.")] = False,
+    mapper: flag.Mapper = MapOptions.mapper,
+    seed: flag.Seed = MapOptions.seed,
+    effort: flag.Effort = MapOptions.effort,
+    backtrack_config: flag.Backtrack = MapOptions.backtrack_config,
+    mapping_mode: flag.Mode = MapOptions.mapping_mode,
+    sort_strategy: flag.Sort = MapOptions.sort_strategy,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the mapping and instructions.")
+    ] = None,
+    as_json: flag.Json = False,
+) -> None:
+    """Compile, map and simulate a kernel, and check it against its native run.
+
+    Example: neura run fir --unroll 4 --out fir-4x4
+    """
+    from neura.mapping.strategy import check_options
+
+    source = _source(
+        kernel,
+        KernelSource(Path(kernel), function, inputs, tuple(define or ()), tuple(include or ()), input_seed),
+    )
+    compile_options = CompileOptions(opt, _factor(unroll), reassociate)
+    map_options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)
+    check_options(map_options)
+    array = flag.array_from(arch)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+
+    from neura import flow
+
+    outcome = flow.run(source, array, compile_options, map_options)
+    if out and outcome.program:
+        flow.write_outputs(outcome, out)
+    print(json.dumps(_report(outcome)) if as_json else _summary(outcome, out))
+    raise typer.Exit(outcome.evaluation.status != "ok")
+
+
+def _source(name: str, given: KernelSource) -> KernelSource:
+    from neura.kernels import bundled
+
+    if given.path.suffix or given.path.is_file() or len(given.path.parts) > 1:
+        return given
+    own = bundled(name)
+    return replace(given, path=own.path, inputs=given.inputs or own.inputs)
+
+
+def _factor(text: str) -> int | Literal["auto"]:
+    if text.lower() == "auto":
+        return "auto"
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_UNROLL):
+        raise InputError(f"--unroll: '{text}' is neither auto nor a whole number from 1 to {MAX_UNROLL}")
+    return int(text)
+
+
+def _report(outcome: "Outcome") -> dict[str, Any]:
+    from neura.frontend.inputs import state_json
+
+    row = outcome.evaluation
+    figures = {field.name: getattr(row, field.name) for field in fields(row) if field.name != "activity"}
+    results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
+    return figures | {"inputs_from": outcome.kernel.inputs_origin} | results
+
+
+def _summary(outcome: "Outcome", out: Path | None) -> str:
+    from neura.choice import limiting_lines
+
+    row, kernel, array = outcome.evaluation, outcome.kernel, outcome.array
+    verdict = "verified against the native run" if row.verified else f"{row.status}: {row.message}"
+    lines = [
+        f"{kernel.name} on {array.rows}x{array.columns}: {verdict}",
+        f"  inputs   from {kernel.inputs_origin}",
+    ]
+    if row.cycles:
+        lines.append(f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}")
+    if outcome.graph and outcome.mapped:
+        lines += [
+            f"  II       {row.ii} (RecMII {row.rec_mii}, ResMII {row.res_mii}), {row.ii_per_iteration:.3g} an iteration",
+            f"  graph    {row.ops} operations, unrolled by {row.unroll_factor}, mapped in {row.map_seconds:.2f} s",
+            f"  in use   {row.fu_utilization:.0%} of tile slots, {row.link_utilization:.0%} of link slots",
+            f"  limit    {str(row.limit).replace('_', ' ')}: {row.limit_detail}",
+        ]
+        source = kernel.source_text.splitlines()
+        involved = limiting_lines(outcome.graph, outcome.mapped)
+        lines += [
+            f"  {number:6} | {source[number - 1].strip()}" for number in involved if number <= len(source)
+        ]
+    if out and outcome.program:
+        lines.append(f"  written  to {out}")
+    return "\n".join(lines)

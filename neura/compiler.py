@@ -1,0 +1,120 @@
+"""Compiles a kernel into the dataflow graphs that an array may choose from, and checks each in the interpreter."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from arch_space.spec import Array
+from neura.demands import Demands, demands_of
+from neura.errors import Mismatch, Trap
+from neura.execution import dataflow
+from neura.execution.compare import difference
+from neura.frontend.load import Kernel
+from neura.ir.opcodes import UNITS
+from neura.mapping.graph import Graph
+from neura.options import CompileOptions
+from neura.passes.optimise.nest import loops
+from neura.passes.optimise.pipeline import Optimiser
+from neura.passes.optimise.plans import Candidate, Planner
+from neura.passes.optimise.structure import Unstructured, loop_headers
+from neura.passes.pipelines import baseline
+
+REASSOCIATION_TOLERANCE = 1e-4
+"""With `reassociate`, a float may be off by this share of the largest magnitude in its buffer."""
+
+_OPTIONAL = frozenset(
+    {"mul_add", "fmul_fadd", "fadd_fadd", "load_indexed", "store_indexed", "loop_control", "sel", "constant"}
+    | {"and", "or", "not"}
+)
+_MAX_OPS = 640
+_OPS_PER_TILE = 18
+_LONG_KERNEL = 200_000_000
+"""Operations. Past this, interpreting every candidate would take many seconds, so only the likeliest are kept."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """All that compilation knows of an array, so that many designs share one compiled kernel."""
+
+    operations: frozenset[str]
+    """Those that the compiler could do without, and the array has."""
+    tiles: int
+    """Rounded up to a power of four, and at least 16."""
+
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(array: Array) -> "Target":
+        kinds = {tile.units for tile in array.tiles}
+        operations = frozenset(
+            name for name in _OPTIONAL if any(units.issuperset(UNITS[name]) for units in kinds)
+        )
+        return Target(operations, 16 if len(array.tiles) <= 16 else 64 if len(array.tiles) <= 64 else 256)
+
+
+@dataclass(frozen=True)
+class Variant:
+    graph: Graph
+    unroll: int
+    iterations: int
+    """Of the hottest source loop, in one wave."""
+    run: dataflow.Run
+
+
+@dataclass(frozen=True)
+class Compiled:
+    kernel: Kernel
+    variants: tuple[Variant, ...]
+    demands: Demands
+    tolerance: float
+    fault: str = ""
+    """How a graph's run differs from the native one, which would be a fault of the compiler."""
+
+
+def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> Compiled:
+    tolerance = REASSOCIATION_TOLERANCE if options.reassociate and options.opt == "full" else 0
+    compiled = Compiled(kernel, (), demands_of(kernel), tolerance)
+    try:
+        candidates = _candidates(kernel, options, target) if options.opt == "full" else []
+    except Unstructured:
+        candidates = []
+    try:
+        hottest = max(
+            loop_headers(kernel.function), key=lambda label: kernel.block_counts.get(label, 0), default=0
+        )
+        variants = [
+            Variant(c.graph, c.plan.unroll, c.copies.get(hottest, 1), _check(c.graph, compiled))
+            for c in candidates
+        ]
+        if not variants:
+            graph = Graph.of(baseline(kernel.function))
+            variants = [Variant(graph, 1, 1, _check(graph, compiled))]
+    except (Mismatch, Trap) as fault:
+        return replace(compiled, fault=f"in the interpreter, {fault}")
+    return replace(compiled, variants=tuple(variants))
+
+
+def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list[Candidate]:
+    optimiser = Optimiser(kernel.function, target.operations, options.reassociate)
+    planner = Planner(
+        optimiser, kernel.block_counts, target.tiles, min(_MAX_OPS, _OPS_PER_TILE * target.tiles)
+    )
+    candidates = planner.candidates(options.unroll if loops(optimiser.body) else 1)
+    if sum(candidate.waves * len(candidate.graph.ops) for candidate in candidates) <= _LONG_KERNEL:
+        return candidates
+    # The plainest stays, for an array that holds no other; the smallest of the fast ones maps best.
+    fastest = min(candidate.cycles(target.tiles) for candidate in candidates)
+    fast = [candidate for candidate in candidates if candidate.cycles(target.tiles) <= 1.1 * fastest]
+    smallest = min(fast, key=lambda candidate: len(candidate.graph.ops))
+    return [candidates[0]] if smallest is candidates[0] else [candidates[0], smallest]
+
+
+def _check(graph: Graph, compiled: Compiled) -> dataflow.Run:
+    kernel = compiled.kernel
+    # No plan takes more than a few waves for each block that the kernel runs.
+    run = dataflow.interpret(
+        graph.function, kernel.inputs, max_waves=16 * sum(kernel.block_counts.values()) + 100
+    )
+    if cause := difference(kernel.expected, run.state, compiled.tolerance):
+        raise Mismatch(cause)
+    if run.overrun:
+        raise Mismatch(f"{run.overrun[0].label} acts in wave {run.overrun[1]}, after the return")
+    return run

@@ -1,0 +1,62 @@
+"""Folds address arithmetic into `load_indexed` and `store_indexed`."""
+
+from collections import Counter as Tally
+
+from neura.ir import PTR, Operand, Value
+from neura.ir.opcodes import STORES
+from neura.passes.optimise.linear import Linear, Sums
+from neura.passes.optimise.nest import Item, Step, append, bodies
+
+_MAX_INDICES = 2
+"""Beside a stored value and a base, which makes the four operands that an operation can take."""
+_SHARED_FROM = 3
+"""For this many accesses, routing one pointer to each costs less than routing several indices."""
+
+
+def fold_addresses(body: list[Item], indexed: bool) -> None:
+    """Without `indexed` units, each access gets a plain pointer from a `gep`."""
+    sums = Sums(body)
+    for items in bodies(body):
+        accesses = {
+            item: sums.address(item) for item in items if isinstance(item, Step) and item.touches_memory
+        }
+        alike = Tally(address.shape for address in accesses.values())
+        folded: list[Item] = []
+        for item in items:
+            if isinstance(item, Step) and (address := accesses.get(item)):
+                routed = sum(isinstance(term, Value) for term in address.terms)
+                if not indexed:
+                    address = _as_pointer(address, folded, item.line)
+                elif len(address.terms) > _MAX_INDICES + 1 or (
+                    routed > 1 and alike[address.shape] >= _SHARED_FROM
+                ):
+                    address = _as_pointer(Linear(address.terms), folded, item.line) + address.offset
+                _rewrite(item, address, indexed)
+            folded.append(item)
+        items[:] = folded
+
+
+def _parts(address: Linear) -> tuple[Operand, list[tuple[Operand, int]]]:
+    assert address.base is not None
+    return address.base, list(address.without(address.base).terms.items())
+
+
+def _as_pointer(address: Linear, body: list[Item], line: int) -> Linear:
+    (pointer, indices), offset = _parts(address), address.offset
+    while indices or offset:
+        taken, indices = dict(indices[: _MAX_INDICES + 1]), indices[_MAX_INDICES + 1 :]
+        pointer = append(
+            body, "gep", PTR, pointer, *taken, line=line, strides=tuple(taken.values()), offset=offset
+        )
+        offset = 0
+    return Linear({pointer: 1})
+
+
+def _rewrite(step: Step, address: Linear, indexed: bool) -> None:
+    base, indices = _parts(address)
+    stored = step.operands[:1] if step.name in STORES else []
+    step.name = ("store" if stored else "load") + ("_indexed" if indexed else "")
+    step.operands = [*stored, base, *(index for index, _ in indices)]
+    step.attrs = (
+        {"strides": tuple(stride for _, stride in indices), "offset": address.offset} if indexed else {}
+    )

@@ -1,0 +1,217 @@
+"""Which accesses can touch the same bytes, and how few waves apart."""
+
+from functools import cache
+from itertools import product
+from math import gcd
+from typing import NamedTuple
+
+from neura.ir import I64, Address, Argument, Operand, Value
+from neura.ir.opcodes import STORES
+from neura.passes.optimise.counted import stride_of
+from neura.passes.optimise.linear import Linear, Range, Sums, access_type
+from neura.passes.optimise.nest import Item, Loop, Path, Step, loops, walk
+
+_HORIZON = 32
+"""Waves to search. No schedule is long enough for a greater distance to be worth knowing."""
+_MANY = 1 << 62
+
+
+class Dependence(NamedTuple):
+    first: Step
+    second: Step
+    distance: int
+    depth: int
+    """They can collide within one iteration of this many of their common loops."""
+
+
+class _Access(NamedTuple):
+    path: Path
+    address: Linear
+    """With each loop's iterations counted 0, 1, 2."""
+    size: int
+    buffers: frozenset[Operand] | None
+    """None when it could be any."""
+    group: int
+    """Shared by accesses in one loop whose addresses differ by a constant."""
+
+
+class _Level(NamedTuple):
+    """The first address less the second is their offsets' difference, plus a multiple of `unit` within
+    `spread`, less `stride` for each iteration between them."""
+
+    spread: Range
+    unit: int
+    stride: int
+
+
+class Dependences:
+    def __init__(self, body: list[Item]) -> None:
+        self.sums = Sums(body)
+        self.ticks: dict[Loop, Value] = {}
+        self.trips: dict[Operand, int] = {}
+        self.inductions: dict[Operand, Linear] = {}
+        self.sources: dict[Operand, list[Operand]] = {}
+        for loop, path in walk(body):
+            if isinstance(loop, Loop):
+                self._note_loop(loop, path)
+        groups: dict[object, int] = {}
+        self.accesses: dict[Step, _Access] = {}
+        for step, path in walk(body):
+            if isinstance(step, Step) and step.touches_memory:
+                place = self.sums.place(step)
+                address, size = self._in_ticks(place), access_type(step).size
+                group = groups.setdefault((path, address.shape), len(groups))
+                self.accesses[step] = _Access(path, address, size, self._buffers(place.base), group)
+        self._levels: dict[tuple[int, int], list[_Level]] = {}
+
+    def all(self) -> list[Dependence]:
+        accesses = list(self.accesses)
+        found = []
+        for (i, store), (j, other) in product(enumerate(accesses), repeat=2):
+            if store.name in STORES and i != j and self._share_buffer(store, other):
+                found.append(self.between(store, other, in_order=i < j))
+                if other.name not in STORES:
+                    found.append(self.between(other, store, in_order=j < i))
+        return [dependence for dependence in found if dependence]
+
+    def collide_in_one_iteration(self, first: Step, second: Step) -> bool:
+        if not self._share_buffer(first, second):
+            return False
+        a, b = self.accesses[first], self.accesses[second]
+        return _first_collision(self._levels_of(a, b)[-1], a, b, range(1)) is not None
+
+    def between(self, first: Step, second: Step, in_order: bool) -> Dependence | None:
+        """How soon `second` can follow `first` to the same bytes. `in_order`: it is listed after `first`."""
+        if not self._share_buffer(first, second):
+            return None
+        a, b = self.accesses[first], self.accesses[second]
+        *carrying, _ = self._levels_of(a, b)
+        if in_order and self.collide_in_one_iteration(first, second):
+            return Dependence(first, second, 0, len(carrying))
+        distances = {}
+        for depth, level in enumerate(carrying):
+            loop = a.path[depth]
+            iterations = _first_collision(level, a, b, range(1, self.trips[self.ticks[loop]]))
+            if iterations is not None:
+                # A load may be repeated to the very end of its iteration, pause and all.
+                waves = (iterations - 1) * (1 + loop.pause) + 1 + (loop.pause if first.name in STORES else 0)
+                distances[depth] = max(waves, self._waves_in_box(a, b, depth))
+        return (
+            Dependence(first, second, min(_HORIZON, *distances.values()), max(distances))
+            if distances
+            else None
+        )
+
+    def _note_loop(self, loop: Loop, path: Path) -> None:
+        tick = self.ticks[loop] = Value(I64)
+        self.sums.paths[tick], self.trips[tick] = (*path, loop), _MANY
+        if counter := loop.counter:
+            self.inductions[counter.index] = self.sums.of(counter.start) + Linear({tick: counter.step})
+            span = (self.sums.of(counter.end) - self.sums.of(counter.start)) * (1 if counter.step > 0 else -1)
+            self.trips[tick] = max(1, min(_MANY, -(-self.sums.range(span)[1] // abs(counter.step))))
+        for carried in loop.carried:
+            self.sources[carried.value] = [carried.init, carried.next]
+            if not carried.reach and (stride := stride_of(carried, self.sums)):
+                self.inductions[carried.value] = self.sums.of(carried.init) + Linear({tick: stride})
+
+    def _in_ticks(self, total: Linear) -> Linear:
+        while term := next((term for term in total.terms if term in self.inductions), None):
+            total = total.without(term) + self.inductions[term] * total.terms[term]
+        return total
+
+    def _buffers(self, pointer: Operand | None) -> frozenset[Operand] | None:
+        seen: set[Operand | None] = set()
+        waiting = [pointer]
+        while waiting:
+            if (pointer := waiting.pop()) in seen:
+                continue
+            seen.add(pointer)
+            if not isinstance(pointer, Value):
+                continue
+            step = self.sums.steps.get(pointer)
+            if step and step.name not in ("gep", "merge", "sel"):
+                return None
+            waiting += [o for o in (step.operands if step else self.sources[pointer]) if o.type.kind == "ptr"]
+        return frozenset(source for source in seen if isinstance(source, Argument | Address))
+
+    def _share_buffer(self, first: Step, second: Step) -> bool:
+        a, b = self.accesses[first].buffers, self.accesses[second].buffers
+        return a is None or b is None or not a.isdisjoint(b)
+
+    def _levels_of(self, a: _Access, b: _Access) -> list[_Level]:
+        """One for each common loop that may carry a dependence, and a last for one iteration of them all."""
+        if (a.group, b.group) not in self._levels:
+            common = [x for x, y in zip(a.path, b.path, strict=False) if x is y]
+            apart = a.path[len(common) : len(common) + 1] + b.path[len(common) : len(common) + 1]
+            levels = [self._level(a, b, (loop,), self.ticks[loop]) for loop in common]
+            self._levels[a.group, b.group] = [*levels, self._level(a, b, apart, None)]
+        return self._levels[a.group, b.group]
+
+    def _level(self, a: _Access, b: _Access, varying: Path, tick: Value | None) -> _Level:
+        low = high = unit = 0
+        for term in {**a.address.terms, **b.address.terms}:
+            here, there = a.address.terms.get(term, 0), b.address.terms.get(term, 0)
+            shared = term is tick or not any(self.sums.varies_in(term, loop) for loop in varying)
+            ends = (0, self.trips[term] - 1) if term in self.trips else self.sums.range(Linear({term: 1}))
+            for factor in [here - there] if shared else [here, -there]:
+                low += min(ends[0] * factor, ends[1] * factor)
+                high += max(ends[0] * factor, ends[1] * factor)
+                unit = gcd(unit, factor)
+        return _Level((low, high), unit, b.address.terms.get(tick, 0) if tick else 0)
+
+    def _waves_in_box(self, a: _Access, b: _Access, depth: int) -> int:
+        """The exact distance where the loops from `depth` inwards have fixed trips and one wave for each."""
+        box = a.path[depth:]
+        ticks = [self.ticks[loop] for loop in box]
+        fixed = all(
+            loop.counter and loop.counter.trips and not (loop.guard or loop.proceed) for loop in box[1:]
+        )
+        if a.group != b.group or not fixed or any(loop.pause for loop in box) or loops([box[0]]) != list(box):
+            return 1
+        if any(term not in ticks and self.sums.varies_in(term, box[0]) for term in a.address.terms):
+            return 1
+        moves = _moves(tuple((self.trips[tick], a.address.terms.get(tick, 0)) for tick in ticks))
+        gap = a.address.offset - b.address.offset
+        return min(
+            (moves.get(gap - overlap, _HORIZON) for overlap in range(1 - a.size, b.size)), default=_HORIZON
+        )
+
+
+def _first_collision(level: _Level, a: _Access, b: _Access, iterations: range) -> int | None:
+    """The fewest iterations at which the two can overlap."""
+    gap, (low, high) = a.address.offset - b.address.offset, level.spread
+    # They overlap when gap + spread - stride * iterations lies strictly between -a.size and b.size.
+    least, most = gap + low - b.size + 1, gap + high + a.size - 1
+    first, last = iterations.start, iterations.stop - 1
+    if level.stride:
+        ends = (least, most) if level.stride > 0 else (most, least)
+        first, last = max(first, -(-ends[0] // level.stride)), min(last, ends[1] // level.stride)
+    elif not least <= 0 <= most:
+        return None
+    if not level.unit:
+        return first if first <= last else None
+    period = level.unit // gcd(level.unit, level.stride)
+    for count in range(first, min(last + 1, first + period)):
+        if (
+            count > first + _HORIZON
+            or (gap - level.stride * count + a.size - 1) % level.unit < a.size + b.size - 1
+        ):
+            return count
+    return None
+
+
+@cache
+def _moves(box: tuple[tuple[int, int], ...]) -> dict[int, int]:
+    """For (trips, stride) of each loop, outermost first: the fewest waves in which an address moves so far."""
+    moves: dict[int, int] = {}
+    for waves in range(1, _HORIZON):
+        ways = {(waves, 0)}
+        for trips, stride in reversed(box[1:]):
+            steps = [(divmod(left, trips), moved) for left, moved in ways]
+            ways = {(outer, moved + inner * stride) for (outer, inner), moved in steps}
+            ways |= {
+                (outer + 1, moved + (inner - trips) * stride) for (outer, inner), moved in steps if inner
+            }
+        for left, moved in ways:
+            moves.setdefault(moved + left * box[0][1], waves)
+    return moves

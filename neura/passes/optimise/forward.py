@@ -1,0 +1,106 @@
+"""Replaces loads by values that are already at hand, and drops stores that are overwritten unread."""
+
+from neura.ir import PTR, Const, Operand, Value
+from neura.ir.opcodes import LOADS, STORES
+from neura.passes.optimise.dependence import Dependences
+from neura.passes.optimise.linear import Linear, access_type
+from neura.passes.optimise.nest import Carried, Guard, Item, Loop, Step, append, bodies, merge, steps
+
+_MAX_DISTANCE = 4
+
+
+def _implies(guard: Guard, other: Guard) -> bool:
+    return guard[: len(other)] == other
+
+
+def forward_within_iterations(body: list[Item]) -> None:
+    dependences = Dependences(body)
+    for items in bodies(body):
+        known: dict[object, Step] = {}  # the last access to each place that nothing may have changed since
+        unread: dict[object, Step] = {}
+        overwritten = set()
+        for position, step in enumerate(items):
+            if isinstance(step, Loop):
+                known.clear()
+                unread.clear()
+            elif step.touches_memory:
+                place = dependences.sums.place(step)
+                key = place.shape, place.offset, access_type(step)
+                earlier = known.get(key)
+                if step.name in LOADS and earlier and _implies(step.guard, earlier.guard):
+                    items[position] = merge(step.value, [], earlier.result or earlier.operands[0])
+                    continue
+                stale = known if step.name in STORES else unread
+                for other in [k for k, s in stale.items() if dependences.collide_in_one_iteration(s, step)]:
+                    del stale[other]
+                known[key] = step
+                if step.name in STORES:
+                    if key in unread and _implies(unread[key].guard, step.guard):
+                        overwritten.add(unread[key])
+                    unread[key] = step
+        items[:] = [item for item in items if item not in overwritten]
+
+
+def forward_across_iterations(body: list[Item]) -> bool:
+    """Carries a stored value to the later iteration that loads it, which takes memory out of a recurrence."""
+    dependences = Dependences(body)
+    changed = False
+    for items in bodies(body):
+        for loop in [item for item in items if isinstance(item, Loop) and item.is_innermost]:
+            if not loop.counter or loop.proceed:
+                continue
+            accesses = [step for step in steps(loop.body) if step.touches_memory]
+            for load in [step for step in accesses if step.name in LOADS and not step.guard]:
+                stores = [s for s in accesses if s.name in STORES and _reaches(s, load, loop, dependences)]
+                if len(stores) == 1 and (distance := _distance(stores[0], load, loop, dependences)):
+                    first = _first_loads(load, loop, distance, dependences)
+                    items[items.index(loop) : items.index(loop)] = first
+                    _carry(stores[0].operands[0], load, loop, [s for s in steps(first) if s.name in LOADS])
+                    changed = True
+    return changed
+
+
+def _reaches(store: Step, load: Step, loop: Loop, dependences: Dependences) -> bool:
+    found = dependences.between(store, load, in_order=loop.body.index(store) < loop.body.index(load))
+    return found is not None and found.depth >= len(dependences.accesses[load].path) - 1
+
+
+def _distance(store: Step, load: Step, loop: Loop, dependences: Dependences) -> int:
+    """The iterations after which `load` reads just what `store` wrote; 0 if it does not."""
+    assert loop.counter
+    sums = dependences.sums
+    written, read = sums.place(store), sums.place(load)
+    stride = read.terms.get(loop.counter.index, 0) * loop.counter.step
+    steady = not any(sums.varies_in(term, loop) for term in read.without(loop.counter.index).terms)
+    if store.guard or not steady or written.shape != read.shape or access_type(store) != access_type(load):
+        return 0
+    if abs(stride) < access_type(load).size:
+        return 0
+    distance, rest = divmod(written.offset - read.offset, stride)
+    # The first loads move ahead of the loop, so it must be sure to make them.
+    return distance if not rest and 0 < distance <= min(_MAX_DISTANCE, loop.counter.trips or 1) else 0
+
+
+def _first_loads(load: Step, loop: Loop, count: int, dependences: Dependences) -> list[Item]:
+    assert loop.counter
+    address, index = dependences.sums.place(load), loop.counter.index
+    made: list[Item] = []
+    for iteration in range(count):
+        at = dependences.sums.of(loop.counter.start) + iteration * loop.counter.step
+        first: Linear = address.without(index) + at * address.terms[index]
+        base = first.base or Const(PTR, 0)
+        indices = first.without(base).terms
+        pointer = append(
+            made, "gep", PTR, base, *indices, strides=tuple(indices.values()), offset=first.offset
+        )
+        made.append(
+            Step("load", [pointer], Value(load.value.type), guard=loop.guard + loop.nonempty, line=load.line)
+        )
+    return made
+
+
+def _carry(stored: Operand, load: Step, loop: Loop, first: list[Step]) -> None:
+    for initial in reversed(first):
+        loop.carried.append(Carried(Value(load.value.type), initial.value, stored))
+        stored = loop.carried[-1].value
+    loop.body[loop.body.index(load)] = merge(load.value, [], stored)

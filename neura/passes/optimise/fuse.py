@@ -1,0 +1,61 @@
+"""Joins an operation and its only user into `mul_add`, `fmul_fadd` or `fadd_fadd`. Results do not change."""
+
+from collections import Counter as Tally
+
+from neura.ir import Const, Function, Op, Operand
+
+_FUSED = {
+    ("mul", "add"): "mul_add",
+    ("fmul", "fadd"): "fmul_fadd",
+    ("fadd", "fadd"): "fadd_fadd",
+}
+_SUBTRACTS = {"sub": ("mul", "add"), "fsub": ("fmul", "fadd")}
+
+
+def fuse(function: Function, operations: frozenset[str] = frozenset(_FUSED.values())) -> None:
+    """`operations` are those that the array can run."""
+    uses = Tally(
+        operand for op in function.ops() for operand in (*op.operands, *(a for j in op.jumps for a in j.args))
+    )
+    for block in function.blocks.values():
+        private: dict[Operand, Op] = {}
+        depths: dict[Operand, int] = {}
+        absorbed = set()
+        for op in block.ops:
+            _as_sum(op, private, operations)
+            fusable = [
+                operand
+                for operand in op.operands
+                if operand in private and _FUSED.get((private[operand].name, op.name)) in operations
+            ]
+            if fusable and not op.result.type.lanes:
+                # The later operand is the one that a recurrence waits for.
+                inner = private[max(fusable, key=lambda operand: depths[operand])]
+                other = [operand for operand in op.operands if operand is not inner.result]
+                op.name, op.operands, op.attrs = _FUSED[inner.name, op.name], [*inner.operands, *other], {}
+                absorbed.add(inner)
+            for result in op.results:
+                depths[result] = len(block.ops) if op.name == "reserve" else 1
+                depths[result] += max((depths.get(operand, 0) for operand in op.operands), default=0)
+                if uses[result] == 1:
+                    private[result] = op
+        block.ops = [op for op in block.ops if op not in absorbed]
+
+
+def _as_sum(op: Op, private: dict[Operand, Op], operations: frozenset[str]) -> None:
+    """`a - b * 3` is `a + b * -3`, and in a sum `b << 2` is `b * 4`."""
+    if "mul_add" in operations and op.name in ("add", "sub"):
+        for shift in (private.get(operand) for operand in op.operands[op.name == "sub" :]):
+            if (
+                shift
+                and shift.name == "shl"
+                and isinstance(by := shift.operands[1], Const)
+                and 0 <= by.word < 64
+            ):
+                shift.name, shift.operands[1], shift.attrs = "mul", Const.of(by.type, 1 << by.word), {}
+                break
+    pair = _SUBTRACTS.get(op.name)
+    product = private.get(op.operands[1]) if pair and _FUSED[pair] in operations else None
+    if pair and product and product.name == pair[0] and isinstance(factor := product.operands[1], Const):
+        product.operands[1], product.attrs = Const.of(factor.type, -factor.number), {}
+        op.name, op.attrs = pair[1], {}

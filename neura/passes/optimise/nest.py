@@ -1,0 +1,256 @@
+"""A function as a tree of loops whose bodies are straight lines of guarded steps.
+
+There are no branches in this form, so a loop unrolls by copying a list. A value that is used after
+its loop means the one from the final iteration.
+"""
+
+from collections import Counter as Tally
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from neura.ir import Const, Operand, Type, Value
+from neura.ir.opcodes import DIVISIONS, LOADS, STORES
+
+Resolve = Callable[[Operand], Operand]
+
+
+class Test(NamedTuple):
+    value: Operand
+    wanted: bool = True
+
+
+class AnyOf(NamedTuple):
+    options: tuple["Guard", ...]
+
+
+Guard = tuple[Test | AnyOf, ...]
+"""Holds when all its parts do. A part's values need only be defined when the parts before it hold."""
+
+
+def negate(guard: Guard) -> Guard:
+    options = tuple(
+        (Test(part.value, not part.wanted),)
+        if isinstance(part, Test)
+        else tuple(piece for option in part.options for piece in negate(option))
+        for part in guard
+    )
+    return options[0] if len(options) == 1 else (AnyOf(options),)
+
+
+def tested(guard: Guard) -> Iterator[Operand]:
+    for part in guard:
+        if isinstance(part, Test):
+            yield part.value
+        else:
+            for option in part.options:
+                yield from tested(option)
+
+
+def resolve_guard(guard: Guard, resolve: Resolve) -> Guard:
+    return tuple(
+        Test(resolve(part.value), part.wanted)
+        if isinstance(part, Test)
+        else AnyOf(tuple(resolve_guard(option, resolve) for option in part.options))
+        for part in guard
+    )
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """A machine operation, or one of these:
+
+    - `merge`: the first operand whose entry in `arms` holds, or else the last operand.
+    - `delay`: its operand as it was `distance` iterations ago.
+    - `smin`, `smax`, `umin`, `umax`, until `reductions` has made trees of them.
+    """
+
+    name: str
+    operands: list[Operand]
+    result: Value | None = None
+    attrs: dict[str, Any] = field(default_factory=dict)
+    guard: Guard = ()
+    """Within one iteration of the enclosing loop. Steps that cannot trap or store run unguarded."""
+    arms: tuple[Guard, ...] = ()
+    line: int = 0
+    safe: bool = False
+    """A load that stays inside its buffer whatever its operands hold."""
+
+    @property
+    def value(self) -> Value:
+        assert self.result is not None
+        return self.result
+
+    @property
+    def touches_memory(self) -> bool:
+        return self.name in LOADS or self.name in STORES
+
+    @property
+    def needs_guard(self) -> bool:
+        if self.name in DIVISIONS:
+            return not (isinstance(self.operands[1], Const) and self.operands[1].word)
+        return self.touches_memory and not self.safe
+
+    def uses(self) -> Iterator[Operand]:
+        yield from self.operands
+        for guard in (self.guard, *self.arms):
+            yield from tested(guard)
+
+    def resolved(self, resolve: Resolve) -> "Step":
+        return Step(
+            self.name,
+            [resolve(operand) for operand in self.operands],
+            self.result,
+            self.attrs,
+            self.guard and resolve_guard(self.guard, resolve),
+            self.arms and tuple(resolve_guard(arm, resolve) for arm in self.arms),
+            self.line,
+            self.safe,
+        )
+
+
+def append(
+    body: list["Item"], name: str, type: Type, *operands: Operand, line: int = 0, **attrs: Any
+) -> Value:
+    """Adds an unguarded step to `body` and gives its result."""
+    step = Step(name, list(operands), Value(type), attrs, line=line)
+    body.append(step)
+    return step.value
+
+
+def merge(result: Value, arms: list[tuple[Guard, Operand]], default: Operand, guard: Guard = ()) -> Step:
+    operands = [operand for _, operand in arms] + [default]
+    return Step("merge", operands, result, guard=guard, arms=tuple(arm for arm, _ in arms))
+
+
+@dataclass
+class Carried:
+    """`value` is `init` in a loop's first iteration, and afterwards the previous iteration's `next`."""
+
+    value: Value
+    init: Operand
+    next: Operand
+    reduction: str = ""
+    """The associative step, if `next` is just that step on `value` and something else."""
+    reach: int = 0
+    """How many enclosing loops it runs on through without going back to `init`."""
+
+
+@dataclass
+class Counter:
+    """`index` goes from `start` by `step` while it is short of `end`."""
+
+    index: Value
+    start: Operand
+    end: Operand
+    step: int
+
+    @property
+    def trips(self) -> int | None:
+        if isinstance(self.start, Const) and isinstance(self.end, Const):
+            return max(0, -((self.start.word - self.end.word) // self.step))
+        return None
+
+
+class Lane(NamedTuple):
+    """A second counter, `ahead` of its loop's own, for unrolled copies that the last wave may not need."""
+
+    counter: Counter
+    ahead: int
+    running: Value
+
+
+@dataclass(eq=False)
+class Loop:
+    """Runs `body`, and again while `proceed` holds and `counter`, if there is one, has another index."""
+
+    header: int
+    body: list["Item"]
+    carried: list[Carried]
+    proceed: Guard
+    guard: Guard = ()
+    counter: Counter | None = None
+    nonempty: Guard = ()
+    """True exactly when the counter has any trips. The counter finds that out for itself."""
+    lanes: list[Lane] = field(default_factory=list)
+    pause: int = 0
+    """Idle waves that end each iteration."""
+    line: int = 0
+
+    @property
+    def is_innermost(self) -> bool:
+        return not any(isinstance(item, Loop) for item in self.body)
+
+    @property
+    def counters(self) -> list[Counter]:
+        return [self.counter, *(lane.counter for lane in self.lanes)] if self.counter else []
+
+    def defines(self) -> Iterator[Value]:
+        yield from (carried.value for carried in self.carried)
+        yield from (counter.index for counter in self.counters)
+        yield from (lane.running for lane in self.lanes)
+
+    def control_uses(self) -> Iterator[Operand]:
+        yield from tested(self.guard + self.nonempty + self.proceed)
+        for counter in self.counters:
+            yield from (counter.start, counter.end)
+
+    def uses(self) -> Iterator[Operand]:
+        yield from self.control_uses()
+        for carried in self.carried:
+            yield from (carried.init, carried.next)
+
+    def resolved(self, resolve: Resolve) -> "Loop":
+        """A copy that shares this loop's body."""
+
+        def bounds(counter: Counter) -> Counter:
+            return replace(counter, start=resolve(counter.start), end=resolve(counter.end))
+
+        return replace(
+            self,
+            carried=[replace(c, init=resolve(c.init), next=resolve(c.next)) for c in self.carried],
+            proceed=resolve_guard(self.proceed, resolve),
+            guard=resolve_guard(self.guard, resolve),
+            nonempty=resolve_guard(self.nonempty, resolve),
+            counter=self.counter and bounds(self.counter),
+            lanes=[lane._replace(counter=bounds(lane.counter)) for lane in self.lanes],
+        )
+
+
+Item = Step | Loop
+Path = tuple[Loop, ...]
+"""The loops round an item, outermost first."""
+
+
+def walk(body: list[Item], path: Path = ()) -> Iterator[tuple[Item, Path]]:
+    """Every item in program order, a loop before what it holds."""
+    for item in body:
+        yield item, path
+        if isinstance(item, Loop):
+            yield from walk(item.body, (*path, item))
+
+
+def loops(body: list[Item]) -> list[Loop]:
+    return [item for item, _ in walk(body) if isinstance(item, Loop)]
+
+
+def steps(body: list[Item]) -> list[Step]:
+    return [item for item, _ in walk(body) if isinstance(item, Step)]
+
+
+def bodies(body: list[Item]) -> list[list[Item]]:
+    """`body` and every body inside it, inner ones first."""
+    return [*(loop.body for loop in reversed(loops(body))), body]
+
+
+def count_uses(body: list[Item]) -> Tally[Operand]:
+    return Tally(operand for item, _ in walk(body) for operand in item.uses())
+
+
+def copy(body: list[Item]) -> list[Item]:
+    """The same values, in items that a pass may change without touching `body`."""
+    items = [item.resolved(lambda operand: operand) for item in body]
+    for item in items:
+        if isinstance(item, Loop):
+            item.body = copy(item.body)
+    return items

@@ -1,0 +1,92 @@
+"""The optimiser's passes, in order."""
+
+from dataclasses import dataclass
+
+from neura.ir import Function
+from neura.passes.dead_code import remove_dead_code
+from neura.passes.optimise import nest
+from neura.passes.optimise.addresses import fold_addresses
+from neura.passes.optimise.counted import count_loops
+from neura.passes.optimise.flatten import flatten
+from neura.passes.optimise.forward import forward_across_iterations, forward_within_iterations
+from neura.passes.optimise.fuse import fuse
+from neura.passes.optimise.negate_factors import negate_factors
+from neura.passes.optimise.reductions import (
+    balance,
+    expand_extremes,
+    find_extremes,
+    isolate_reductions,
+    span_nests,
+)
+from neura.passes.optimise.reuse import reuse_loads
+from neura.passes.optimise.simplify import simplify
+from neura.passes.optimise.speculate import extents_of, speculate_loads
+from neura.passes.optimise.structure import structure
+from neura.passes.optimise.unroll import unroll
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The choices that trade slots, waves and recurrences against each other. None changes a result."""
+
+    unroll: int = 1
+    pause: int = 0
+    """Idle waves after each iteration of a loop that holds others. They spread its recurrence over more waves."""
+    forward: bool = False
+    reuse: bool = False
+    run: int = 4
+    """Products in one fused chain."""
+
+
+class Optimiser:
+    """Does once what all plans share. Raises `Unstructured` for control flow that has no form as a nest."""
+
+    def __init__(self, function: Function, operations: frozenset[str], reassociate: bool) -> None:
+        self.function, self.operations, self.reassociate = function, operations, reassociate
+        self.extents = extents_of(function)
+        self.body = body = structure(function)
+        simplify(body)
+        if "loop_control" in operations:
+            count_loops(body, self.extents)
+        # Without their guards, more loads turn out to be the same load.
+        speculate_loads(body, self.extents)
+        forward_within_iterations(body)
+        simplify(body)
+        find_extremes(body)
+        if "fmul_fadd" in operations:
+            negate_factors(body)
+        simplify(body)
+
+    def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item], dict[int, int]] | None:
+        """A dataflow function, its nest, and by header the iterations of each loop that a wave does. None
+        if the plan asks for a transformation that does not apply."""
+        body = nest.copy(self.body)
+        if plan.forward and not forward_across_iterations(body):
+            return None
+        simplify(body)
+        isolate_reductions(body, self.reassociate)
+        simplify(body)
+        copies = unroll(body, plan.unroll)
+        simplify(body)
+        # Again, now that copies have constant indices and neighbours to share loads with.
+        speculate_loads(body, self.extents)
+        forward_within_iterations(body)
+        simplify(body)
+        if plan.reuse and not reuse_loads(body):
+            return None
+        outer = [loop for loop in nest.loops(body) if not loop.is_innermost]
+        if plan.pause and not outer:
+            return None
+        for loop in outer:
+            loop.pause = plan.pause
+        # Before trees are rebuilt, since that forgets which sums cannot overflow.
+        fold_addresses(body, indexed={"load_indexed", "store_indexed"} <= self.operations)
+        simplify(body)
+        balance(body, self.reassociate, plan.run)
+        expand_extremes(body)
+        simplify(body)
+        span_nests(body)
+        flat = flatten(self.function, body, self.operations)
+        remove_dead_code(flat)
+        fuse(flat, self.operations)
+        return flat, body, copies

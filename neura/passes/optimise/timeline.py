@@ -1,0 +1,121 @@
+"""What runs in which wave.
+
+A wave starts at the function's entry, at a loop's header or in a pause, and runs forward until a loop
+goes round again. So the inner loops of a body cut it into segments that may run in different waves.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from neura.ir import I1, Const, Operand
+from neura.passes.optimise.circuit import Wire
+from neura.passes.optimise.conditions import Conditions, Waves
+from neura.passes.optimise.nest import Guard, Item, Loop, Test, loops, steps
+
+
+class Moment(NamedTuple):
+    """A point in the program: the waves that pass it, and the signals that hold in just those."""
+
+    waves: Waves
+    factors: tuple[Wire, ...]
+
+
+@dataclass(eq=False)
+class Region:
+    """The function's body or a loop's, while it is being flattened."""
+
+    loop: Loop | None
+    parent: "Region | None"
+    active: Waves
+    """The waves in which one of its iterations is under way."""
+    running: tuple[Wire, ...] | None
+    """Signals that hold in just those waves; None where no counter tells."""
+    waits: list[Waves]
+    """For each cut, the waves that start inside it."""
+    entry: Moment
+    """Where its loop is entered."""
+    steady: bool
+    """It is active from the first wave to its last, if at all."""
+    follows: int = 0
+    """The segment of its parent that comes before it."""
+    segments: list[Moment] = field(default_factory=list)
+
+    @property
+    def now(self) -> int:
+        return len(self.segments) - 1
+
+    def onward(self, segment: int) -> Waves:
+        """The waves of an iteration from the one that runs `segment`."""
+        waves = self.segments[segment].waves
+        for waiting in self.waits[segment:]:
+            waves |= waiting
+        return waves
+
+    def is_within(self, other: "Region") -> bool:
+        return self is other or (self.parent is not None and self.parent.is_within(other))
+
+
+class Timeline:
+    """The sets of waves that follow from the program alone."""
+
+    def __init__(self, body: list[Item]) -> None:
+        self.conditions = Conditions()
+        self._unclaimed = self.conditions.always
+        self._truths: dict[Operand, Waves] = {}
+        self._logic = {
+            s.value: s for s in steps(body) if s.name in ("and", "or", "not") and s.operands[0].type == I1
+        }
+        self.first_wave = self._start()
+        self.repeating = {loop: self._start() for loop in loops(body)}
+        """The waves that start at each loop's header."""
+        self.pausing = {loop: self._start() for loop in loops(body) if loop.pause}
+        self.waking = {loop: self._start() for loop in self.pausing}
+        self.inside: dict[Loop, Waves] = {}
+        """The waves that start anywhere in each loop."""
+        self._narrow(body, self.conditions.always)
+
+    def truth(self, operand: Operand) -> Waves:
+        """Where the latest instance of a condition is true."""
+        if isinstance(operand, Const):
+            return self.conditions.always if operand.word else self.conditions.never
+        if operand not in self._truths:
+            if step := self._logic.get(operand):  # type: ignore[call-overload]
+                left, right = self.truth(step.operands[0]), self.truth(step.operands[-1])
+                self._truths[operand] = {"and": left & right, "or": left | right, "not": ~left}[step.name]
+            else:
+                self._truths[operand] = self.conditions.unknown()
+        return self._truths[operand]
+
+    def holds(self, guard: Guard) -> Waves:
+        waves = self.conditions.always
+        for part in guard:
+            if isinstance(part, Test):
+                waves &= self.truth(part.value) if part.wanted else ~self.truth(part.value)
+            else:
+                options = self.conditions.never
+                for option in part.options:
+                    options |= self.holds(option)
+                waves &= options
+        return waves
+
+    def waits(self, body: list[Item], loop: Loop | None) -> list[Waves]:
+        inner = [self.inside[item] for item in body if isinstance(item, Loop)]
+        return [*inner, self.pausing[loop] | self.waking[loop]] if loop and loop.pause else inner
+
+    def _start(self) -> Waves:
+        """One more place for a wave to start from, apart from all the others."""
+        claimed = self._unclaimed & self.conditions.unknown()
+        self._unclaimed &= ~claimed
+        return claimed
+
+    def _narrow(self, body: list[Item], reached: Waves) -> None:
+        """A wave starts inside a loop only if the guards that lead there held."""
+        for loop in (item for item in body if isinstance(item, Loop)):
+            entered = reached & self.holds(loop.guard + loop.nonempty)
+            for starts in (self.repeating, self.pausing, self.waking):
+                if loop in starts:
+                    starts[loop] &= entered
+            self._narrow(loop.body, entered)
+            self.inside[loop] = self.repeating[loop]
+            for waiting in self.waits(loop.body, loop):
+                self.inside[loop] |= waiting

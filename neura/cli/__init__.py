@@ -2,7 +2,7 @@
 
 from neura.cli.interpret import interpret
 from neura.cli.map import map_graph
-from neura.cli.opt import opt
+from neura.cli.opt import CONTEXT_SETTINGS, opt
 from neura.cli.run import run
 from neura.cli.shell import new_app, run_app
 
@@ -11,6 +11,6 @@ def main() -> None:
     app = new_app("Compiles, maps and simulates one kernel on one array.")
     app.command()(run)
     app.command("map")(map_graph)
-    app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(opt)
+    app.command(context_settings=CONTEXT_SETTINGS)(opt)
     app.command()(interpret)
     run_app(app)

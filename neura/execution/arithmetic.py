@@ -10,8 +10,6 @@ from neura.execution.words import (
     as_float,
     as_word,
     c_math,
-    compiled,
-    inlined,
     rounded,
     signed,
     single_of_word,
@@ -19,11 +17,12 @@ from neura.execution.words import (
     word_of_single,
     wrap,
 )
+from neura.mapping.jit import entry, inline
 
 _SIGN = -(2**63)
 
 
-@compiled
+@entry
 def compute(code: int, mode: int, bits: int, source_bits: int, a: int, b: int, c: int) -> int:
     """Gives some word for any operands, since optimised graphs compute on values that they then discard."""
     if code == Code.COPY:
@@ -39,7 +38,7 @@ def compute(code: int, mode: int, bits: int, source_bits: int, a: int, b: int, c
     return wrap(_divided(code, bits, a, b), bits)
 
 
-@inlined
+@inline
 def _integer(code: int, mode: int, bits: int, a: int, b: int, c: int) -> Any:
     x, y = np.uint64(a), np.uint64(b)  # signed overflow is undefined in compiled code
     if code == Code.ADD:
@@ -72,7 +71,7 @@ def _integer(code: int, mode: int, bits: int, a: int, b: int, c: int) -> Any:
     return np.int64(unsigned(a, bits))
 
 
-@inlined
+@inline
 def _floating(code: int, mode: int, bits: int, a: int, b: int, c: int) -> Any:
     x, y = as_float(a), as_float(b)
     if code == Code.FADD:
@@ -102,7 +101,7 @@ def _floating(code: int, mode: int, bits: int, a: int, b: int, c: int) -> Any:
     return as_word(rounded(number, bits))
 
 
-@inlined
+@inline
 def _extreme(least: bool, mode: int, a: int, b: int) -> int:
     x, y = as_float(a), as_float(b)
     if x != x or y != y:
@@ -112,7 +111,7 @@ def _extreme(least: bool, mode: int, a: int, b: int) -> int:
     return a if (x < y) == least else b
 
 
-@inlined
+@inline
 def _converted(code: int, bits: int, source_bits: int, a: int) -> Any:
     # Each integer goes straight to its width: through a double it would be rounded twice.
     if code == Code.SITOFP:
@@ -133,7 +132,7 @@ def _converted(code: int, bits: int, source_bits: int, a: int) -> Any:
     return wrap(np.int64(x) if abs(x) < 2.0**63 else _SIGN, bits)
 
 
-@inlined
+@inline
 def _divided(code: int, bits: int, a: int, b: int) -> Any:
     """Signed division works on magnitudes, so the least integer over -1 wraps and does not fault."""
     if code >= Code.UDIV:

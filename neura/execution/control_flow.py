@@ -13,8 +13,8 @@ from neura.execution.memory import Interface, Memory
 from neura.execution.operation import Operation
 from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.execution.trace import Trace, results
-from neura.execution.words import compiled, inlined
 from neura.ir import Function, Op
+from neura.mapping.jit import entry, inline
 from neura.state import State
 
 MAX_ITERATIONS = 500_000_000
@@ -98,7 +98,7 @@ def _branches(function: Function, blocks: dict[int, list[Op]], cells: ValueCells
     return _Branches(np.array(first_jumps, np.int64), *tables, visits)
 
 
-@compiled
+@entry
 def _run(core: Core, branches: _Branches, index: int, steps: int, max_iterations: int) -> tuple[int, int]:
     """Gives why it stopped, and at which operation."""
     for _ in range(steps):
@@ -127,6 +127,6 @@ def _run(core: Core, branches: _Branches, index: int, steps: int, max_iterations
     return QUIET, index
 
 
-@inlined
+@inline
 def _copy(core: Core, source: int, target: int) -> None:
     core.words[target], core.valid[target] = core.words[source], core.valid[source]

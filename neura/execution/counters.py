@@ -6,13 +6,13 @@ import numpy as np
 
 from neura.execution.codes import DESCENDS, RESTARTS
 from neura.execution.core import RESULTS, Core
-from neura.execution.words import inlined
+from neura.mapping.jit import inline
 
 _IDLE, _COUNTING, _EMPTY, _CLOSING, _FINISHED = range(5)
 _STEP, _ADVANCE = 3, 4  # positions among the operands, after go, start and end
 
 
-@inlined
+@inline
 def count(core: Core, index: int) -> None:
     """One wave of a counter: it steps, starts if it is then idle, and shows where it stands."""
     op, counter, words, valid = core.ops[index], core.latches[index], core.words, core.valid
@@ -38,19 +38,19 @@ def count(core: Core, index: int) -> None:
     _show(core, RESULTS * index + 2, counting or empty, np.int64(empty or _is_final(counter, descends)))
 
 
-@inlined
+@inline
 def _is_true(core: Core, cell: int) -> bool:
     return core.valid[cell] and core.words[cell] != 0
 
 
-@inlined
+@inline
 def _is_final(counter: Any, descends: bool) -> Any:
     """Compares the distance left with the step, as the next index might not fit a word."""
     left, step = np.uint64(counter.end) - np.uint64(counter.index), np.uint64(counter.step)
     return left >= step if descends else left <= step  # negated, unsigned numbers swap their order
 
 
-@inlined
+@inline
 def _show(core: Core, cell: int, valid: bool, word: Any) -> None:
     core.words[cell], core.valid[cell] = word, valid
     core.counts[cell] += valid

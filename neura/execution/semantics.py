@@ -10,15 +10,16 @@ from neura.execution.core import RESULTS, Core
 from neura.execution.counters import count
 from neura.execution.memory import OFFSET_BITS, Memory
 from neura.execution.operation import Operation
-from neura.execution.words import inlined, read_word, single_of_word, word_of_single, wrap, write_word
+from neura.execution.words import read_word, single_of_word, word_of_single, wrap, write_word
 from neura.ir import Const, Op
 from neura.ir.opcodes import LOADS, STORES
+from neura.mapping.jit import inline
 
 QUIET, STORED, RETURNED, TRAPPED = range(4)
 """What `execute` did besides writing results."""
 
 
-@inlined
+@inline
 def execute(core: Core, index: int) -> int:
     """Evaluates one operation from its operands' cells into its results'.
 
@@ -65,7 +66,7 @@ def execute(core: Core, index: int) -> int:
     return effect
 
 
-@inlined
+@inline
 def _first_valid(core: Core, op: Any) -> tuple[bool, int]:
     for position in range(op.first, op.first + op.count):
         cell = core.operands[position].cell
@@ -74,7 +75,7 @@ def _first_valid(core: Core, op: Any) -> tuple[bool, int]:
     return False, 0
 
 
-@inlined
+@inline
 def _address(core: Core, op: Any) -> tuple[bool, Any]:
     ready, address = True, np.uint64(op.offset)
     for position in range(op.first, op.first + op.count):
@@ -86,7 +87,7 @@ def _address(core: Core, op: Any) -> tuple[bool, Any]:
     return ready, np.int64(address)
 
 
-@inlined
+@inline
 def _locate(starts: np.ndarray, address: int, bits: int) -> int:
     """The position in memory, or -1 unless the whole access lies inside the pointer's own buffer."""
     buffer = address >> OFFSET_BITS
@@ -96,13 +97,13 @@ def _locate(starts: np.ndarray, address: int, bits: int) -> int:
     return position if position + (bits + 7 >> 3) <= starts[buffer + 1] else -1
 
 
-@inlined
+@inline
 def _load(memory: np.ndarray, position: int, op: Any) -> int:
     word = wrap(read_word(memory, position), op.bits)
     return word_of_single(word) if op.is_float and op.bits == 32 else word
 
 
-@inlined
+@inline
 def _store(memory: np.ndarray, position: int, op: Any, word: int) -> None:
     bits = single_of_word(word) if op.is_float and op.bits == 32 else word
     kept = -256 << (op.bits - 1 & ~7)

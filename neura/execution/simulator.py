@@ -16,8 +16,8 @@ from neura.execution.dataflow import SIMULATED_WAVES, Run, Snapshot
 from neura.execution.memory import Memory
 from neura.execution.operation import Operation
 from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
-from neura.execution.words import compiled, inlined
 from neura.ir import Const
+from neura.mapping.jit import entry, inline
 from neura.mapping.timing import latency
 from neura.state import State
 
@@ -106,7 +106,7 @@ def _simulation(
     return Simulation(state, cycles, waves, simulated, events, useful_operations(program, counts))
 
 
-@compiled
+@entry
 def _run(
     core: Core, circuit: Circuit, record: _Record, waves: int, trailing: int
 ) -> tuple[int, int, int, int]:
@@ -119,7 +119,7 @@ def _run(
     while turn < waves + trailing:
         for slot in range(len(circuit.first_issues) - 1):
             for position in range(circuit.first_issues[slot], circuit.first_issues[slot + 1]):
-                index = np.int64(circuit.issues[position])
+                index = circuit.issues[position]
                 wave = turn - circuit.stages[index]
                 effect = _issue(core, record, index, wave, waves)
                 if effect == TRAPPED:
@@ -131,7 +131,7 @@ def _run(
     return outcome
 
 
-@inlined
+@inline
 def _issue(core: Core, record: _Record, index: int, wave: int, waves: int) -> int:
     cells = range(RESULTS * index, RESULTS * (index + 1))
     if not 0 <= wave < waves:
@@ -148,7 +148,7 @@ def _issue(core: Core, record: _Record, index: int, wave: int, waves: int) -> in
     return effect
 
 
-@inlined
+@inline
 def _copy(core: Core, circuit: Circuit, slot: int) -> None:
     first, stop = circuit.first_copies[slot], circuit.first_copies[slot + 1]
     for position in range(first, stop):

@@ -1,59 +1,58 @@
 """What compiled code needs of the processor: reinterpreted bits, unaligned memory and the C library."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core.cgutils import get_or_insert_function
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from neura.ir.opcodes import MATH
+from neura.mapping.jit import inline
 
-# Nothing here allocates, and counting references to a dozen arrays would cost more than an operation.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-compiled: Callable[[Any], Any] = njit(cache=True, nogil=True, **_OPTIONS)
-"""For functions that Python calls."""
-inlined: Callable[[Any], Any] = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-"""For functions that only compiled code calls."""
+# The stubs of `intrinsic` count its typing context among a caller's arguments.
+_intrinsic: Callable[[Any], Any] = intrinsic
+lowest_bit: Callable[[int], int] = cast(Any, trailing_zeros)
 
 _WORD = ir.IntType(64)
 _SINGLE_EXPONENT, _DOUBLE_EXPONENT, _SINGLE_FRACTION, _FRACTION_GAP = 0xFF << 23, 0x7FF << 52, 2**23 - 1, 29
 
 
-@inlined
+@inline
 def as_float(word: int) -> Any:
     return np.int64(word).view(np.float64)
 
 
-@inlined
-def as_word(number: float) -> Any:
+@inline
+def as_word(number: Any) -> Any:
     return np.float64(number).view(np.int64)
 
 
-@inlined
+@inline
 def signed(word: int, bits: int) -> int:
     return (word << (64 - bits)) >> (64 - bits)
 
 
-@inlined
+@inline
 def unsigned(word: int, bits: int) -> Any:
     return np.uint64(word << (64 - bits)) >> np.uint64(64 - bits)
 
 
-@inlined
-def wrap(word: int, bits: int) -> int:
+@inline
+def wrap(word: Any, bits: int) -> int:
     return word & 1 if bits == 1 else signed(word, bits)
 
 
-@inlined
+@inline
 def rounded(number: float, bits: int) -> Any:
     """A double holds the sum, product, quotient or root of floats so closely that this is exact."""
     return np.float64(np.float32(number)) if bits == 32 else number
 
 
-@inlined
+@inline
 def word_of_single(bits: int) -> Any:
     """Converting a NaN would change it, and a kernel may keep other data in a float's bits."""
     number = np.int32(bits).view(np.float32)
@@ -62,7 +61,7 @@ def word_of_single(bits: int) -> Any:
     return (bits >> 31 << 63) | _DOUBLE_EXPONENT | (bits & _SINGLE_FRACTION) << _FRACTION_GAP
 
 
-@inlined
+@inline
 def single_of_word(word: int) -> Any:
     number = as_float(word)
     if number == number:
@@ -75,7 +74,7 @@ def _word_pointer(context: Any, builder: ir.IRBuilder, signature: Any, args: Any
     return builder.bitcast(builder.gep(data, [args[1]]), _WORD.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def read_word(typing_context: Any, memory: Any, position: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         return builder.load(_word_pointer(context, builder, signature, args), align=1)
@@ -83,7 +82,7 @@ def read_word(typing_context: Any, memory: Any, position: Any) -> Any:
     return types.int64(memory, types.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def write_word(typing_context: Any, memory: Any, position: Any, word: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         builder.store(args[2], _word_pointer(context, builder, signature, args), align=1)
@@ -91,7 +90,7 @@ def write_word(typing_context: Any, memory: Any, position: Any, word: Any) -> An
     return types.void(memory, types.int64, types.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def c_math(typing_context: Any, which: Any, x: Any, y: Any) -> Any:
     """`MATH[which]` at the width of `x`, from the C library that the native run calls too."""
 

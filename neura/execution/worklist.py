@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neura.errors import CompileError
 from neura.execution.codes import Code
 from neura.execution.core import RESULTS, Core
 from neura.execution.semantics import QUIET, TRAPPED, execute
-from neura.execution.words import compiled, inlined
+from neura.execution.words import lowest_bit
 from neura.ir import Op
+from neura.mapping.jit import entry, inline
 
 MAX_DISTANCE = 4096
 
@@ -72,7 +72,7 @@ class Worklist(NamedTuple):
         )
 
 
-@compiled
+@entry
 def run_waves(core: Core, work: Worklist, wave: int, stop: int, until: int) -> tuple[int, int, int]:
     """Runs up to wave `stop`, or through the first wave with an effect of at least `until`.
 
@@ -86,7 +86,7 @@ def run_waves(core: Core, work: Worklist, wave: int, stop: int, until: int) -> t
     return QUIET, 0, wave
 
 
-@inlined
+@inline
 def _run_wave(core: Core, work: Worklist, wave: int) -> tuple[int, int]:
     now, strongest, culprit = wave & (len(work.ready) - 1), QUIET, 0
     for cell in range(len(core.counts)):
@@ -97,7 +97,7 @@ def _run_wave(core: Core, work: Worklist, wave: int) -> tuple[int, int]:
         work.ready[now, group] |= work.sources[group]
         while work.ready[now, group]:
             bits = work.ready[now, group]
-            index = 64 * group + trailing_zeros(bits)
+            index = 64 * group + lowest_bit(bits)
             work.ready[now, group] = bits ^ (1 << (index & 63))
             code = core.ops[index].code
             if code >= Code.RESERVE:
@@ -118,7 +118,7 @@ def _run_wave(core: Core, work: Worklist, wave: int) -> tuple[int, int]:
     return strongest, culprit
 
 
-@inlined
+@inline
 def _arrive(work: Worklist, cell: int, now: int) -> None:
     for position in range(work.first_users[cell], work.first_users[cell + 1]):
         user = work.users[position]
@@ -126,7 +126,7 @@ def _arrive(work: Worklist, cell: int, now: int) -> None:
         work.ready[now, user >> 6] |= np.int64(work.missing[user] == 0) << (user & 63)
 
 
-@inlined
+@inline
 def _carry(core: Core, work: Worklist, index: int, now: int) -> None:
     op, result = core.ops[index], RESULTS * index
     if op.code == Code.RESERVE:

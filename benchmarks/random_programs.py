@@ -1,0 +1,51 @@
+"""Native code, both interpreters and the simulator on random C programs, under each compiler setting."""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from support.agreement import ROOMY_ARRAYS, SETTINGS, disagreements, write_kernel
+from support.random_programs import random_program
+
+TARGET = 5000
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=200, help=f"the whole check takes {TARGET}")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS), metavar="NAME")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the source and inputs of each failing program"
+    )
+    options = parser.parse_args()
+    failures: Counter[str] = Counter()
+    agreed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for done, seed in enumerate(range(options.first, options.first + options.count), start=1):
+            program, array = random_program(seed), ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
+            found = disagreements(write_kernel(Path(scratch), *program), array, options.settings)
+            agreed += not found
+            failures.update(found.keys())
+            for stage, cause in found.items():
+                print(f"seed {seed}, {stage}: {cause}", flush=True)
+            if found and options.keep:
+                (options.keep / str(seed)).mkdir(parents=True, exist_ok=True)
+                write_kernel(options.keep / str(seed), *program)
+            elif found:
+                print(program.source, flush=True)
+            if done % 250 == 0:
+                print(f"{agreed} of {done} so far", file=sys.stderr, flush=True)
+    print(f"{agreed} of {options.count} programs agree (target: all of {TARGET})")
+    print(f"settings: {', '.join(options.settings)}")
+    for stage, count in failures.most_common():
+        print(f"  {stage}: {count} failed")
+    return agreed != options.count
+
+
+if __name__ == "__main__":
+    sys.exit(main())

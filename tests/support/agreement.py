@@ -1,0 +1,54 @@
+"""Whether both interpreters and the simulator agree with native code on a kernel."""
+
+import json
+
+from arch_space.build import build_array
+from neura import flow
+from neura.execution import control_flow
+from neura.execution.compare import difference
+from neura.frontend.load import load_kernel
+from neura.options import CompileOptions, KernelSource, MapOptions
+
+SETTINGS = {
+    "baseline": CompileOptions("baseline"),
+    "full": CompileOptions(),
+    **{f"unroll {factor}": CompileOptions(unroll=factor) for factor in (1, 2, 3, 4)},
+}
+# They have configuration words to spare, so that every kernel reaches the simulator.
+ROOMY_ARRAYS = (
+    build_array(4, 4, "mesh", config_words=256),
+    build_array(4, 4, "king_mesh", config_words=256, memory_tiles="all"),
+    build_array(4, 4, "torus", config_words=256, load_latency=2),
+)
+
+
+def write_kernel(folder, source, args, suffix=".c"):
+    path, inputs = folder / f"kernel{suffix}", folder / "inputs.json"
+    path.write_text(source)
+    inputs.write_text(json.dumps({"args": args}))
+    return KernelSource(path, inputs=inputs)
+
+
+def disagreements(source, array=ROOMY_ARRAYS[0], settings=SETTINGS):
+    """For each stage that fails, why. An exception is a failure too, so that a long run goes on."""
+    try:
+        kernel = load_kernel(source)
+        cause = difference(kernel.expected, control_flow.interpret(kernel.function, kernel.inputs).state)
+    except Exception as error:
+        return {"front end": repr(error)}
+    if cause:
+        return {"control-flow interpreter": cause}
+    causes = {name: _disagreement(kernel, SETTINGS[name], array) for name in settings}
+    return {name: cause for name, cause in causes.items() if cause}
+
+
+def _disagreement(kernel, options, array):
+    """Compiling checks each graph in the dataflow interpreter; evaluating maps and simulates one."""
+    try:
+        compiled = flow.compile_kernel(kernel, options, flow.Target.of(array))
+        outcome = flow.evaluate(compiled, array, MapOptions(effort=0.1))
+    except Exception as error:
+        return repr(error)
+    if outcome.state is None:
+        return f"{outcome.evaluation.status}: {outcome.evaluation.message}"
+    return difference(kernel.expected, outcome.state)

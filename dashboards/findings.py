@@ -52,7 +52,7 @@ class Findings:
     @cached_property
     def charts(self) -> dict[str, Chart]:
         sweep = self.sweep
-        if sweep.designs.empty:
+        if sweep.designs.empty or self.cells["cycles"].isna().all():
             return {}
         charts = self.scaling[0] | {
             "heat_map": heat_map(sweep, self.cells, self.front, self.recommended),

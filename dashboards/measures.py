@@ -64,7 +64,9 @@ def change(ratio: float) -> str:
         return "–"
     if ratio >= 2:
         return f"×{ratio:,.1f}"
-    return "same" if abs(ratio - 1) < 1e-9 else f"{ratio - 1:+.1%}".replace("-", "−")
+    if abs(ratio - 1) < 1e-9:
+        return "same"
+    return f"{ratio - 1:+.{1 if abs(ratio - 1) >= 1e-3 else 2}%}".replace("-", "−")
 
 
 def count(amount: int, noun: str) -> str:

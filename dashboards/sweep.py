@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arch_space.errors import InputError, unknown
+from arch_space.errors import InputError
 from dashboards.measures import Measure, measure, number
 
 SHORT_ID = 8
@@ -36,6 +36,8 @@ class Sweep:
     parameters: tuple[str, ...]
     factors: Mapping[str, tuple[str, ...]]
     """What the experiment chooses independently, and the parameters that each choice sets."""
+    options: Mapping[str, pd.DataFrame]
+    """For each factor that can be run in pairs, its parameters at each value, evaluated or not."""
     measures: tuple[Measure, ...]
     """Every figure of merit in the designs table."""
     objectives: tuple[Measure, ...]
@@ -105,12 +107,6 @@ class Sweep:
                 f"{self.folder}: {len(found)} designs start with '{prefix}'; give more of the id"
             )
         raise InputError(f"{self.folder}: no design '{prefix}'; `dse pareto` lists the best ones")
-
-    def measure(self, name: str) -> Measure:
-        known = {each.name: each for each in self.measures}
-        if name not in known:
-            raise InputError(unknown("objective", name, known))
-        return known[name]
 
     def combine(self, by_kernel: pd.DataFrame) -> pd.Series:
         """One value for each row of a table with a column for each kernel; missing where any is."""

@@ -5,7 +5,6 @@ import shlex
 import pandas as pd
 
 from dashboards.analysis import effects as analysis
-from dashboards.figures.kernels import LIMITS
 from dashboards.measures import Measure, capital, change, count, number
 from dashboards.sweep import Sweep
 
@@ -15,7 +14,7 @@ NOISE = "≈ "
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return column.name != DESIGN and bool(column.str.match(r"[\d+−–×≈]|same$|$").all())
+    return column.name != DESIGN and bool(column.str.match(r"(?!\d+×)[\d+−–×≈]|same$|$").all())
 
 
 def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.DataFrame:
@@ -32,8 +31,7 @@ def kernels(rows: pd.DataFrame) -> pd.DataFrame:
     table["Cycles"] += _ranges(rows["cycles_low"], rows["cycles_high"])
     if (rows["seeds"] > 1).any():
         table["Seeds ok"] = _share(rows["seeds_ok"], rows["seeds"])
-    causes = rows["limit"].where(rows["status"] == "ok", rows["status"]).fillna("")
-    table["Limit or failure"] = (causes + ": " + rows["detail"].fillna("")).str.strip(": ")
+    table["Limit or failure"] = _causes(rows)
     return table.rename_axis("Kernel").reset_index()
 
 
@@ -70,7 +68,7 @@ def limits(rows: pd.DataFrame) -> pd.DataFrame:
     """What holds each kernel back on one design, and what to change."""
     remedies = {
         "recurrence": "shorten the loop-carried dependence; a larger array does not help",
-        "unit": "add tiles with that unit",
+        "unit": "add tiles, or give more of them the scarce unit",
         "memory_ports": "let more tiles reach memory",
         "routing": "add links, or raise the mapper's effort",
         "registers": "add registers",
@@ -79,7 +77,7 @@ def limits(rows: pd.DataFrame) -> pd.DataFrame:
     table = {
         "II": rows["ii"].map(number),
         "Bound": rows["bound"].map(number),
-        "Limited by": rows["detail"].replace("", None).fillna(rows["limit"].map(LIMITS)).map(number),
+        "Limited by": _causes(rows),
         "To go faster": rows["limit"].map(remedies).map(number),
     }
     return pd.DataFrame(table).rename_axis("Kernel").reset_index()
@@ -119,7 +117,7 @@ def effects(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
 
 def missing_pairs(sweep: Sweep) -> list[tuple[str, str]]:
     """For each factor with pairs left to run: how many designs, and the command that runs them."""
-    amounts = {factor: len(analysis.missing(sweep, factor)) for factor in sweep.settings}
+    amounts = {factor: len(analysis.gaps(sweep, factor)[0]) for factor in sweep.options}
     run = ["dse", "run", sweep.experiment_file, "--out", sweep.folder, "--pairs"]
     return [(count(amount, "design"), shlex.join([*run, name])) for name, amount in amounts.items() if amount]
 
@@ -138,6 +136,11 @@ def mappers(rows: pd.DataFrame) -> pd.DataFrame:
 def failures(rows: pd.DataFrame) -> pd.DataFrame:
     columns = {"status": "Status", "cause": "Cause, for example", "kernels": "Kernels", "rows": "Rows"}
     return rows[[*columns, "example"]].map(number).rename(columns=columns | {"example": DESIGN})
+
+
+def _causes(rows: pd.DataFrame) -> pd.Series:
+    kinds = rows["limit"].where(rows["status"] == "ok", rows["status"]).fillna("")
+    return (kinds + ": " + rows["detail"].fillna("")).str.strip(": ")
 
 
 def _ranges(low: pd.Series, high: pd.Series) -> pd.Series:

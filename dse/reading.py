@@ -1,6 +1,7 @@
 """Stored tables and a user's query, in the terms of `dashboards`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from dse.experiment import _OBJECTIVE as OBJECTIVE_NAME
 from dse.experiment import Experiment
 from dse.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES
 from dse.parameters import ARRAY, AXES, PARAMETERS
+from dse.space import Space
 from dse.store import Store, TableName
 
 MEASURES = {name: measure(name, each.direction == "maximize") for name, each in OBJECTIVES.items()}
@@ -49,6 +51,7 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
         evaluations=evaluations,
         parameters=tuple(PARAMETERS),
         factors=_factors(experiments),
+        options=_options(first.space) if len(stores) == 1 else {},
         measures=tuple(MEASURES.values()),
         objectives=tuple(MEASURES[name] for name in first.objectives),
         weights={kernel.name: kernel.weight for kernel in first.kernels},
@@ -85,15 +88,19 @@ def read_constraints(written: Mapping[str, Any]) -> tuple[Constraint, ...]:
 
 
 def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
-    if name in AXES and AXES[name].type not in (int, float):
-        raise Mistake("is not a number, so it takes a value and no bound")
+    if name in AXES:
+        if AXES[name].type not in (int, float):
+            raise Mistake("is not a number, so it takes a value and no bound")
+        column, read = name, AXES[name].reader.read
+    else:
+        try:
+            column, read = OBJECTIVE_NAME.read(name), partial(read_number, low=0, high=1e30)
+        except Mistake:
+            raise InputError(unknown("column", clip(name), [*OBJECTIVES, *PARAMETERS])) from None
     for relation, value in limits.items():
         if relation not in ("min", "max"):
             raise Mistake(unknown("bound", clip(relation), ("min", "max")))
-        if name in AXES:
-            yield Constraint(name, relation, AXES[name].reader.read(value))
-        else:
-            yield Constraint(read_objective(name).name, relation, read_number(value, 0, 1e30))
+        yield Constraint(column, relation, read(value))
 
 
 def _choice(name: str, written: Any) -> Iterator[Constraint]:
@@ -127,6 +134,17 @@ def _factors(experiments: Sequence[Experiment]) -> dict[str, tuple[str, ...]]:
     if any("size" in experiment.space.axes for experiment in experiments):
         return {"size": (*factors.pop("rows"), *factors.pop("columns")), **factors}
     return factors
+
+
+def _options(space: Space) -> dict[str, pd.DataFrame]:
+    options = {}
+    for axis, (name, columns) in enumerate(space.factors.items()):
+        points = [
+            tuple(position * (other == axis) for other in range(len(space.shape)))
+            for position in range(space.shape[axis])
+        ]
+        options[name] = pd.DataFrame([space.design(point).parameters for point in points])[list(columns)]
+    return options
 
 
 def _unfinished(store: Store, designs: pd.DataFrame) -> str:

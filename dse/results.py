@@ -74,7 +74,7 @@ class Results:
         return kernels.kernels_of(self.sweep, self._id(design)).reset_index()
 
     def compare(self, first: str, second: str) -> pd.DataFrame:
-        """A row for each kernel. Columns that end in `_a` are the first design's, and in `_b` the second's."""
+        """A row for each kernel. Columns end in `_a` for the first design, and in `_b` for the second."""
         return kernels.compare(self.sweep, self._id(first), self._id(second))
 
     def effects(self) -> pd.DataFrame:
@@ -85,17 +85,21 @@ class Results:
         """The designs that would give every feasible one its partners in a parameter."""
         return effects.missing(self.sweep, parameter)
 
+    def mappers(self) -> pd.DataFrame:
+        """Success rate, II over its bound and time of each mapper setting, on the same cases."""
+        return self._findings.mappers
+
     def failures(self) -> pd.DataFrame:
         """Failed evaluations, grouped by cause."""
         return kernels.failures(self.sweep)
 
     def undecided(self) -> pd.DataFrame:
-        """Designs that failed without proof and could still reach the front, with their best possible figures."""
+        """Designs that failed without proof and could still reach the front, with their best figures."""
         return front.undecided(self.sweep, self._findings.front).reset_index()
 
     @cached_property
     def study(self) -> "Study":
-        """The designs as an Optuna study, for Optuna's own plots. It has those in the first folder's space."""
+        """The designs in the first folder's space as an Optuna study, for Optuna's own plots."""
         from dse.search import study_of
 
         return study_of(self._stores[0].experiment, records(self.sweep.designs.reset_index()))

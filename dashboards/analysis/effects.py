@@ -16,7 +16,7 @@ from arch_space.errors import InputError, unknown
 from dashboards.analysis.front import costs, feasible, non_dominated
 from dashboards.analysis.kernels import bound
 from dashboards.measures import Measure, measure
-from dashboards.sweep import Sweep
+from dashboards.sweep import Sweep, categories
 from neura.options import MapOptions
 
 AREA_BUDGETS = 33
@@ -53,18 +53,25 @@ def matched(sweep: Sweep) -> pd.DataFrame:
 
 def missing(sweep: Sweep, factor: str) -> pd.DataFrame:
     """The parameters of each design that is not stored, and differs from a feasible one in `factor` alone."""
-    if factor not in sweep.settings:
-        if sweep.settings.columns.empty:
-            raise InputError(f"{sweep.folder}: no parameter varies in this sweep")
-        raise InputError(unknown("varied parameter", factor, sweep.settings))
-    grid = _grid(sweep, factor)
-    groups = sweep.alike_but_for(factor).loc[feasible(sweep).index].unique()
-    rows, values = np.nonzero(grid[groups] < 0)
-    parameters = sweep.designs[list(sweep.parameters)]
-    table = parameters.iloc[grid[groups].max(axis=1, initial=0)[rows]].reset_index(drop=True)
-    for column in sweep.factors[factor]:
-        table[column] = parameters[column].array[grid.max(axis=0)[values]]
-    return table
+    if not sweep.options:
+        raise InputError(f"{sweep.folder}: pairs need one sweep, in which a parameter varies")
+    if factor not in sweep.options:
+        raise InputError(unknown("varied parameter", factor, sweep.options))
+    designs, options = gaps(sweep, factor)
+    table = sweep.designs[list(sweep.parameters)].iloc[designs].reset_index(drop=True)
+    return table.assign(**sweep.options[factor].iloc[options].reset_index(drop=True))
+
+
+def gaps(sweep: Sweep, factor: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each missing design, the position of a feasible partner and that of its own option."""
+    groups = sweep.alike_but_for(factor)
+    options = pd.Index(np.asarray(categories(sweep.options[factor])))
+    values = options.get_indexer(np.asarray(categories(sweep.designs[list(sweep.factors[factor])])))
+    stored = np.zeros((len(groups), len(options)), dtype=bool)
+    stored[groups[values >= 0], values[values >= 0]] = True
+    partners = groups.loc[feasible(sweep).index].drop_duplicates()
+    rows, columns = np.nonzero(~stored[partners])
+    return groups.index.get_indexer(partners.index)[rows], columns
 
 
 def neighbours(sweep: Sweep, design_id: str) -> pd.DataFrame:
@@ -137,17 +144,13 @@ def _log(values: Any) -> Any:
     return np.log(values.where(values > 0))
 
 
-def _grid(sweep: Sweep, factor: str) -> np.ndarray:
-    """A row for each setting of the other factors, a column for each value: a design's position, or -1."""
-    groups, values = sweep.alike_but_for(factor).to_numpy(), sweep.settings[factor].cat
-    grid = np.full((groups.max() + 1, len(values.categories)), -1)
-    grid[groups, values.codes] = np.arange(len(groups))
-    return grid
-
-
 def _pairs(sweep: Sweep, factor: str) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
     """The reference is the value with the most partners that ran, and the first of those."""
-    grid, names = _grid(sweep, factor), sweep.settings[factor].cat.categories
+    groups, values = sweep.alike_but_for(factor).to_numpy(), sweep.settings[factor].cat
+    names = values.categories
+    # A row for each setting of the other factors, a column for each value: a design's position, or -1.
+    grid = np.full((groups.max() + 1, len(names)), -1)
+    grid[groups, values.codes] = np.arange(len(groups))
     ran = (grid >= 0) & sweep.designs["cycles"].notna().to_numpy()[grid]
     reference = int(np.argmax((ran.sum(axis=1) - 1) @ ran))
     for column, name in enumerate(names):

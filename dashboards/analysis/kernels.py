@@ -16,7 +16,7 @@ def bound(rows: pd.DataFrame) -> pd.Series:
 
 
 def by_kernel(sweep: Sweep, designs: Sequence[str] | None = None) -> pd.DataFrame:
-    """A row for each design and kernel: medians over the seeds that succeeded, and the middle seed's limit."""
+    """A row for each design and kernel: medians over the seeds that ran, and the middle seed's limit."""
     rows = sweep.evaluations
     rows = rows if designs is None else rows[rows["design_id"].isin(designs)]
     rows = rows.assign(bound=bound(rows)).astype(dict.fromkeys(FIGURES, float)).reset_index(drop=True)

@@ -1,28 +1,17 @@
 """How figures change with the array's size and interconnect."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
 from dashboards.analysis.front import ranked
 from dashboards.sweep import SHAPE, Sweep
 
 
-class Series(NamedTuple):
-    """One design for each count of tiles and interconnect."""
-
-    designs: pd.DataFrame
-    held: dict[str, str]
-    """The value of each other factor."""
-
-
-def matched_sizes(sweep: Sweep, near: str | None) -> Series:
-    """Designs equal in all but shape: the widest such set and, of equals, the one that has `near`."""
-    groups = sweep.alike_but_for(*SHAPE).loc[sweep.measured.index]
-    sizes = groups.value_counts().sort_index()
+def matched_sizes(sweep: Sweep, near: str | None) -> pd.DataFrame:
+    """Designs equal in all but shape: the set in which most ran and, of equal sets, the one that has `near`."""
+    groups = sweep.alike_but_for(*SHAPE)
+    sizes = groups[sweep.measured.index].value_counts().reindex(groups.unique(), fill_value=0).sort_index()
     group = groups[near] if near and sizes[groups[near]] == sizes.max() else sizes.idxmax()
-    designs = sweep.measured[groups == group]
-    return Series(best_sizes(sweep, designs), sweep.distinctions(designs.index[0]))
+    return best_sizes(sweep, sweep.designs[groups == group])
 
 
 def best_sizes(sweep: Sweep, designs: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dashboards.analysis import kernels as analysis
-from dashboards.figures.style import Chart, View, axis, bars, figure, names_axis, plain
+from dashboards.figures.style import INK, Chart, View, axis, bars, figure, names_axis, plain
 from dashboards.measures import count, measure, number
 from dashboards.sweep import SHORT_ID, Sweep, array_name
 
@@ -17,7 +17,7 @@ LIMITS = {
     "registers": "registers",
     "config_words": "configuration words",
 }
-_SHADES = [[0, "#f3f8fc"], [0.5, "#8fc1e3"], [1, "#0b4f86"]]
+_SHADES = [[0, "#f3f8fc"], [1, "#4a9ed4"]]
 _MOST_DOUBLINGS = 3
 
 
@@ -55,7 +55,7 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
         f"{which}, from the smallest down; ★ is recommended and ◆ is on the front. "
         "Darker is further from the best that any design did on that kernel. A dash is a failure."
     )
-    return Chart("Kernels by design", note, views, "Show", min_width=290 + 58 * len(sweep.kernels))
+    return Chart("Kernels by design", note, views, "Show", min_width=250 + 60 * len(sweep.kernels))
 
 
 def _heat(table: pd.DataFrame, best: pd.Series) -> dict[str, object]:
@@ -68,7 +68,7 @@ def _heat(table: pd.DataFrame, best: pd.Series) -> dict[str, object]:
         "z": doublings.astype(object).where(np.isfinite(doublings), None).to_numpy().tolist(),
         "text": table.map(number).to_numpy().tolist(),
         "texttemplate": "%{text}",
-        "textfont": {"size": 11},
+        "textfont": {"size": 12, "color": INK},
         "hovertemplate": "%{x} on %{y}: %{text}<extra></extra>",
         "colorscale": _SHADES,
         "zmin": 0,
@@ -79,6 +79,7 @@ def _heat(table: pd.DataFrame, best: pd.Series) -> dict[str, object]:
             "tickvals": list(steps),
             "ticktext": [f"×{2**step}" if step else "best" for step in steps],
             "thickness": 10,
+            "ticks": "",
             "outlinewidth": 0,
             "lenmode": "pixels",
             "len": min(160, 40 + 24 * len(table)),
@@ -105,7 +106,7 @@ def limits_chart(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame) -> Char
             if limit in counts
         ]
         x = axis("Share of designs (%)", range=[0, 100])
-        drawn = figure(traces, x, names_axis(), barmode="stack", height=130 + 26 * len(counts))
+        drawn = figure(traces, x, names_axis(), barmode="stack", height=130 + 26 * len(counts), bargap=0.3)
         views[name] = View(drawn, counts.reset_index())
     note = "What sets II. No larger array helps a kernel that a recurrence limits."
     return Chart("What limits each kernel", note, views, "Show")

@@ -13,13 +13,12 @@ MOST_TICKS = 8
 
 def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple[dict[str, Chart], str]:
     """The charts, and a sentence on which designs they show."""
-    matched, held = matched_sizes(sweep, near)
-    best = best_sizes(sweep, sweep.measured)
+    matched, best = matched_sizes(sweep, near), best_sizes(sweep, sweep.designs)
     tables = {"All kernels": matched}
     note = "Each line is an interconnect."
-    if held:
+    if held := sweep.distinctions(matched.index[0]):
         note += f" All points have {listed([f'{name} {value}' for name, value in held.items()])}."
-    if len(best) > len(matched):
+    if best["cycles"].count() > matched["cycles"].count():
         tables["All kernels, best design of each size"] = best
         note += " The best design of each size shows more sizes, but differs in other parameters too."
     shapes = matched[["rows", "columns", "tiles", "topology"]]
@@ -34,7 +33,7 @@ def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple
 
 
 def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
-    data = table[["topology", "rows", "columns", "tiles", shown.name]].reset_index()
+    data = table[["topology", "rows", "columns", "tiles", shown.name]].dropna().reset_index()
     data.insert(1, "size", data.pop("rows").astype(str) + "×" + data.pop("columns").astype(str))
     traces = []
     for topology, rows in data.groupby("topology"):
@@ -48,11 +47,12 @@ def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
             "y": values(rows[shown.name]),
             "hovertext": [plain(f"{size} {topology}: {number(value)}") for size, value in points],
             "hoverinfo": "text",
-            "marker": marker(position),
-            "line": {"color": colour(position), "width": 1.6},
+            # Interconnects often tie, so each is drawn a little thinner than the one beneath it.
+            "marker": marker(position) | {"size": max(12 - 2 * position, 6)},
+            "line": {"color": colour(position), "width": max(3 - 0.8 * position, 1.2)},
             "cliponaxis": False,
         }
         traces.append(trace)
     tiles = sorted(set(values(data["tiles"])))
     x = axis("Array size (tiles)", type="log", **({"tickvals": tiles} if len(tiles) <= MOST_TICKS else {}))
-    return View(figure(traces, x, axis(shown.title, rangemode="tozero"), height=320), data)
+    return View(figure(traces, x, axis(shown.title, rangemode="tozero"), height=340), data)

@@ -10,7 +10,7 @@ import pandas as pd
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#b8a900")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon", "hexagram")
 INK, MUTED, GRID = "#1b2430", "#98a2b0", "#e8ebf0"
-FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Arial, sans-serif'
 
 Figure = dict[str, Any]
 
@@ -57,6 +57,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
         "exponentformat": "none",
         "separatethousands": True,
         "minorloglabels": "complete",
+        "ticks": "",
         "ticklabelstandoff": 5,
     } | settings
 

@@ -64,7 +64,7 @@ def viewer_html(mapped: Mapped) -> str:
         node_size=graph_drawing.NODE,
         cycle=cycle,
         critical_edges=set(zip(cycle, (*cycle[1:], *cycle[:1]), strict=True)),
-        lines=mapped.source.split("\n") if mapped.source else [],
+        lines=mapped.source.rstrip().split("\n") if mapped.source else [],
         used_lines={op.line for op in graph.ops},
         data=packed(data),
     )
@@ -76,7 +76,7 @@ def _key(kind: str, *position: int) -> str:
 
 
 def _slots(mapped: Mapped) -> list[dict[str, int]]:
-    """For each slot, the operation that runs on each busy tile, or made the value on a link or in a register."""
+    """In each slot, the operation that runs on a tile, or made the value on a link or in a register."""
     slots: dict[int, dict[str, int]] = defaultdict(dict)
     for kind, position, slot, owner in claims(mapped.graph, mapped.array, mapped.mapping):
         if isinstance(owner, tuple):  # not a register file's port

@@ -11,9 +11,9 @@ const arrayName = (row) =>
   `${designs.rows[row]}×${designs.columns[row]} ${designs.topology[row] ?? designs.architecture[row]}`;
 
 function showDesign(row) {
-  const chips = data.parameters
-    .filter((name) => designs[name][row] !== null && designs[name][row] !== "")
-    .map((name) => element("li", {}, `${name} `, element("b", {}, number(designs[name][row]))));
+  const setting = (tag) => (name) => element(tag, {}, `${name} `, element("b", {}, number(designs[name][row])));
+  const given = data.parameters.filter((name) => designs[name][row] !== null);
+  const varies = (name) => data.designs[name].distinct.length > 1;
   $("#design").replaceChildren(
     element(
       "div",
@@ -27,8 +27,9 @@ function showDesign(row) {
       element("h2", {}, arrayName(row)),
       element("p", { className: "note" }, designs.message[row] ?? ""),
     ),
-    element("ul", { className: "chips" }, ...chips),
+    element("ul", { className: "chips" }, ...given.filter(varies).map(setting("li"))),
     ...Object.keys(data.parts).map((total) => breakdown(total, row)),
+    element("p", { className: "note" }, ...given.filter((name) => !varies(name)).map(setting("span"))),
   );
   showKernels(row);
 }
@@ -56,15 +57,15 @@ function kernelsOf(row) {
 
 function showKernels(row) {
   const cells = kernelsOf(row);
-  const range = (cell) =>
-    cell.cycles_low < cell.cycles_high ? ` (${number(cell.cycles_low)}–${number(cell.cycles_high)})` : "";
+  const cycles = ({ cycles, cycles_low: low, cycles_high: high }) =>
+    element("span", {}, number(cycles), low < high ? element("small", {}, ` (${number(low)}–${number(high)})`) : "");
   const cause = (cell) => [cell.status === "ok" ? cell.limit : cell.status, cell.detail].filter(Boolean).join(": ");
   const seeds = ["Seeds ok", "numeric", (cell) => `${cell.seeds_ok}/${cell.seeds}`];
   const layout = [
     ["Kernel", "", (cell) => cell.kernel],
     ["II", "numeric", (cell) => number(cell.ii)],
     ["Bound", "numeric", (cell) => number(cell.bound)],
-    ["Cycles", "numeric", (cell) => number(cell.cycles) + range(cell)],
+    ["Cycles", "numeric", cycles],
     ["Unrolled", "numeric", (cell) => (cell.unroll_factor ? `×${cell.unroll_factor}` : "–")],
     ["II per iteration", "numeric", (cell) => number(cell.ii_per_iteration)],
     ...(cells.some((cell) => cell.seeds > 1) ? [seeds] : []),

@@ -104,6 +104,14 @@ function select(row) {
   drawExplorer();
 }
 
+/** Designs can tie, so clicking a point again moves on to the next design there. */
+function nextAt(clicked) {
+  const axes = [designs[$("#x").value], designs[$("#y").value]];
+  const tied = explorer.rows.filter((row) => axes.every((column) => column[row] === column[clicked]));
+  const current = tied.indexOf(explorer.selected);
+  return current < 0 ? clicked : tied[(current + 1) % tied.length];
+}
+
 async function startExplorer() {
   $("#x").value = data.pareto.x;
   $("#y").value = data.pareto.y;
@@ -119,5 +127,5 @@ async function startExplorer() {
     };
   }
   const plot = await drawExplorer();
-  plot.on("plotly_click", (event) => select(event.points[0].customdata));
+  plot.on("plotly_click", (event) => select(nextAt(event.points[0].customdata)));
 }

@@ -1,5 +1,5 @@
 const STEP_MILLISECONDS = 900;
-const LONG_NAME = 12;
+const LONG_NAME = 10;
 const ii = data.slots.length;
 const view = { slot: 0, selected: null, timer: null };
 const byId = (id) => document.getElementById(id);

@@ -49,7 +49,7 @@ def pareto(
     Example: dse pareto results/quickstart --where topology=mesh
     """
     constraints = _constraints(most, least, where)
-    with _answering(folders, as_json, as_csv) as (results, answers):
+    with _answering(folders, as_json, as_csv) as (_, answers):
         from dse.reading import read_constraints, read_objective
 
         answers.front([read_objective(name) for name in objective or ()], read_constraints(constraints))
@@ -72,7 +72,7 @@ def best(
     Example: dse best results/quickstart --objective cycles --max area_mm2=2
     """
     constraints = _constraints(most, least, where)
-    with _answering(folders, as_json, as_csv) as (results, answers):
+    with _answering(folders, as_json, as_csv) as (_, answers):
         from dse.reading import read_constraints, read_objective
 
         answers.best(read_objective(objective) if objective else None, read_constraints(constraints))
@@ -137,6 +137,8 @@ def view(
     elif design:
         kernels = ", ".join(load(folder).kernels(design)["kernel"])
         raise InputError(f"give a kernel after the design: {kernels}")
+    elif seed is not None:
+        raise InputError("--seed is for a design of a sweep")
     else:
         from dashboards.viewer.page import viewer_html
         from dashboards.viewer.run_folder import read_run

@@ -24,14 +24,16 @@ SPACE = {
     "mapper": ["anneal", "heuristic"],
 }
 KERNELS = ["fir", "gemm", "histogram", "sobel"]
+AWKWARD_NAMES = ["</script><b>x", "=1+1", '[bold]a,"b"', "@{{7*7}} %{x} $y$"]
 OPERATIONS = (14, 38, 9, 90)
 ITERATIONS = 1000
 _ROUTING = {"mesh": 1.3, "torus": 1.15}
 
 
 def modelled(design, position, seed):
-    """A plausible evaluation. The last of `OPERATIONS` does not fit 2x2, and `heuristic` gives up on it on a 3x3 mesh."""
+    """The last of `OPERATIONS` does not fit 2x2, and `heuristic` gives up on it on a 3x3 mesh."""
     values = design.parameters
+    registers = design.array.tiles[0].registers
     tiles, ops = values["rows"] * values["columns"], OPERATIONS[position % 4] + position // 4
     rec_mii, res_mii = (1, 2, 3, 1)[position % 4], math.ceil(ops / tiles)
     if res_mii > 20:
@@ -39,9 +41,7 @@ def modelled(design, position, seed):
     slow = values["mapper"] == "heuristic"
     if slow and ops >= 90 and (tiles, values["topology"]) == (9, "mesh"):
         return Evaluation("not_found", "no mapping up to II 20", rec_mii=rec_mii, res_mii=res_mii)
-    effort = (
-        _ROUTING.get(values["topology"], 1) * (1.25 if slow else 1) * (1.2 if values["registers"] < 16 else 1)
-    )
+    effort = _ROUTING.get(values["topology"], 1) * (1.25 if slow else 1) * (1.2 if registers < 16 else 1)
     ii = max(rec_mii, res_mii, round(ops / tiles * effort))
     cycles = ii * ITERATIONS + 20 + random.Random(f"{design.id}{position}{seed}").randrange(20)
     limit = "routing" if ii > max(rec_mii, res_mii) else "recurrence" if ii == rec_mii > 1 else "unit"
@@ -57,7 +57,7 @@ def modelled(design, position, seed):
         cycles=cycles,
         fu_utilization=ops / tiles / ii,
         link_utilization=0.4 * ops / tiles / ii,
-        register_utilization=ops / tiles / ii / values["registers"],
+        register_utilization=ops / tiles / ii / registers,
         useful_utilization=0.7 * ops * ITERATIONS / tiles / cycles,
         limit=limit,
         limit_detail={"routing": "the links are full", "recurrence": "phi, add", "unit": f"{ops} operations"}[
@@ -83,7 +83,8 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
     """`fields` are the experiment's. `keep` takes the list of all designs, and returns those to store."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "experiment.yaml"
-    path.write_text(yaml.safe_dump({"name": "made up", "kernels": KERNELS, "space": SPACE} | fields))
+    content = {"name": "made up", "kernels": KERNELS, "space": SPACE} | fields
+    path.write_text(yaml.safe_dump(content, sort_keys=False))
     experiment = load_experiment(path)
     space, names = experiment.space, [kernel.name for kernel in experiment.kernels]
     designs = [space.design(space.point_at(index)) for index in range(space.size)]
@@ -98,7 +99,7 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
         tables["designs"].append(design_row(experiment, design, rows, partial(_bound, evaluate, names)))
     out = Folder.at(folder)
     for name, rows in tables.items():
-        table, size = pa.Table.from_pylist(rows, SCHEMAS[name]), -(-len(rows) // files)
+        table, size = pa.Table.from_pylist(rows, SCHEMAS[name]), max(1, -(-len(rows) // files))
         for part in range(files):
             out.write_rows(f"{name}/part-{part:08}.parquet", table.slice(part * size, size))
     hashes = {f"kernel:{name}": name for name in names}
@@ -106,6 +107,10 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
     now = time.time()
     out.write(PROGRESS, json_bytes(Progress(state, "elsewhere", 0, "", now, now + 3600, space.size)))
     return folder
+
+
+def named_kernels(names):
+    return [{"path": "fir", "name": name} for name in names]
 
 
 def with_cycles(cycles_of):

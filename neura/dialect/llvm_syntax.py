@@ -1,17 +1,13 @@
 """The `llvm` dialect as `mlir-translate --import-llvm` writes it, much of which xDSL's own cannot read.
 
-Operations get the properties of their generic form, and print as they were written.
+Operations get the properties of their generic form.
 """
-
-import re
-from functools import cache
-from typing import Self
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, SymbolRefAttr, i1, i32, i64
 from xdsl.parser import Parser
 
-from neura.dialect.operations import Form, PlainOp
+from neura.dialect.operations import Form
 from neura.dialect.verify import FLOAT_PREDICATES, INT_PREDICATES
 
 DYNAMIC = -(1 << 31)
@@ -26,43 +22,13 @@ CONVERSIONS = (
 )
 HINTS = ("intr.lifetime.", "intr.assume", "intr.dbg.", "intr.experimental.noalias.scope.decl")
 _FLAGS = ("exact", "disjoint", "nneg", "volatile", "inbounds", "nuw", "nusw", "tail", "fastcc", "ccc")
-_NAMES = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|[%^][\w$.-]+(?:#\d+)?')
 
 
 class UnknownSyntax(Exception):
     """An `llvm` operation that no kernel may hold. A host function that has one is kept as text."""
 
 
-class LlvmOp(PlainOp):
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        form, start = _Form(parser), parser.pos
-        form.read(cls.name.removeprefix("llvm."))
-        written = parser.lexer.input.content[start : parser.pos]
-        blanked = _NAMES.sub(
-            lambda found: {"%": "%_", "^": "^_", "/": ""}.get(found[0][0], found[0]), written
-        )
-        return cls.create(
-            operands=form.operands,
-            result_types=form.results,
-            properties=form.attrs | {"written": StringAttr(" ".join(blanked.split()))},
-            successors=form.labels,
-        )
-
-    def pieces(self, written: str) -> list[object]:
-        """Its text, with today's operands and labels in their places."""
-        names = {"%_": iter(self.operands), "^_": iter(self.successors)}
-        parts = re.split(r'("(?:[^"\\]|\\.)*"|[%^]_)', written)
-        opening = self.name if written[:1] in "(" else f"{self.name} "
-        return [opening, *(next(names[part]) if part in names else part for part in parts)]
-
-
-@cache
-def llvm_op(name: str) -> type[LlvmOp]:
-    return type(name, (LlvmOp,), {"name": name})
-
-
-class _Form(Form):
+class LlvmForm(Form):
     def read(self, name: str) -> None:
         while self.parser.parse_optional_keyword_in(_FLAGS):
             self.accept("|")

@@ -12,10 +12,10 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from arch_space.errors import InputError
-from neura.dialect.llvm_syntax import LlvmOp
 from neura.dialect.operations import NeuraOp, PlainOp
 from neura.dialect.parse import ModuleParser
 from neura.dialect.types import Unsupported
+from neura.dialect.written import WrittenOp
 from neura.errors import CompileError
 
 MAX_FILE_BYTES = 16 << 20
@@ -145,7 +145,7 @@ class _Printer(Printer):
                 key: "" if value == builtin.UnitAttr() else str(value) for key, value in op.attributes.items()
             }
             self.print_pieces(op, op.statement(attrs).pieces())
-        elif isinstance(op, LlvmOp) and isinstance(
+        elif isinstance(op, WrittenOp) and isinstance(
             written := op.properties.get("written"), builtin.StringAttr
         ):
             self.print_pieces(op, op.pieces(written.data))

@@ -17,10 +17,11 @@ from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser, UnresolvedOperand
 
 from arch_space.errors import unknown
-from neura.dialect.llvm_syntax import UnknownSyntax, llvm_op
+from neura.dialect.llvm_syntax import UnknownSyntax
 from neura.dialect.operations import NeuraOp, PlainOp, neura_op
 from neura.dialect.syntax import OPERATIONS
 from neura.dialect.types import DataType
+from neura.dialect.written import OUTSIDE_LLVM, written_op
 
 MAX_NESTING = 64
 MAX_ELEMENTS = 1 << 24
@@ -117,7 +118,13 @@ class ModuleParser(Parser):
         self.aliases.append(re.sub(r"(?m)^\s*//.*", "", self.text[start : self.pos]).strip())
 
     def _parse_dense_literal_type(self) -> Any:
-        type = super()._parse_dense_literal_type()
+        return self._within_limit(super()._parse_dense_literal_type())
+
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> builtin.DenseIntOrFPElementsAttr:
+        return super().parse_dense_int_or_fp_elements_attr(None if type is None else self._within_limit(type))
+
+    def _within_limit(self, type: Any) -> Any:
+        """One number may fill a whole tensor, so a short file could take any amount of memory."""
         if prod(type.get_shape()) > MAX_ELEMENTS:
             self.raise_error(f"{type} has more than {MAX_ELEMENTS} elements")
         return type
@@ -125,8 +132,8 @@ class ModuleParser(Parser):
     def _get_op_by_name(self, name: str) -> type[Operation]:
         full = {"return": "func.return", "call": "func.call", "module": "builtin.module"}.get(name, name)
         dialect, _, mnemonic = (full if "." in full else f"builtin.{full}").partition(".")
-        if dialect == "llvm":
-            return llvm_op(name)
+        if dialect == "llvm" or name in OUTSIDE_LLVM:
+            return written_op(name)
         if dialect == "neura":
             if mnemonic in OPERATIONS:
                 return neura_op(mnemonic)

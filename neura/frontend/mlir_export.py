@@ -126,8 +126,8 @@ class _Exporter:
         yield "!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)"
         yield f'!1 = !DIFile(filename: {quoted(str(self.path.absolute()))}, directory: "")'
         yield '!2 = !{i32 2, !"Debug Info Version", i32 3}'
-        name = quoted(self.function.name)
-        yield f"!3 = distinct !DISubprogram(name: {name}, file: !1, type: !4, spFlags: DISPFlagDefinition, unit: !0)"
+        fields = "file: !1, type: !4, spFlags: DISPFlagDefinition, unit: !0"
+        yield f"!3 = distinct !DISubprogram(name: {quoted(self.function.name)}, {fields})"
         yield "!4 = !DISubroutineType(types: !5)\n!5 = !{}"
         yield from (
             f"!{node} = !DILocation(line: {line}, scope: !3)" for line, node in self.locations.items()

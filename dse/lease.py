@@ -18,6 +18,7 @@ from dse.store import PROGRESS, Progress, Store, json_bytes
 
 LOCK = ".lock"
 HEARTBEAT_SECONDS = 3
+PROGRESS_BYTES = 640
 SETTLE_SECONDS = 1
 """In an object store the last write wins: of drivers that start together, the others then find its token."""
 
@@ -47,7 +48,9 @@ class Lease:
 
     def publish(self) -> None:
         with self._writing:
-            self._store.folder.write(PROGRESS, json_bytes(replace(self.progress, updated=time.time())))
+            # Always one size: a reader of an object store asks for the size first, and the bytes later.
+            content = json_bytes(replace(self.progress, updated=time.time())).ljust(PROGRESS_BYTES)
+            self._store.folder.write(PROGRESS, content)
 
     def renew(self) -> None:
         with suppress(InputError):  # the next write of rows meets the same fault, and reports it

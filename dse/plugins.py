@@ -28,11 +28,10 @@ class Plugin:
     def of(mapper: str, folder: Path) -> "Plugin | None":
         """A mapper's file, or its module's whole top-level package. None for a built-in strategy."""
         place, _, class_name = mapper.rpartition(":")
-        if not place or place.partition(".")[0] == "neura":
+        if not place or (place.startswith("neura.") and not place.endswith(".py")):
             return None
-        path = folder / place
-        find_strategy(f"{path}:{class_name}" if place.endswith(".py") else mapper)  # a mistake shows here
         if place.endswith(".py"):
+            path = folder / place
             return Plugin(f"{path.name}:{class_name}", _texts(path.parent, [path]))
         spec = importlib.util.find_spec(place.partition(".")[0])
         if spec and spec.submodule_search_locations:

@@ -1,0 +1,187 @@
+"""The commands, as a newcomer meets them."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import yaml
+from support.driving import table, write_experiment
+
+import dse
+from arch_space.build import build_array
+from arch_space.files import load_array
+from dse import bundled
+from dse.cli import app
+from dse.store import Store
+from neura import flow, kernels
+from neura.options import CompileOptions, MapOptions
+
+
+@pytest.fixture
+def empty(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", [each.callback.__name__ for each in app.registered_commands])
+def test_help_has_an_example(command, name):
+    status, output, _ = command(name, "--help")
+    assert status == 0 and f"Example: dse {name}" in output
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, dse.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pandas", "pyarrow", "pydantic", "ray", "optuna", "numba"} & set(loaded)
+
+
+def test_init_writes_an_experiment_that_runs_as_it_is(ray_address, empty, command, refusal):
+    Path("my #1: é.c").write_text(
+        "int total(int n, int *x) { int s = 0; while (n-- > 0) s += x[n]; return s; }"
+    )
+    assert command("init", "my #1: é.c", "-o", "plans/first.yaml") == (
+        0,
+        "Wrote plans/first.yaml. Next: dse run plans/first.yaml\n",
+        "",
+    )
+    status, output, errors = command("run", "plans/first.yaml")
+    assert (status, errors) == (0, "")
+    assert output.endswith("Next: dse report results/first\n")
+    assert table("results/first")["verified"].any()
+    assert refusal("init", "fir", "-o", "plans/first.yaml") == (
+        "plans/first.yaml: exists already; move it away, or write elsewhere"
+    )
+
+
+def test_init_keeps_the_function_and_the_inputs(project, command):
+    command("init", "scale.c", "--function", "scale", "--inputs", "scale.json")
+    command("init", "fir")
+    source = dse.load_experiment("scale.yaml").kernels[0].source
+    assert (source.function, source.inputs) == ("scale", project / "scale.json")
+    assert dse.load_experiment("fir.yaml").kernels[0].source == kernels.bundled("fir")
+
+
+def test_bundled_files_are_listed_and_copied(empty, command, refusal):
+    listed = [line.split(maxsplit=1) for line in command("kernels")[1].splitlines()]
+    assert [name for name, _summary in listed] == kernels.names()
+    assert command("kernels", "FIR", "--to", "mine")[1] == "Wrote mine/fir.c\nWrote mine/fir.inputs.json\n"
+    assert Path("mine/fir.c").read_bytes() == kernels.bundled("fir").path.read_bytes()
+    assert (
+        refusal("kernels", "fir", "--to", "mine")
+        == "mine/fir.c: exists already; move it away, or write elsewhere"
+    )
+    assert refusal("kernels", "gemn") == "unknown kernel 'gemn'; did you mean 'gemv'?"
+    names = [line.split()[0] for line in command("experiments")[1].splitlines()]
+    command("experiments", *names)
+    assert "quickstart" in names
+    assert all(dse.load_experiment(f"{name}.yaml").kernels for name in names)
+
+
+def test_the_schema_accepts_the_bundled_experiments_and_not_a_misspelling(command):
+    schema = json.loads(command("schema")[1])
+    for item in bundled.experiments().values():
+        jsonschema.validate(yaml.safe_load(item.files[0].read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"kernels": ["fir"], "spase": {}}, schema)
+
+
+def test_a_dry_run_gives_the_size_and_a_time_and_writes_nothing(empty, command):
+    write_experiment(
+        empty, space={"registers": [8, 16, 32]}, seeds=2, search={"sampler": "random", "trials": 4}
+    )
+    status, output, errors = command("run", "trial.yaml", "--dry-run", "--workers", 3)
+    size, work, time = output.splitlines()
+    assert (status, errors) == (0, "")
+    assert (size, work) == (
+        "space        6 designs (2 size x 3 registers)",
+        "to evaluate  4 designs, in 16 evaluations",
+    )
+    assert time.startswith("time         about ") and "on 3 cores" in time
+    assert not Path("results").exists()
+
+
+def test_mistakes_are_reported_before_any_work(empty, refusal):
+    write_experiment(empty)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert refusal("run", "trial.yaml", "--address", address) == (
+            f"Ray address '{address}': nothing answers there (Connection refused)"
+        )
+    assert refusal("run", "trial.yaml", "--address", "localhost") == (
+        "Ray address 'localhost': expected HOST:PORT, ray://HOST:PORT, auto or local"
+    )
+    assert refusal("run", "trial.yaml", "--workers", 0) == "workers: expected 1 or more, not 0"
+    assert refusal("run", "trial.yaml", "--pairs", "sise") == (
+        "pairs: unknown varied parameter 'sise'; did you mean 'size'?"
+    )
+    assert refusal("run", "quikstart") == "unknown experiment 'quikstart'; did you mean 'quickstart'?"
+    Path("scale.json").write_text('{"args": [6]}')
+    assert "scale.json" in refusal("run", "trial.yaml")
+    Path("scale.c").write_text("void scale(int n) {\n  n +;\n}\n")
+    assert "scale.c:2" in refusal("run", "trial.yaml")
+    write_experiment(empty, kernels=["fir"], space={"mapper": "mappers.py:Plane"})
+    assert refusal("run", "trial.yaml").endswith("unknown class 'Plane'; did you mean 'Plain'?")
+    assert not Path("results").exists()
+
+
+def test_status_counts_the_rows(finished, command):
+    assert command("status", finished / "out")[1] == (
+        "trial: finished\ndesigns      2, 2 feasible\nevaluations  4 ok\n"
+    )
+
+
+def test_export_needs_only_the_results_and_gives_what_was_scored(project, command):
+    space = {"mapper": "mappers.py:Plain", "registers": 16}
+    row = (
+        dse.run(write_experiment(project, space=space), "out")
+        .evaluations.query("rows == 3 and kernel == 'fir'")
+        .iloc[0]
+    )
+    for name in ("scale.c", "factor.h", "scale.json", "mappers.py", "trial.yaml"):
+        os.remove(name)
+    status, output, _ = command("export", "out", row["design_id"][:6], "--out", "chosen")
+    assert status == 0 and f"chosen/fir: II {row['ii']}, {row['cycles']} cycles, as in the sweep" in output
+    array = load_array("chosen/architecture.yaml")
+    assert array == build_array(rows=3, columns=3, registers=16)
+    flow.write_outputs(
+        flow.run(kernels.bundled("fir"), array, CompileOptions(unroll=1), MapOptions()), Path("direct")
+    )
+    assert Path("chosen/fir/instructions.yaml").read_text() == Path("direct/instructions.yaml").read_text()
+    assert Path("chosen/scale/mapped.mlir").exists()
+
+
+def test_export_fails_for_a_row_that_it_cannot_reproduce(project, command):
+    store = Store.open("out")
+    rows, row = store.table("evaluations"), table("out").iloc[0]
+    shutil.rmtree("out/evaluations")
+    forged = rows.set_column(
+        rows.column_names.index("cycles"), "cycles", pc.subtract(rows["cycles"], pa.scalar(1))
+    )
+    store.folder.write_rows("evaluations/part-0.parquet", forged)
+    assert command("export", "out", row["design_id"]) == (
+        1,
+        "",
+        f"error: out: fir on design {row['design_id']} now has cycles {row['cycles']}, "
+        f"and the sweep stored {row['cycles'] - 1}\n",
+    )
+    assert not Path(row["design_id"]).exists()
+
+
+def test_export_says_what_it_cannot_find(project, refusal):
+    design = table("out")["design_id"][0]
+    assert refusal("export", "out", "xyz") == "out: no design 'xyz'; `dse pareto` lists the best ones"
+    assert refusal("export", "out", "") == "out: 2 designs start with ''; give more of the id"
+    assert refusal("export", "out", design, "--seed", 4) == "fir has no row for seed 4; choose from 0"
+    shutil.rmtree("out/inputs")
+    assert refusal("export", "out", design).endswith(
+        " is missing, or from another version; `dse run` makes it again"
+    )

@@ -19,12 +19,12 @@ MEMORY_TILES: dict[str, Pattern] = {
     "border": lambda x, y, rows, columns: x in (0, columns - 1) or y in (0, rows - 1),
     "all": lambda x, y, rows, columns: True,
 }
-# Each but `none` holds the tile of `one_tile`, so any two have a tile in common.
+# All pass through the middle tile, so any two meet, and in no fewer tiles on a larger array.
 PLACEMENTS: dict[str, Pattern] = {
     "all": lambda x, y, rows, columns: True,
-    "checkerboard": lambda x, y, rows, columns: (x + y) % 2 == 0,
-    "one_column": lambda x, y, rows, columns: x == min(rows, columns) // 2,
-    "one_tile": lambda x, y, rows, columns: x == y == min(rows, columns) // 2,
+    "checkerboard": lambda x, y, rows, columns: (x - columns // 2 + y - rows // 2) % 2 == 0,
+    "one_column": lambda x, y, rows, columns: x == columns // 2,
+    "one_tile": lambda x, y, rows, columns: (x, y) == (columns // 2, rows // 2),
     "none": lambda x, y, rows, columns: False,
 }
 

@@ -97,12 +97,24 @@ def array_yaml(array: Array) -> str:
         "architecture": {"name": "Neura", "version": "1.0"},
         "multi_cgra_defaults": {"base_topology": "mesh", "rows": 1, "columns": 1},
         "per_cgra_defaults": _grid_section(array, topology),
-        "tile_defaults": {"num_registers": registers, "fu_types": sorted(units)},
+        "tile_defaults": {"num_registers": registers, "fu_types": units},
         "link_defaults": {"latency": latency},
         "link_overrides": changes[topology],
         "tile_overrides": _tile_overrides(array, units, registers),
     }
-    return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, width=1000)
+
+
+class _Dumper(yaml.CSafeDumper):
+    """Writes a key to a line, and each list of units on one, as upstream's files do."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    frozenset, lambda dumper, units: dumper.represent_sequence("tag:yaml.org,2002:seq", sorted(units), True)
+)
 
 
 def _commonest(values: Iterable[T]) -> T:
@@ -130,7 +142,7 @@ def _tile_overrides(array: Array, units: frozenset[str], registers: int) -> list
         if (tile := tiles.get((x, y))) is None:
             overrides.append({**place, "existence": False})
         elif (tile.units, tile.registers) != (units, registers):
-            kind = {"fu_types": sorted(tile.units), "num_registers": tile.registers}
+            kind = {"fu_types": tile.units, "num_registers": tile.registers}
             overrides.append({**place, **kind, "existence": True})
     return overrides
 

@@ -20,17 +20,11 @@ from arch_space.documents import (
 )
 from arch_space.technology import CostTable, default_table, load_table
 from dse.kernel_entries import KernelEntry, WrittenKernel, read_kernels
-from dse.objectives import OBJECTIVES
+from dse.objectives import OBJECTIVE_NAME, OBJECTIVES
 from dse.space import Space
 from dse.space_file import existing_file, read_space, space_schema
 
 SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
-_OBJECTIVE = one_of(
-    "objective",
-    OBJECTIVES,
-    {"ii": "ii_per_iteration", "area": "area_mm2", "energy": "energy_nj", "energy_delay_product": "edp"}
-    | {name.replace("ization", "isation"): name for name in OBJECTIVES},
-)
 _Seconds = number(0.001, 1e9)
 
 
@@ -84,7 +78,7 @@ class _ExperimentFile(Section):
     space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
     seeds: Annotated[int, whole(1, 1000)] = 1
     """Mapper seeds for each kernel and design. Objectives use the median."""
-    objectives: Annotated[tuple[Annotated[str, _OBJECTIVE], ...], Field(min_length=1)] = (
+    objectives: Annotated[tuple[Annotated[str, OBJECTIVE_NAME], ...], Field(min_length=1)] = (
         "cycles",
         "area_mm2",
     )
@@ -179,7 +173,7 @@ def _distinct_objectives(section: str, written: dict[Any, str]) -> list[str]:
     names: list[str] = []
     for key, spelling in written.items():
         with within(section, key):
-            if (name := _OBJECTIVE.read(spelling)) in names:
+            if (name := OBJECTIVE_NAME.read(spelling)) in names:
                 raise Mistake(f"objective '{name}' is repeated")
             names.append(name)
     return names

@@ -7,6 +7,7 @@ from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from arch_space.cost import AREA_PARTS, ENERGY_PARTS, Hardware
+from arch_space.documents import one_of
 from arch_space.technology import CostTable
 from dse.space import Design
 from neura.errors import Unmappable
@@ -44,6 +45,12 @@ OBJECTIVES = {
         *(Objective(name, "maximize", "share") for name in _UTILIZATIONS),
     )
 }
+OBJECTIVE_NAME = one_of(
+    "objective",
+    OBJECTIVES,
+    {"ii": "ii_per_iteration", "area": "area_mm2", "energy": "energy_nj", "energy_delay_product": "edp"}
+    | {name.replace("ization", "isation"): name for name in OBJECTIVES},
+)
 AREA_COLUMNS = tuple(f"area_mm2_{part}" for part in AREA_PARTS)
 ENERGY_COLUMNS = tuple(f"energy_nj_{part}" for part in ENERGY_PARTS)
 BOUND_COLUMNS = tuple(f"bound_{name}" for name in ("cycles", "ii_per_iteration", "energy_nj", "edp"))

@@ -14,7 +14,7 @@ from arch_space.errors import InputError, unknown
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import LATENCIES, MEMORY
 from neura.mapping.strategy import BUILT_IN, MAX_EFFORT, backtrack_limits
-from neura.options import CompileOptions, MapOptions
+from neura.options import MAX_UNROLL, CompileOptions, MapOptions
 
 Value = bool | int | float | str | None
 
@@ -55,9 +55,9 @@ def _read_latencies(written: Any) -> str:
 
 def _read_unroll(text: str) -> str:
     try:
-        return "auto" if text.lower() == "auto" else str(read_whole(text, 1, 64))
+        return "auto" if text.lower() == "auto" else str(read_whole(text, 1, MAX_UNROLL))
     except Mistake:
-        raise expected("'auto' or a whole number from 1 to 64", text) from None
+        raise expected(f"'auto' or a whole number from 1 to {MAX_UNROLL}", text) from None
 
 
 def _read_flag(text: str) -> bool:
@@ -72,7 +72,7 @@ def _read_mapper(text: str) -> str:
 
 def _read_backtracking(text: str) -> str:
     try:
-        backtrack_limits(text)
+        backtrack_limits(clip(text))
     except InputError as error:
         raise Mistake(f"{error}{' (in quotes inside [...])' if '=' in text else ''}") from None
     return "".join(text.lower().split())

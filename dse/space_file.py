@@ -12,6 +12,7 @@ from arch_space.files import array_yaml, load_array
 from dse.parameters import ARRAY, AXES, Parameter, Value, axis_name
 from dse.space import Space, located
 from neura.mapping.strategy import BUILT_IN, find_strategy
+from neura.options import MAX_UNROLL
 
 MAX_VALUES = 4096
 """On one axis."""
@@ -67,7 +68,7 @@ def _read_axis(parameter: Parameter, written: Any) -> tuple[Value, ...]:
 
 
 def _read_range(parameter: Parameter, span: _Range) -> list[float]:
-    read_end = whole(1, 64).read if parameter.type is str else parameter.reader.read
+    read_end = whole(1, MAX_UNROLL).read if parameter.type is str else parameter.reader.read
     step = number(0.001, 1000) if parameter.type is float else whole(1, MAX_VALUES)
     with within("low"):
         low = read_end(span.low)

@@ -1,0 +1,17 @@
+name: area_budget
+description: What is the fastest array within 1 mm²?
+kernels: [fir, gemm, conv3x3, relu, spmv]
+space:
+  rows: {low: 2, high: 8}
+  columns: {low: 2, high: 8}
+  topology: [mesh, torus, two_hop_mesh, king_mesh]
+  registers: [8, 16, 32]
+  memory_tiles: [left, left_top, border, all]
+  multipliers: [one_column, checkerboard, all]
+  floating_point: [one_tile, one_column, checkerboard, all]
+  float_bits: 32
+  dividers: none
+  fmath: none
+objectives: [cycles, area_mm2]
+constraints: {area_mm2: {max: 1.0}}
+search: {sampler: auto, trials: 60}

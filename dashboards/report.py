@@ -3,6 +3,7 @@
 import shlex
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dashboards import tables
@@ -148,7 +149,6 @@ def _data(findings: Findings) -> dict[str, Any]:
 
 def _parts(sweep: Sweep, total: str) -> pd.DataFrame:
     """Rounded to the digits that the page shows, which halves their size."""
-    columns = {part: sweep.designs[column].astype(float) for part, column in sweep.parts[total].items()}
-    return pd.DataFrame(columns).map(
-        lambda value: float(f"{value:.{PART_DIGITS}g}") if value < 1000 else value
-    )
+    parts = pd.DataFrame({part: sweep.designs[column] for part, column in sweep.parts[total].items()})
+    scale = 10 ** (PART_DIGITS - 1 - np.floor(np.log10(parts.where(parts > 0)))).clip(lower=0)
+    return (parts * scale).round() / scale

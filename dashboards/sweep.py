@@ -48,6 +48,7 @@ class Sweep:
     constraints: tuple[Constraint, ...] = ()
     parts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For area and for energy, the column of the designs table that holds each part."""
+    description: str = ""
     progress: str = ""
     """A sentence on how far an unfinished sweep is; empty for a finished one."""
     folder: str = "DIR"

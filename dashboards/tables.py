@@ -54,10 +54,12 @@ def comparison(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def initiation_intervals(sweep: Sweep, cells: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
-    """Each kernel's II on each design, with its bound where that is lower, or why it has none."""
+    """Each kernel's II on each design, with its unroll factor and any lower bound, or why it has none."""
     rows = cells[cells["design_id"].isin(shown.index)]
-    bounds = (" (" + rows["bound"].map(number).astype(str) + ")").where(rows["bound"] < rows["ii"], "")
-    text = (rows["ii"].map(number).astype(str) + bounds).where(rows["status"] == "ok", rows["status"])
+    unrolled = ("×" + rows["unroll_factor"].map(number).astype(str)).where(rows["unroll_factor"] > 1, "")
+    bounds = (", bound " + rows["bound"].map(number).astype(str)).where(rows["bound"] < rows["ii"], "")
+    notes = (" (" + (unrolled + bounds).str.removeprefix(", ") + ")").replace(" ()", "")
+    text = (rows["ii"].map(number).astype(str) + notes).where(rows["status"] == "ok", rows["status"])
     table = rows.assign(text=text).pivot(index="design_id", columns="kernel", values="text")
     table = table.reindex(index=shown.index, columns=sweep.kernels).fillna("–")
     table.insert(0, "Array", [sweep.describe(each) for each in table.index], allow_duplicates=True)

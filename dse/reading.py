@@ -10,9 +10,8 @@ from arch_space.documents import Mistake, clip, expected, read_number
 from arch_space.errors import InputError, unknown
 from dashboards.measures import Measure, count, measure
 from dashboards.sweep import Constraint, Sweep
-from dse.experiment import _OBJECTIVE as OBJECTIVE_NAME
 from dse.experiment import Experiment
-from dse.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES
+from dse.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVE_NAME, OBJECTIVES
 from dse.parameters import ARRAY, AXES, PARAMETERS
 from dse.space import Space
 from dse.store import Store, TableName
@@ -20,11 +19,11 @@ from dse.store import Store, TableName
 MEASURES = {name: measure(name, each.direction == "maximize") for name, each in OBJECTIVES.items()}
 
 
-def read_tables(stores: Sequence[Store], name: TableName) -> pd.DataFrame:
+def read_tables(stores: Sequence[Store], name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
     """From several folders, with a column `sweep` that names each row's."""
     if len(stores) == 1:
-        return stores[0].table(name).to_pandas()
-    tables = [store.table(name).to_pandas().assign(sweep=store.folder.name) for store in stores]
+        return stores[0].table(name, columns).to_pandas()
+    tables = [store.table(name, columns).to_pandas().assign(sweep=store.folder.name) for store in stores]
     return pd.concat(tables, ignore_index=True)
 
 
@@ -63,6 +62,7 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
             total: {column.removeprefix(f"{total}_"): column for column in columns}
             for total, columns in [("area_mm2", AREA_COLUMNS), ("energy_nj", ENERGY_COLUMNS)]
         },
+        description=first.description if len(stores) == 1 else "",
         progress=" ".join(filter(None, unfinished)),
         folder=stores[0].folder.name,
         experiment_file=str(first.path),

@@ -42,11 +42,11 @@ class Results:
     replace its bounds of the same kind.
     """
 
-    def __init__(self, stores: Sequence[Store]) -> None:
+    def __init__(self, stores: Sequence[Store], evaluation_columns: list[str] | None = None) -> None:
         self._stores = stores
         self.designs = read_tables(stores, "designs")
         """A row for each design."""
-        self.evaluations = read_tables(stores, "evaluations")
+        self.evaluations = read_tables(stores, "evaluations", evaluation_columns)
         """A row for each design, kernel and seed."""
 
     @cached_property

@@ -8,6 +8,8 @@ import pandas as pd
 from dashboards.measures import Measure, count, listed, number
 from dashboards.sweep import Constraint, Sweep
 
+NEGLIGIBLE = 1e-9
+"""Far below any figure, so that a utilisation of zero has a logarithm."""
 UNDECIDED = ("not_found", "timeout", "crashed")
 """Statuses that prove nothing about a design."""
 
@@ -67,18 +69,23 @@ def best(sweep: Sweep, objective: Measure | None = None, extra: Sequence[Constra
 
 
 def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
-    """The least product of the objectives: it depends neither on their units nor on the front's extremes."""
-    score = sum(each.sign * np.log(front[each.name].astype(float).clip(lower=1e-12)) for each in objectives)
-    return str(pd.Series(score).idxmin())
+    """The design nearest the ideal one, with each objective's logarithm scaled to 0..1 over the front.
+
+    A product of the objectives would be simpler, but speed-up is rarely linear in area, so it would
+    nearly always choose the smallest array.
+    """
+    values = costs(front, objectives)
+    logs = np.sign(values) * np.log1p(np.abs(values) / NEGLIGIBLE)
+    spans = np.ptp(logs, axis=0)
+    scaled = (logs - logs.min(axis=0)) / np.where(spans > 0, spans, 1)
+    return str(front.index[np.linalg.norm(scaled, axis=1).argmin()])
 
 
 def rule(objectives: Sequence[Measure]) -> str:
-    """`recommend` in words."""
+    """`recommend` in a few words."""
     if len(objectives) == 1:
         return f"the {objectives[0].superlative}"
-    lower = " × ".join(each.label for each in objectives if not each.maximise)
-    higher = [each.label for each in objectives if each.maximise]
-    return f"the lowest {' ÷ '.join([lower, *higher])}" if lower else f"the highest {' × '.join(higher)}"
+    return f"the best balance of {listed([each.label for each in objectives])}"
 
 
 def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:

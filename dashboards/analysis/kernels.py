@@ -10,6 +10,12 @@ from dashboards.sweep import Sweep
 KEYS = ["design_id", "kernel"]
 FIGURES = ["ii", "bound", "ii_per_iteration", "cycles", "energy_nj", "fu_utilization", "useful_utilization"]
 
+COLUMNS = [
+    *(*KEYS, "seed", "status", "message", "limit", "limit_detail", "unroll_factor", "rec_mii", "res_mii"),
+    *(name for name in FIGURES if name != "bound"),
+]
+"""All that this module reads of the evaluations."""
+
 
 def bound(rows: pd.DataFrame) -> pd.Series:
     return np.fmax(rows["rec_mii"].astype(float), rows["res_mii"].astype(float))

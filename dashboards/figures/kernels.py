@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dashboards.analysis import kernels as analysis
-from dashboards.figures.style import INK, Chart, View, axis, bars, figure, names_axis, plain
+from dashboards.figures.style import INK, Chart, Figure, View, axis, bars, figure, names_axis, plain
 from dashboards.measures import count, measure, number
 from dashboards.sweep import SHORT_ID, Sweep, array_name
 
@@ -39,13 +39,14 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
         for id_, row in designs.iterrows()
     }
     rows = cells[cells["design_id"].isin(designs.index)]
+    descriptions = [plain(sweep.describe(each)) for each in designs.index]
     views = {}
     for shown in map(measure, ("cycles", "ii_per_iteration", "energy_nj")):
         table = rows.pivot(index="design_id", columns="kernel", values=shown.name)
         table = table.reindex(index=designs.index, columns=sweep.kernels)
         best = cells.groupby("kernel")[shown.name].min().reindex(sweep.kernels)
         data = rows[["design_id", "kernel", "status", shown.name]]
-        views[shown.title] = View(_heat(table.rename(index=labels), best), data)
+        views[shown.title] = View(_heat(table.rename(index=labels), best, descriptions), data)
     which = (
         "Designs"
         if len(designs) == len(sweep.designs)
@@ -58,9 +59,9 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
     return Chart("Kernels by design", note, views, "Show", min_width=250 + 60 * len(sweep.kernels))
 
 
-def _heat(table: pd.DataFrame, best: pd.Series) -> dict[str, object]:
+def _heat(table: pd.DataFrame, best: pd.Series, descriptions: list[str]) -> Figure:
     doublings = np.log2(table / best)
-    steps = range(_MOST_DOUBLINGS + 1)
+    steps = range(2 + sum((doublings > step).any(axis=None) for step in range(1, _MOST_DOUBLINGS)))
     trace = {
         "type": "heatmap",
         "x": [plain(kernel) for kernel in table.columns],
@@ -69,10 +70,11 @@ def _heat(table: pd.DataFrame, best: pd.Series) -> dict[str, object]:
         "text": table.map(number).to_numpy().tolist(),
         "texttemplate": "%{text}",
         "textfont": {"size": 12, "color": INK},
-        "hovertemplate": "%{x} on %{y}: %{text}<extra></extra>",
+        "customdata": [[text] * len(table.columns) for text in descriptions],
+        "hovertemplate": "%{customdata}<br>%{x}: %{text}<extra></extra>",
         "colorscale": _SHADES,
         "zmin": 0,
-        "zmax": _MOST_DOUBLINGS,
+        "zmax": steps[-1],
         "xgap": 2,
         "ygap": 2,
         "colorbar": {

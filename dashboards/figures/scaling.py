@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dashboards.analysis.scaling import best_sizes, matched_sizes
-from dashboards.figures.style import Chart, View, axis, colour, figure, marker, plain, values
+from dashboards.figures.style import Chart, View, axis, colour, figure, marker, plain
 from dashboards.measures import Measure, capital, listed, measure, number
 from dashboards.sweep import Sweep
 
@@ -21,9 +21,10 @@ def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple
     if best["cycles"].count() > matched["cycles"].count():
         tables["All kernels, best design of each size"] = best
         note += " The best design of each size shows more sizes, but differs in other parameters too."
-    shapes = matched[["rows", "columns", "tiles", "topology"]]
+    shapes = matched[["size", "tiles", "topology"]]
     rows = cells[cells["design_id"].isin(matched.index)].set_index("design_id")
     tables |= {f"Kernel {name}": shapes.join(rows[rows["kernel"] == name]) for name in sweep.kernels}
+    tables = {name: table.reset_index() for name, table in tables.items()}
     topologies = list(best["topology"].unique())
     charts = {}
     for shown in map(measure, SHOWN):
@@ -33,19 +34,18 @@ def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple
 
 
 def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
-    data = table[["topology", "rows", "columns", "tiles", shown.name]].dropna().reset_index()
-    data.insert(1, "size", data.pop("rows").astype(str) + "×" + data.pop("columns").astype(str))
+    data = table.loc[table[shown.name].notna(), ["design_id", "size", "topology", "tiles", shown.name]]
+    rows = data.to_numpy().tolist()
     traces = []
-    for topology, rows in data.groupby("topology"):
-        position = topologies.index(str(topology))
-        points = zip(rows["size"], rows[shown.name], strict=True)
+    for position, topology in enumerate(topologies):
+        points = [(size, tiles, value) for _, size, links, tiles, value in rows if links == topology]
         trace = {
             "type": "scatter",
             "mode": "lines+markers",
             "name": plain(topology),
-            "x": values(rows["tiles"]),
-            "y": values(rows[shown.name]),
-            "hovertext": [plain(f"{size} {topology}: {number(value)}") for size, value in points],
+            "x": [tiles for _, tiles, _ in points],
+            "y": [value for *_, value in points],
+            "hovertext": [plain(f"{size} {topology}: {number(value)}") for size, _, value in points],
             "hoverinfo": "text",
             # Interconnects often tie, so each is drawn a little thinner than the one beneath it.
             "marker": marker(position) | {"size": max(12 - 2 * position, 6)},
@@ -53,6 +53,6 @@ def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
             "cliponaxis": False,
         }
         traces.append(trace)
-    tiles = sorted(set(values(data["tiles"])))
+    tiles = sorted(set(data["tiles"].tolist()))
     x = axis("Array size (tiles)", type="log", **({"tickvals": tiles} if len(tiles) <= MOST_TICKS else {}))
     return View(figure(traces, x, axis(shown.title, rangemode="tozero"), height=340), data)

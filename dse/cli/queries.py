@@ -159,10 +159,14 @@ def print_front(results: "Results") -> None:
 def _answering(folders: list[str], as_json: bool, as_csv: bool) -> Iterator[tuple["Results", "Answers"]]:
     if as_json and as_csv:
         raise InputError("give --json or --csv, not both")
+    from dashboards.analysis.kernels import COLUMNS
     from dashboards.answers import Answers
-    from dse.results import NoDesign, load
+    from dse.results import NoDesign, Results
+    from dse.store import Store
 
-    results = load(*folders)
+    results = Results(
+        [Store.open(folder) for folder in folders], COLUMNS
+    )  # reading is most of a query's time
     try:
         yield results, Answers(results.sweep, "json" if as_json else "csv" if as_csv else "table")
     except NoDesign as error:

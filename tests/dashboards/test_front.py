@@ -72,11 +72,19 @@ def test_duckdb_and_polars_read_both_tables(folder, results):
         assert read["design_id"].to_list() == table["design_id"].tolist()
 
 
-def test_best_is_the_least_product_or_the_best_in_one_objective(results):
+@pytest.mark.parametrize(
+    ("cycles", "rows"), [((1000, 550, 500, 480), 2), ((1000, 950, 510, 500), 4), ((1000, None, None, 300), 8)]
+)
+def test_the_recommended_design_is_at_the_knee(tmp_path, cycles, rows):
+    evaluate = with_cycles(lambda values, *_: cycles[int(math.log2(values["rows"]))])
+    folder = write_sweep(tmp_path, evaluate, kernels=["fir"], space={"rows": [1, 2, 4, 8]})
+    assert load(folder).best()["rows"] == rows
+
+
+def test_best_in_one_objective(results):
     ran = results.designs.dropna(subset="cycles").set_index("design_id")
     allowed = ran[ran["feasible"]]
     assert 1 < len(allowed) < len(ran)
-    assert results.best()["design_id"] == (allowed["cycles"] * allowed["area_mm2"]).idxmin()
     assert results.best("fu_utilization")["fu_utilization"] == allowed["fu_utilization"].max()
     meshes = allowed[(allowed["topology"] == "king_mesh") & (allowed["rows"] == 3)]
     assert results.best("cycles", topology="King-Mesh", size="3x3")["design_id"] == meshes["cycles"].idxmin()

@@ -69,7 +69,7 @@ def test_the_summary_and_the_tables_hold_the_stored_figures(page, results):
     chosen = [results.best(objective) for objective in (None, "cycles", "area")]
     for card, design in zip(page.locator(".choice").all_inner_texts(), chosen, strict=True):
         assert design["design_id"] in card and f"{design['cycles']:,.0f} cycles" in card
-    assert "the lowest run time × area" in page.inner_text("#rule")
+    assert "the best balance of run time and area" in page.inner_text("#rule")
     failed = rows["status"].value_counts()
     assert page.inner_text("#verification").startswith(f"{rows['verified'].sum()} of {len(rows)} evaluations")
     assert f"{failed['unmappable']} unmappable and {failed['not_found']} not_found" in page.inner_text(
@@ -141,7 +141,7 @@ def test_axes_colour_and_filters_change_the_plot(page, results):
     kept = ran.query("topology != 'torus' and cycles <= 3000")
     assert plotted(page) == sorted(kept[["energy_nj", "cycles"]].to_numpy().tolist())
     assert page.text_content("#pareto .xtitle") == "Energy (nJ)"
-    script = "plot => plot.data.filter(t => t.customdata && !t.name.startsWith('Outside')).flatMap(t => t.marker.color)"
+    script = "plot => plot.data.filter(t => t.customdata && !t.showlegend).flatMap(t => t.marker.color)"
     assert set(page.eval_on_selector("#pareto .plot", script)) == {"#0072b2", "#e69f00"}
     saved = pd.read_csv(io.StringIO(download(page, "#pareto", "csv")))
     assert (
@@ -170,7 +170,7 @@ def test_every_figure_downloads_with_its_data(page, results):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"space": {}}, "of the 1 design on the Pareto front"),
+        ({"space": {}}, "Of the 1 design on the Pareto front"),
         (
             {"space": {"rows": [3, 4]}, "objectives": ["fu_utilization"]},
             "it has the highest unit utilisation.",

@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.mapping.fabric import Fabric
-from neura.mapping.jit import entry, inline, inner
+from neura.mapping.jit import entry, inline, inner, spliced
 from neura.mapping.problem import NEARBY, Layout, broken
 from neura.mapping.resources import Traffic, congested, empty_traffic, occupy_unit, unit_excess
 from neura.mapping.router import Places, rip_up_operation, route_operation, survey
 
-DELAY_PRICE = 12
-PARTNER_PRICE = 20
-SCARCITY_PRICE = 50
+DELAY_PRICE = 48
+PARTNER_PRICE = 80
+SCARCITY_PRICE = 200
 EXTRA_CYCLES = 3
 
-_FORBIDDEN = 1 << 14
+_FORBIDDEN = 1 << 16
 _MAX_LOCATIONS = 256
 
 
@@ -35,7 +35,7 @@ def schedule(
     fabric: Fabric, layout: Layout, order: list[int], locations: int, depth: int, budget: int
 ) -> tuple[bool, Traffic]:
     """Tries up to `locations` places for each operation, and goes back at most `depth` operations."""
-    traffic = empty_traffic(fabric, layout, _FORBIDDEN)
+    traffic = empty_traffic(fabric, layout, np.full_like(fabric.capacity, _FORBIDDEN))
     layout.edges["penalty"] = _FORBIDDEN
     options = np.empty((len(order), min(locations, _MAX_LOCATIONS), 2), np.int32)
     option_count, tried, first, last = np.zeros((4, len(order)), np.int64)
@@ -71,7 +71,7 @@ def _search(layout: Layout, traffic: Traffic, stack: _Stack, depth: int, budget:
     return level == len(stack.order)
 
 
-@inline
+@spliced
 def _put(layout: Layout, traffic: Traffic, index: int, tile: int, time: int) -> bool:
     op = layout.ops[index]
     op["tile"], op["time"] = tile, time
@@ -177,5 +177,5 @@ def _foresight(layout: Layout, index: int, tile: int) -> int:
             partner = layout.ops[sibling["source"] + sibling["target"] - edge["target"]]["tile"]
             if sibling["routed"] and partner >= 0:
                 hops += layout.distance[tile, partner]
-        price += min(PARTNER_PRICE * hops * edge["share"] >> 4, _FORBIDDEN // 64)
+        price += min(PARTNER_PRICE * hops * edge["share"] >> 4, _FORBIDDEN // 16)
     return min(price, _FORBIDDEN // 4)

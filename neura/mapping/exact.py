@@ -1,9 +1,9 @@
 """The `exact` strategy: a SAT solver finds a placement, or proves that an II has none."""
 
-from neura.mapping.formula import Formula
 from pysat.solvers import Cadical195
 
 from neura.errors import NotFound
+from neura.mapping.formula import Formula
 from neura.mapping.result import Mapping
 from neura.mapping.routing import route_placement
 from neura.mapping.strategy import Strategy

@@ -13,7 +13,7 @@ from neura.mapping.resources import LINK_PRICE, REGISTER_PRICE, ROOT, Traffic
 
 UNREACHED = 1 << 29
 DETOUR = 2
-LOOK_BACK = 3
+LOOK_BACK = 2
 
 
 @inline

@@ -3,9 +3,9 @@
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from neura.mapping.backtracking import schedule
-
 from neura.errors import Unmappable
+from neura.mapping.backtracking import schedule
+from neura.mapping.resources import used_nodes
 from neura.mapping.result import Mapping
 from neura.mapping.routing import extract
 from neura.mapping.strategy import Strategy, backtrack_limits
@@ -30,7 +30,7 @@ class Heuristic(Strategy):
         budget = round(_WORK_PER_OPERATION * len(layout.ops) * self.options.effort)
         placed, traffic = schedule(self.problem.fabric, layout, self._order(ii), locations, depth, budget)
         self.work += int(traffic.tally["work"][0])
-        found = extract(self.problem, layout, traffic) if placed else None
+        found = extract(self.problem, layout, used_nodes(traffic)) if placed else None
         return found if isinstance(found, Mapping) else None
 
     def _order(self, ii: int) -> list[int]:

@@ -29,6 +29,11 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, _compile(no_cpython_wrapper=True, forceinline=True)(function))
 
 
+def spliced(function: _Function) -> _Function:
+    """Never compiled alone. For the router's callers: numba optimises it anew in each function above it."""
+    return cast(_Function, _compile(inline="always")(function))
+
+
 def record(fields: str) -> np.dtype:
     return np.dtype([(name, np.int32) for name in fields.split()])
 

@@ -1,5 +1,6 @@
 """Maps a graph on an array with any strategy, and checks what the strategy returns."""
 
+from collections.abc import Sequence
 from functools import cache
 from time import perf_counter
 
@@ -15,13 +16,23 @@ from neura.mapping.strategy import BUILT_IN, Strategy, check_options, find_strat
 from neura.options import MapOptions
 
 
-def map_graph(graph: Graph, array: Array, options: MapOptions, max_ii: int | None = None) -> MapResult:
-    """Raises `Unmappable` when no mapping can exist, and `NotFound` when none is found up to `max_ii`."""
+def map_graph(
+    graph: Graph,
+    array: Array,
+    options: MapOptions,
+    max_ii: int | None = None,
+    last_waves: Sequence[int] | None = None,
+) -> MapResult:
+    """Raises `Unmappable` when no mapping can exist, and `NotFound` when none is found up to `max_ii`.
+
+    `last_waves` has, for each store and return, the last wave of a typical run in which it is valid, and
+    -1 for the rest. With it a strategy can shorten that run, and not just one wave.
+    """
     check_options(options)
     strategy_class = find_strategy(options.mapper)
     _load_compiled_code(options.mapper if options.mapper in BUILT_IN else "anneal")
     start = perf_counter()
-    problem = Problem(graph, array)
+    problem = Problem(graph, array, last_waves)
     bounds, strategy = problem.bounds, strategy_class(problem, options)
     last = array.config_words if max_ii is None else min(max_ii, array.config_words)
     if last < bounds.mii:
@@ -30,7 +41,7 @@ def map_graph(graph: Graph, array: Array, options: MapOptions, max_ii: int | Non
     mapping = strategy.search(iis)
     if mapping is None:
         message = f"`{options.mapper}` found no mapping with an II from {bounds.mii} to {last}"
-        raise NotFound(message + _proofs(strategy, iis))
+        raise NotFound(message + _proofs(strategy, iis), perf_counter() - start, strategy.work)
     if broken := faults(graph, array, mapping):
         raise Mismatch(f"`{options.mapper}` made an illegal mapping: {broken[0]}")
     length = max(map(sum, zip(mapping.times, problem.precedence.latencies, strict=True)))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.mapping.fabric import Fabric
-from neura.mapping.jit import below, entry, inline, inner
+from neura.mapping.fabric import UNIT, Fabric
+from neura.mapping.jit import below, entry, inline, inner, spliced
 from neura.mapping.problem import NEARBY, UNROUTED, Layout, broken, overhang
 from neura.mapping.resources import (
     Traffic,
@@ -24,20 +24,29 @@ from neura.mapping.resources import (
 )
 from neura.mapping.router import Places, rip_up_operation, route, route_operation, survey
 
-CLASH_PRICE = 100
-HISTORY_STEP = 16
-FIRST_SLACK_PENALTY = 100
-SLACK_STEP = 24
-DECAY_ROUNDS = 8
-DECAY = 14
+CLASH_PRICE = 326
+UNIT_CLASH = 370
+PORT_CLASH = 248
+UNIT_STEP = 55
+P_WANDER = 9
+P_EJECT = 27
+FORGET = 27
+SLACK_FORGET = 18
+CURVE = 3
+P_WIDE = 42
+P_NARROW = 13
+HISTORY_STEP = 55
+FIRST_SLACK_PENALTY = 325
+SLACK_STEP = 163
+DECAY_ROUNDS = 16
 RADIUS = 2
-SPAN = 3
-NOISE = 16
-OVERHANG_PRICE = 6
-P_MOVE = 50
+SPAN = 2
+NOISE = 133
+OVERHANG_PRICE = 28
+P_MOVE = 46
 ROUTE_ROUNDS = 2
-DEGREE = 5
-STAY_PRICE = 0
+DEGREE = 3
+STAY_PRICE = 17
 
 
 class _Scratch(NamedTuple):
@@ -51,7 +60,10 @@ class Negotiation:
     """The routes of one layout. `run` may be called again, with more patience or a narrower window."""
 
     def __init__(self, fabric: Fabric, layout: Layout) -> None:
-        self.layout, self.traffic = layout, empty_traffic(fabric, layout, CLASH_PRICE)
+        clash = np.full_like(fabric.capacity, CLASH_PRICE)
+        clash[: 4 * len(fabric.distance)] = PORT_CLASH
+        clash[UNIT : 4 * len(fabric.distance) : 4] = UNIT_CLASH
+        self.layout, self.traffic = layout, empty_traffic(fabric, layout, clash)
         troubles = np.empty(len(layout.edges) + len(layout.ops), np.int32)
         self._scratch = _Scratch(
             troubles, np.empty(NEARBY, np.int32), np.empty((NEARBY, layout.cycles), np.int64)
@@ -87,15 +99,36 @@ def _negotiate(
         count, conflicts = _list_troubles(layout, traffic, scratch.troubles, strict)
         conflicts += _raise_prices(layout, traffic, rounds % DECAY_ROUNDS == 0)
         if conflicts < fewest:
-            fewest, deadline = conflicts, tally["work"] + patience * 4 // (3 + conflicts)
+            fewest, deadline = conflicts, tally["work"] + patience * (CURVE + 1) // (CURVE + conflicts)
         if count == 0 or (tally["work"] > deadline and rounds > 2 * ROUTE_ROUNDS):
             return fewest
         for done in range(count):
             pick = done + below(layout.random, count - done)
             trouble, scratch.troubles[pick] = scratch.troubles[pick], scratch.troubles[done]
             culprit = _culprit(layout, traffic, trouble, rounds > ROUTE_ROUNDS, strict)
-            if move and culprit >= 0:
+            while move and culprit >= 0:
                 _relocate(layout, traffic, scratch, culprit, strict)
+                culprit = _follower(layout, traffic, culprit)
+
+
+@inner
+def _follower(layout: Layout, traffic: Traffic, index: int) -> int:
+    op = layout.ops[index]
+    if unit_excess(traffic, op) > 0 and below(layout.random, 100) < min(90, P_EJECT):
+        for other, rival in enumerate(layout.ops):
+            if (
+                rival["tile"] == op["tile"]
+                and other != index
+                and (rival["time"] - op["time"]) % layout.ii == 0
+            ):
+                return other if below(layout.random, rival["end_edge"] - rival["first_edge"]) < DEGREE else -1
+    degree = op["end_edge"] - op["first_edge"]
+    if degree and below(layout.random, 100) < min(70, P_WANDER):
+        edge = layout.edges[layout.incident[op["first_edge"] + below(layout.random, degree)]]
+        other = edge["source"] + edge["target"] - index
+        rival = layout.ops[other]
+        return other if below(layout.random, rival["end_edge"] - rival["first_edge"]) < DEGREE else -1
+    return -1
 
 
 @inner
@@ -125,13 +158,23 @@ def _raise_prices(layout: Layout, traffic: Traffic, forget: bool) -> int:
         for resource in range(len(traffic.capacity)):
             over = max(0, excess(traffic, slot, resource))
             if over or (forget and traffic.history[slot, resource]):
-                kept = traffic.history[slot, resource] * (DECAY if forget else 16) // 16
-                traffic.history[slot, resource] = kept + HISTORY_STEP * over
+                kept = traffic.history[slot, resource] * (256 - FORGET * forget) // 256
+                traffic.history[slot, resource] = (
+                    kept
+                    + (
+                        UNIT_STEP
+                        if resource < 4 * len(layout.distance) and resource & 3 == UNIT
+                        else HISTORY_STEP
+                    )
+                    * over
+                )
                 use(traffic, slot, resource, 0)
                 total += over
     if forget:
         for edge in layout.edges:
-            edge["penalty"] = FIRST_SLACK_PENALTY + (edge["penalty"] - FIRST_SLACK_PENALTY) * DECAY // 16
+            edge["penalty"] = (
+                FIRST_SLACK_PENALTY + (edge["penalty"] - FIRST_SLACK_PENALTY) * (256 - SLACK_FORGET) // 256
+            )
     return total
 
 
@@ -140,7 +183,7 @@ def _astray(layout: Layout, op: np.void, strict: bool) -> bool:
     return not layout.can_run[op["kind"], op["tile"]] or (strict and overhang(layout, op, op["time"]) > 0)
 
 
-@inner
+@spliced
 def _culprit(layout: Layout, traffic: Traffic, trouble: int, impatient: bool, strict: bool) -> int:
     """Tries to end a trouble by rerouting. Returns an operation to move instead, or -1."""
     if trouble < 0:
@@ -165,7 +208,7 @@ def _culprit(layout: Layout, traffic: Traffic, trouble: int, impatient: bool, st
     return index if below(layout.random, degree) < DEGREE else -1
 
 
-@inline
+@spliced
 def _reroute(layout: Layout, traffic: Traffic, edge: np.void) -> None:
     """Siblings that share the crowded step must all leave it, or it would stay free for each of them."""
     for sibling in range(edge["first_sibling"], edge["end_sibling"]):
@@ -179,7 +222,7 @@ def _reroute(layout: Layout, traffic: Traffic, edge: np.void) -> None:
             route(layout, traffic, sibling)
 
 
-@inner
+@spliced
 def _relocate(layout: Layout, traffic: Traffic, scratch: _Scratch, index: int, strict: bool) -> None:
     op = layout.ops[index]
     rip_up_operation(layout, traffic, index)
@@ -202,7 +245,10 @@ def _relocate(layout: Layout, traffic: Traffic, scratch: _Scratch, index: int, s
 
 @inline
 def _places_around(layout: Layout, traffic: Traffic, op: np.void, tiles: np.ndarray, strict: bool) -> Places:
-    centre, radius = np.int64(layout.nearby[op["kind"], op["tile"], 0]), RADIUS * traffic.stride
+    centre, radius = (
+        np.int64(layout.nearby[op["kind"], op["tile"], 0]),
+        (1 if below(layout.random, 100) < P_NARROW else RADIUS) * traffic.stride,
+    )
     count = 0
     for rank in range(min(NEARBY, layout.host_count[op["kind"]])):
         tile = layout.nearby[op["kind"], centre, rank]
@@ -210,8 +256,8 @@ def _places_around(layout: Layout, traffic: Traffic, op: np.void, tiles: np.ndar
             break
         tiles[count], count = tile, count + 1
         radius = max(radius, min(layout.distance[centre, tile], 8 * traffic.stride))
-    early = layout.window[0] + op["earliest"] if strict else 0
-    late = layout.window[1] - op["remaining"] if strict else layout.cycles - 1
+    early = max(0, layout.window[0] + op["earliest"]) if strict else 0
+    late = min(layout.cycles - 1, layout.window[1] - op["remaining"] if strict else layout.cycles)
     time = min(max(op["time"], early), late)
-    span = SPAN + below(layout.random, 2) * below(layout.random, layout.ii)
+    span = SPAN + (below(layout.random, 100) < P_WIDE) * below(layout.random, layout.ii)
     return Places(tiles, count, centre, radius, max(early, time - span), min(late, time + span))

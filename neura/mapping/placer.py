@@ -4,23 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.mapping.fabric import Fabric
 from neura.mapping.jit import below, entry, inline, inner
 from neura.mapping.problem import NEARBY, Layout, overhang, shortfall, slack
 
-HOP_COST = 16
-WAIT_COST = 3
-OVERHANG_COST = 40
+HOP_COST = 64
+WAIT_COST = 7
+OVERHANG_COST = 118
 OVERLAP_COST = 1500
-FIRST_PENALTY = 250
-PENALTY_STEP = 60
-HOT = 400
-COLD = 40
-STAGES = 40
-NEAR_TILES = 5
-FAR_TILES = 13
-P_TILE = 25
-P_TIME = 25
-P_PUSH = 50
+FIRST_PENALTY = 166
+PENALTY_STEP = 51
+HOT = 649
+COLD = 46
+STAGES = 46
+NEAR_TILES = 6
+FAR_TILES = 12
+P_TILE = 16
+P_TIME = 33
+P_PUSH = 63
+CROWD_COST = 10
+TIGHT_COST = 7
+PENALTY_RAMP = 7
+VISITS = 8
+CLOSE = 55
 
 _FREE = -1
 _ALLOWANCES = np.round(-256 * np.log((np.arange(1024) + 0.5) / 1024)).astype(np.int32)
@@ -32,16 +38,27 @@ class Board(NamedTuple):
     """The operation that starts on each tile in each slot."""
     cover: np.ndarray
     """How many keep each tile busy in each slot. Empty when none takes a tile for more than a cycle."""
+    pins: np.ndarray
+    """For each tile, the values that enter and leave its operations."""
+    pin_cost: np.ndarray
+    """What the square of that number costs, in 256ths: more on a tile with few links."""
+    trial_costs: np.ndarray
     slot: np.ndarray
     """Each cycle modulo the II."""
 
 
-def place(layout: Layout, moves: int) -> None:
+def place(fabric: Fabric, layout: Layout, moves: int) -> None:
     """Gives every operation a tile and a start. Some edges may be left short of slack."""
     shape = len(layout.distance), layout.ii
     cover = np.zeros(shape if layout.ops["busy"].max() > 1 else (0, 0), np.int32)
+    links = np.diff(fabric.first_port).sum(axis=0)
     board = Board(
-        np.full(shape, _FREE, np.int32), cover, np.arange(layout.cycles, dtype=np.int32) % layout.ii
+        occupant=np.full(shape, _FREE, np.int32),
+        cover=cover,
+        pins=np.zeros(shape[0], np.int64),
+        pin_cost=256 * 8 * CROWD_COST // (layout.ii * np.maximum(links, 1)),
+        trial_costs=np.zeros(len(layout.edges), np.int32),
+        slot=np.arange(layout.cycles, dtype=np.int32) % layout.ii,
     )
     scarce_first = np.argsort(layout.host_count[layout.ops["kind"]], kind="stable")
     home = layout.can_run[layout.ops["kind"][scarce_first[0]]].argmax()
@@ -59,13 +76,15 @@ def _anneal(
     for index in ops:
         _seat(layout, board, index, tiles)
     for temperature in temperatures:
+        for edge in layout.edges:
+            short = shortfall(layout, edge) > 0
+            edge["penalty"] += PENALTY_RAMP + PENALTY_STEP * short
+            edge["cost"] = _edge_cost(layout, edge)
         index = 0
         for _ in range(moves // len(temperatures)):
             index = index + 1 if index + 1 < len(ops) else 0
-            _try_move(layout, board, index, temperature)
-        for edge in layout.edges:
-            if shortfall(layout, edge) > 0:
-                edge["penalty"] += PENALTY_STEP
+            if below(layout.random, layout.ops[index]["end_edge"] - layout.ops[index]["first_edge"]) < VISITS:
+                _try_move(layout, board, index, temperature)
 
 
 @inner
@@ -80,8 +99,9 @@ def _seat(layout: Layout, board: Board, index: int, tiles: np.ndarray) -> None:
                     if board.occupant[tile, board.slot[time]] == _FREE:
                         op["tile"], op["time"] = tile, time
                         board.occupant[tile, board.slot[time]] = index
+                        board.pins[tile] += op["pins"]
                         if len(board.cover):
-                            _cover(board, op, 1)
+                            _cover(board, op, np.int64(1))
                         return
 
 
@@ -101,13 +121,18 @@ def _try_move(layout: Layout, board: Board, index: int, temperature: int) -> Non
         new_tile, new_time = _refuge(layout, board, rival, op)
         if not (0 <= new_time < layout.cycles and layout.can_run[rival["kind"], new_tile]):
             return
-    rise = -_cost(layout, op) - (_cost(layout, rival) if displaces else 0)
-    rise += _shift(board, op, tile, time) + _shift(board, rival, new_tile, new_time)
-    rise += _cost(layout, op) + (_cost(layout, rival) if displaces else 0)
-    if rise * 256 > temperature * _ALLOWANCES[below(layout.random, len(_ALLOWANCES))]:
-        _shift(board, rival, tile, rival_time)
-        _shift(board, op, old_tile, old_time)
+    allowance = temperature * _ALLOWANCES[below(layout.random, len(_ALLOWANCES))] >> 8
+    rise = _shift(layout, board, op, tile, time) + _shift(layout, board, rival, new_tile, new_time)
+    rise += _rise(layout, board, op, _FREE)
+    if displaces:
+        rise += _rise(layout, board, rival, index)
+    if rise > allowance:
+        _shift(layout, board, rival, tile, rival_time)
+        _shift(layout, board, op, old_tile, old_time)
         return
+    for moved in (op, rival):
+        for position in range(moved["first_edge"], moved["end_edge"]):
+            layout.edges[layout.incident[position]]["cost"] = board.trial_costs[layout.incident[position]]
     board.occupant[old_tile, board.slot[old_time]] = _FREE
     board.occupant[new_tile, board.slot[new_time]] = other
     board.occupant[tile, board.slot[time]] = index
@@ -122,7 +147,9 @@ def _propose(layout: Layout, index: int) -> tuple[int, int]:
     if choice < P_TIME:
         step = 1 + below(random, 2) * below(random, max(2, layout.ii))
         return tile, time + (step if below(random, 2) else -step)
-    count = min(layout.host_count[op["kind"]], NEARBY, NEAR_TILES if below(random, 4) else FAR_TILES)
+    count = min(
+        layout.host_count[op["kind"]], NEARBY, NEAR_TILES if below(random, 100) < CLOSE else FAR_TILES
+    )
     if choice < P_TIME + P_TILE or degree == 0:
         return np.int64(layout.nearby[op["kind"], tile, below(random, count)]), time
     edge = layout.edges[layout.incident[op["first_edge"] + below(random, degree)]]
@@ -169,28 +196,43 @@ def _refuge(layout: Layout, board: Board, rival: np.void, op: np.void) -> tuple[
 
 
 @inline
-def _cost(layout: Layout, op: np.void) -> int:
-    total = OVERHANG_COST * overhang(layout, op, op["time"])
+def _rise(layout: Layout, board: Board, op: np.void, counted: int) -> int:
+    """The change in the cost of an operation's edges, but for those that it shares with `counted`."""
+    total = 0
     for position in range(op["first_edge"], op["end_edge"]):
-        edge = layout.edges[layout.incident[position]]
-        hops = layout.distance[layout.ops[edge["source"]]["tile"], layout.ops[edge["target"]]["tile"]]
-        hops *= edge["routed"]
-        spare = slack(layout, edge) - max(1, hops)
-        total += edge["share"] * (HOP_COST * hops + WAIT_COST * max(0, spare)) + edge["penalty"] * max(
-            0, -spare
-        )
+        index = layout.incident[position]
+        edge = layout.edges[index]
+        cost = board.trial_costs[index] = _edge_cost(layout, edge)
+        total += (cost - edge["cost"]) * ((edge["source"] != counted) & (edge["target"] != counted))
     return total
 
 
 @inline
-def _shift(board: Board, op: np.void, tile: int, time: int) -> int:
-    """Moves an operation, and returns the change in the cost of tiles that are busy twice over."""
-    if not len(board.cover):
-        op["tile"], op["time"] = tile, time
-        return 0
-    before = _cover(board, op, -1)
+def _edge_cost(layout: Layout, edge: np.void) -> int:
+    hops = (
+        layout.distance[layout.ops[edge["source"]]["tile"], layout.ops[edge["target"]]["tile"]]
+        * edge["routed"]
+    )
+    spare = slack(layout, edge) - max(1, hops)
+    route = HOP_COST * hops + WAIT_COST * max(0, spare) + TIGHT_COST * ((spare <= 0) & (hops > 1))
+    return (edge["share"] * route >> 2) + edge["penalty"] * max(0, -spare)
+
+
+@inline
+def _shift(layout: Layout, board: Board, op: np.void, tile: int, time: int) -> int:
+    """Moves an operation, and returns the change in every cost but its edges'."""
+    rise = OVERHANG_COST * (overhang(layout, op, time) - overhang(layout, op, op["time"]))
+    pins, old_tile = op["pins"], op["tile"]
+    board.pins[old_tile] -= pins
+    rise -= board.pin_cost[old_tile] * pins * (2 * board.pins[old_tile] + pins) >> 8
+    rise += board.pin_cost[tile] * pins * (2 * board.pins[tile] + pins) >> 8
+    board.pins[tile] += pins
+    if len(board.cover):
+        rise -= OVERLAP_COST * _cover(board, op, np.int64(-1))
     op["tile"], op["time"] = tile, time
-    return OVERLAP_COST * (_cover(board, op, 1) - before)
+    if len(board.cover):
+        rise += OVERLAP_COST * _cover(board, op, np.int64(1))
+    return rise
 
 
 @inner

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from arch_space.spec import Array
@@ -43,9 +44,13 @@ class Precedence:
         _relax(times, self.arcs, ii)
         return times
 
-    def remaining(self, ii: int) -> list[int]:
-        """The least number of cycles from each operation's start to the end of the schedule."""
-        times = list(self.latencies)
+    def remaining(self, ii: int, early_waves: Iterable[int] | None = None) -> list[int]:
+        """The least number of cycles from each operation's start to the end of the schedule.
+
+        An operation that last matters some `early_waves` before a run's end may end so many IIs later.
+        """
+        waves = early_waves or repeat(0)
+        times = [latency - early * ii for latency, early in zip(self.latencies, waves, strict=False)]
         _relax(times, self._reversed, ii)
         return times
 

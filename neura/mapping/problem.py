@@ -1,6 +1,7 @@
 """One graph on one array as NumPy tables, and a placement of it that compiled code can change."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,10 @@ from neura.mapping.jit import generator, inline, record
 from neura.mapping.precedence import precedence
 from neura.mapping.timing import busy_cycles, order_delay
 
-OP = record("tile time kind busy first_edge end_edge earliest remaining")
+OP = record("tile time kind busy pins first_edge end_edge earliest remaining")
 """`earliest` and `remaining` are the least cycles before and from its start; `tile` is -1 until placed."""
 
-EDGE = record("source target lead routed share penalty delay waves first_sibling end_sibling leaf")
+EDGE = record("source target lead routed share penalty delay waves first_sibling end_sibling cost leaf")
 """A value's way to one consumer or, when not `routed`, an ordering.
 
 `lead` is its slack when both ends start in one cycle. Siblings carry the same value, so they can share
@@ -24,6 +25,8 @@ a route: `share` is the part of its length, in sixteenths, that each is charged.
 cycle of missing slack, and `leaf` is the last node of its route.
 """
 
+SHARING = 28
+_MAX_EARLY_WAVES = 2
 NEARBY = 32
 UNROUTED = -1
 
@@ -50,8 +53,11 @@ class Layout(NamedTuple):
 class Problem:
     """What a strategy is given. Raises `Unmappable` for a graph that cannot fit."""
 
-    def __init__(self, graph: Graph, array: Array) -> None:
+    def __init__(self, graph: Graph, array: Array, last_waves: Sequence[int] | None = None) -> None:
         self.graph, self.array = graph, array
+        self.waves = max(last_waves) + 1 if last_waves else None
+        """How many a run takes, if that is known."""
+        self._early_waves = last_waves and _early_waves(last_waves)
         self.bounds = bounds(graph, array)
         self.precedence = precedence(graph, array)
         self.fabric = fabric(array)
@@ -67,10 +73,13 @@ class Problem:
     def layout(self, ii: int, seed: int = 0, spare: int = 0) -> Layout:
         """Nothing is placed yet. The window has `spare` cycles more than the critical path."""
         ops, edges = self._ops.copy(), self.edges.copy()
-        ops["earliest"], ops["remaining"] = self.precedence.earliest(ii), self.precedence.remaining(ii)
+        ops["earliest"], ops["remaining"] = (
+            self.precedence.earliest(ii),
+            self.precedence.remaining(ii, self._early_waves),
+        )
         edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
-        length = max(ii, int(ops["remaining"].max())) + spare
-        margin = (length + ii + self.array.rows + self.array.columns) * self.fabric.stride
+        length = max(ii, int((ops["earliest"] + ops["remaining"]).max())) + spare
+        margin = (length + _MAX_EARLY_WAVES * ii + self.array.rows + self.array.columns) * self.fabric.stride
         window = np.array([margin, margin + length], np.int32)
         tables = self._incident, self.fabric.distance, self._can_run, self._nearby, self._host_count
         return Layout(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
@@ -82,13 +91,13 @@ class Problem:
         rows, firsts = [], dict[tuple[int, int], int]()
         for row, (source, result, waves, target) in enumerate(wires):
             first, fanout = firsts.setdefault((source, result), row), fanouts[source, result]
-            share = max(1, round(16 / fanout**0.5))
+            share = max(1, round(16 / fanout ** (SHARING / 100)))
             rows.append(
-                (source, target, 0, 1, share, 0, latencies[source], waves, first, first + fanout, UNROUTED)
+                (source, target, 0, 1, share, 0, latencies[source], waves, first, first + fanout, 0, UNROUTED)
             )
         for source, target, waves in sorted(set(graph.orders)):
             rows.append(
-                (source, target, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, UNROUTED)
+                (source, target, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, 0, UNROUTED)
             )
         row_of = {wire: row for row, wire in enumerate(wires)}
         return np.array(rows, EDGE), [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
@@ -97,6 +106,9 @@ class Problem:
         tile_sets = {tiles: kind for kind, tiles in enumerate(dict.fromkeys(self.hosts))}
         ops = self._ops = np.zeros(len(self.hosts), OP)
         ops["tile"], ops["busy"], ops["kind"] = -1, self.busy, [tile_sets[tiles] for tiles in self.hosts]
+        routed = self.edges[self.edges["routed"] == 1]
+        sources = routed["source"][np.unique(routed["first_sibling"])]
+        ops["pins"] = np.bincount(np.concatenate([routed["target"], sources]), minlength=len(ops))
         between = np.flatnonzero(self.edges["source"] != self.edges["target"])
         ends = np.concatenate([self.edges["target"], self.edges["source"][between]])
         order = np.argsort(ends, kind="stable")
@@ -113,6 +125,11 @@ class Problem:
             self._can_run[kind, members] = True
             nearest = np.argsort(np.minimum(distance, distance.T)[:, members], kind="stable")[:, :NEARBY]
             self._nearby[kind, :, : nearest.shape[1]] = members[nearest]
+
+
+def _early_waves(last_waves: Sequence[int]) -> list[int]:
+    final = max(last_waves)
+    return [min(final - wave, _MAX_EARLY_WAVES) if wave >= 0 else _MAX_EARLY_WAVES for wave in last_waves]
 
 
 @inline

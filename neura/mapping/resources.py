@@ -8,12 +8,12 @@ from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE, Fabric
 from neura.mapping.jit import inline, inner, record
 from neura.mapping.problem import UNROUTED, Layout
 
-LINK_PRICE = 32
-PORT_PRICE = 3
-REGISTER_PRICE = 2
-HISTORY_SHARE = 8
+LINK_PRICE = 128
+PORT_PRICE = 14
+REGISTER_PRICE = 12
+HISTORY_SHARE = 51
 
-NODE = record("tile time cycles link parent users")
+NODE = record("tile time cycles link parent users slot")
 """A step in a value's tree of routes: it ends on `tile` at `time`, by `link` or, when HOLD, in a register."""
 
 HOLD = -1
@@ -30,7 +30,7 @@ class Traffic(NamedTuple):
     price: np.ndarray
     capacity: np.ndarray
     base_price: np.ndarray
-    clash_price: int
+    clash_price: np.ndarray
     """What it costs at first to be one user too many."""
     nodes: np.ndarray
     tally: np.ndarray
@@ -44,7 +44,7 @@ class Traffic(NamedTuple):
     path: np.ndarray
 
 
-def empty_traffic(fabric: Fabric, layout: Layout, clash_price: int) -> Traffic:
+def empty_traffic(fabric: Fabric, layout: Layout, clash_price: np.ndarray) -> Traffic:
     tiles = len(fabric.distance)
     base_price = np.zeros_like(fabric.capacity)
     base_price[: 4 * tiles].reshape(tiles, 4)[:, [WRITE, READ, REGISTER]] = (
@@ -74,6 +74,11 @@ def empty_traffic(fabric: Fabric, layout: Layout, clash_price: int) -> Traffic:
     )
 
 
+def used_nodes(traffic: Traffic) -> np.ndarray:
+    """A copy of the trees. A node with no users is in none."""
+    return traffic.nodes[: traffic.tally["fresh_node"][0]].copy()
+
+
 @inline
 def use(traffic: Traffic, slot: int, resource: int, change: int) -> None:
     traffic.users[slot, resource] += change
@@ -81,10 +86,10 @@ def use(traffic: Traffic, slot: int, resource: int, change: int) -> None:
     excess = max(0, traffic.users[slot, resource] + 1 - traffic.capacity[resource])
     price = (
         traffic.base_price[resource]
-        + history * HISTORY_SHARE // 16
-        + excess * (traffic.clash_price + history)
+        + history * HISTORY_SHARE // 64
+        + excess * (traffic.clash_price[resource] + history)
     )
-    traffic.price[slot, resource] = min(price, 1 << 16)
+    traffic.price[slot, resource] = min(price, 1 << 17)
 
 
 @inline
@@ -93,43 +98,52 @@ def excess(traffic: Traffic, slot: int, resource: int) -> int:
 
 
 @inner
-def occupy_unit(traffic: Traffic, op: np.void, change: int) -> None:
-    for time in range(op["time"], op["time"] + op["busy"]):
-        use(traffic, time % len(traffic.users), 4 * op["tile"] + UNIT, change)
-
-
-@inner
-def unit_excess(traffic: Traffic, op: np.void) -> int:
-    worst = -1
-    for time in range(op["time"], op["time"] + op["busy"]):
-        worst = max(worst, excess(traffic, time % len(traffic.users), 4 * op["tile"] + UNIT))
-    return worst
+def _use_run(traffic: Traffic, slot: int, cycles: int, resource: int, change: int) -> int:
+    """Uses a resource for some cycles from `slot` on, and returns the last one's slot."""
+    for _ in range(cycles - 1):
+        use(traffic, slot, resource, change)
+        slot = slot + 1 if slot + 1 < len(traffic.users) else 0
+    use(traffic, slot, resource, change)
+    return slot
 
 
 @inline
-def occupy_step(traffic: Traffic, node: np.void, change: int) -> None:
-    ii, start, tile = len(traffic.users), node["time"] - node["cycles"], 4 * node["tile"]
+def _run_excess(traffic: Traffic, slot: int, cycles: int, resource: int) -> tuple[int, int]:
+    worst = excess(traffic, slot, resource)
+    for _ in range(cycles - 1):
+        slot = slot + 1 if slot + 1 < len(traffic.users) else 0
+        worst = max(worst, excess(traffic, slot, resource))
+    return worst, slot
+
+
+@inline
+def occupy_unit(traffic: Traffic, op: np.void, change: int) -> None:
+    _use_run(traffic, op["time"] % len(traffic.users), op["busy"], 4 * op["tile"] + UNIT, change)
+
+
+@inline
+def unit_excess(traffic: Traffic, op: np.void) -> int:
+    return _run_excess(traffic, op["time"] % len(traffic.users), op["busy"], 4 * op["tile"] + UNIT)[0]
+
+
+@inner
+def _occupy_step(traffic: Traffic, node: np.void, change: int) -> None:
+    slot, tile = np.int64(node["slot"]), 4 * node["tile"]
     if node["link"] != HOLD:
-        use(traffic, start % ii, node["link"], change)
-        return
-    use(traffic, start % ii, tile + WRITE, change)
-    use(traffic, (node["time"] - 1) % ii, tile + READ, change)
-    for time in range(start, node["time"]):
-        use(traffic, time % ii, tile + REGISTER, change)
+        use(traffic, slot, node["link"], change)
+    else:
+        use(traffic, slot, tile + WRITE, change)
+        use(traffic, _use_run(traffic, slot, node["cycles"], tile + REGISTER, change), tile + READ, change)
 
 
 @inline
 def step_excess(traffic: Traffic, node: np.void) -> int:
     """By how many users the fullest of a step's resources is over its capacity."""
-    ii, start, tile = len(traffic.users), node["time"] - node["cycles"], 4 * node["tile"]
+    slot, tile = np.int64(node["slot"]), 4 * node["tile"]
     if node["link"] != HOLD:
-        return excess(traffic, start % ii, node["link"])
-    worst = max(
-        excess(traffic, start % ii, tile + WRITE), excess(traffic, (node["time"] - 1) % ii, tile + READ)
-    )
-    for time in range(start, node["time"]):
-        worst = max(worst, excess(traffic, time % ii, tile + REGISTER))
-    return worst
+        return excess(traffic, slot, node["link"])
+    worst, last = _run_excess(traffic, slot, node["cycles"], tile + REGISTER)
+    return max(worst, excess(traffic, slot, tile + WRITE), excess(traffic, last, tile + READ))
 
 
 @inner
@@ -154,7 +168,7 @@ def grow(traffic: Traffic, parent: int, step: np.void) -> int:
         tally["free_node"] = traffic.nodes[index]["parent"]
     traffic.nodes[index] = step
     traffic.nodes[index]["parent"], traffic.nodes[index]["users"] = parent, 1
-    occupy_step(traffic, step, 1)
+    _occupy_step(traffic, step, np.int64(1))
     return index
 
 
@@ -167,7 +181,7 @@ def rip_up(traffic: Traffic, edge: np.void) -> None:
         node["users"] -= 1
         if node["users"]:
             return
-        occupy_step(traffic, node, -1)
+        _occupy_step(traffic, node, np.int64(-1))
         parent = node["parent"]
         node["parent"], traffic.tally[0]["free_node"] = traffic.tally[0]["free_node"], index
         index = parent

@@ -6,7 +6,7 @@ import numpy as np
 
 from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE
 from neura.mapping.flood import UNREACHED, due_time, flood_from_consumer, flood_from_value, ready_time
-from neura.mapping.jit import below, inline, inner
+from neura.mapping.jit import below, inline, inner, spliced
 from neura.mapping.problem import UNROUTED, Layout, least_slack, shortfall
 from neura.mapping.resources import HOLD, LINK_PRICE, ROOT, Traffic, grow, rip_up, step_excess
 
@@ -50,6 +50,7 @@ def _trace(layout: Layout, traffic: Traffic, start: int, tile: int, due: int) ->
         if traffic.costs[row, tile] == 0:
             return steps
         tile = _step_back(layout, traffic, step, row)
+        step["slot"] = traffic.slots[row - step["cycles"] + 1]
         step["users"] = step_excess(traffic, step)
         row, steps = row - step["cycles"], steps + 1
 
@@ -116,7 +117,7 @@ def _node_at(layout: Layout, traffic: Traffic, edge: np.void, place: np.void) ->
     return np.int64(ROOT)
 
 
-@inner
+@spliced
 def route_operation(layout: Layout, traffic: Traffic, index: int) -> None:
     """Routes an operation's unrouted edges to those that are placed."""
     op = layout.ops[index]

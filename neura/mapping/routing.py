@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from neura.mapping.fabric import REGISTER
 from neura.mapping.negotiation import Negotiation
 from neura.mapping.problem import Layout, Problem
 from neura.mapping.registers import assign_registers
-from neura.mapping.resources import HOLD, ROOT, Traffic
+from neura.mapping.resources import HOLD, ROOT, used_nodes
 from neura.mapping.result import Hop, Mapping
 
 _PATIENCE_PER_EDGE = 5_000
@@ -29,7 +31,7 @@ def route_placement(
 def finish(problem: Problem, negotiation: Negotiation, patience: int, *, move: bool) -> Mapping | None:
     """The mapping of a settled negotiation. A tile whose holds do not pack must make do with fewer."""
     for _ in range(_REGISTER_RETRIES):
-        found = extract(problem, negotiation.layout, negotiation.traffic)
+        found = extract(problem, negotiation.layout, used_nodes(negotiation.traffic))
         if isinstance(found, Mapping):
             return found
         for tile in found:
@@ -40,13 +42,13 @@ def finish(problem: Problem, negotiation: Negotiation, patience: int, *, move: b
     return None
 
 
-def extract(problem: Problem, layout: Layout, traffic: Traffic) -> Mapping | list[int]:
+def extract(problem: Problem, layout: Layout, trees: np.ndarray) -> Mapping | list[int]:
     """The mapping of a layout that has no conflicts, or the tiles whose holds do not pack."""
-    nodes = traffic.nodes[: traffic.tally["fresh_node"][0]].tolist()
+    nodes = trees.tolist()
     start, first_link = int(layout.ops["time"].min()), 4 * len(problem.array.tiles)
     hops: dict[int, Hop] = {}
     holds: defaultdict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for index, (tile, end, cycles, link, _, users) in enumerate(nodes):
+    for index, (tile, end, cycles, link, _, users, _) in enumerate(nodes):
         if users and link == HOLD:
             holds[tile][index] = end - cycles - start, cycles
         elif users:

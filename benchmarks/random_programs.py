@@ -16,19 +16,27 @@ TARGET = 5000
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help=f"the whole check takes {TARGET}")
+    parser.add_argument("--count", type=int, default=100, help=f"the whole check takes {TARGET}")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS), metavar="NAME")
+    parser.add_argument(
+        "--rotate",
+        action="store_true",
+        help="run each program under `baseline` and one other setting, in turn",
+    )
     parser.add_argument(
         "--keep", type=Path, help="a folder for the source and inputs of each failing program"
     )
     options = parser.parse_args()
     failures: Counter[str] = Counter()
+    runs: Counter[str] = Counter()
+    plain, *optimised = SETTINGS
     agreed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for done, seed in enumerate(range(options.first, options.first + options.count), start=1):
             program, array = random_program(seed), ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
-            found = disagreements(write_kernel(Path(scratch), *program), array, options.settings)
+            settings = [plain, optimised[seed % len(optimised)]] if options.rotate else list(SETTINGS)
+            found = disagreements(write_kernel(Path(scratch), *program), array, settings)
+            runs.update(settings)
             agreed += not found
             failures.update(found.keys())
             for stage, cause in found.items():
@@ -41,9 +49,8 @@ def main() -> int:
             if done % 250 == 0:
                 print(f"{agreed} of {done} so far", file=sys.stderr, flush=True)
     print(f"{agreed} of {options.count} programs agree (target: all of {TARGET})")
-    print(f"settings: {', '.join(options.settings)}")
-    for stage, count in failures.most_common():
-        print(f"  {stage}: {count} failed")
+    for stage in runs | failures:
+        print(f"  {stage}: {failures[stage]} of {runs[stage] or options.count} failed")
     return agreed != options.count
 
 

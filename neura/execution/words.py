@@ -17,6 +17,8 @@ from neura.mapping.jit import inline
 _intrinsic: Callable[[Any], Any] = intrinsic
 lowest_bit: Callable[[int], int] = cast(Any, trailing_zeros)
 
+_BINARY_MATH = frozenset({"pow", "atan2", "hypot", "fmod"})
+
 _WORD = ir.IntType(64)
 _SINGLE_EXPONENT, _DOUBLE_EXPONENT, _SINGLE_FRACTION, _FRACTION_GAP = 0xFF << 23, 0x7FF << 52, 2**23 - 1, 29
 
@@ -102,7 +104,7 @@ def c_math(typing_context: Any, which: Any, x: Any, y: Any) -> Any:
         result = builder.phi(kind)
         for index, (name, block) in enumerate(zip(MATH, calls, strict=True)):
             switch.add_case(_WORD(index), block)
-            operands = args[1:] if name in ("pow", "atan2") else args[1:2]
+            operands = args[1:] if name in _BINARY_MATH else args[1:2]
             symbol = name + "f" * (x == types.float32)
             callee = get_or_insert_function(
                 builder.module, ir.FunctionType(kind, [kind] * len(operands)), symbol

@@ -118,7 +118,7 @@ def test_least_and_greatest(name, semantic, x, y, expected):
 @pytest.mark.parametrize("name", MATH)
 def test_maths_is_the_c_librarys(name):
     library, draw = ctypes.CDLL(ctypes.util.find_library("m")), random.Random(name)
-    arity = 2 if name in ("pow", "atan2") else 1
+    arity = 2 if name in ("pow", "atan2", "hypot", "fmod") else 1
     for type, suffix, c_type in ((F32, "f", ctypes.c_float), (F64, "", ctypes.c_double)):
         function = ctypes.CFUNCTYPE(*[c_type] * (arity + 1))((name + suffix, library))
         for x in [*REALS, 2.5, -0.5, *(draw.uniform(-9, 9) for _ in range(50))]:

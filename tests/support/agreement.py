@@ -14,12 +14,13 @@ SETTINGS = {
     "full": CompileOptions(),
     **{f"unroll {factor}": CompileOptions(unroll=factor) for factor in (1, 2, 3, 4)},
 }
-# They have configuration words to spare, so that every kernel reaches the simulator.
 ROOMY_ARRAYS = (
-    build_array(4, 4, "mesh", config_words=256),
-    build_array(4, 4, "king_mesh", config_words=256, memory_tiles="all"),
-    build_array(4, 4, "torus", config_words=256, load_latency=2),
+    build_array(4, 4, "mesh", registers=64, config_words=48),
+    build_array(4, 4, "king_mesh", registers=64, config_words=48, memory_tiles="all"),
+    build_array(4, 4, "torus", registers=64, config_words=48, load_latency=2),
 )
+# It takes what those cannot hold, so that every kernel reaches the simulator.
+DEEP_TILE = build_array(1, 1, registers=256, config_words=1024)
 
 
 def write_kernel(folder, source, args, suffix=".c"):
@@ -46,7 +47,9 @@ def _disagreement(kernel, options, array):
     """Compiling checks each graph in the dataflow interpreter; evaluating maps and simulates one."""
     try:
         compiled = flow.compile_kernel(kernel, options, flow.Target.of(array))
-        outcome = flow.evaluate(compiled, array, MapOptions(effort=0.1))
+        outcome = flow.evaluate(compiled, array, MapOptions(effort=0.25))
+        if outcome.evaluation.status in ("unmappable", "not_found"):
+            outcome = flow.evaluate(compiled, DEEP_TILE, MapOptions())
     except Exception as error:
         return repr(error)
     if outcome.state is None:

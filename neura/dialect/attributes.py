@@ -19,6 +19,8 @@ MAX_BUFFER_BYTES = 1 << 28
 
 def plain(attribute: Attribute) -> Any:
     match attribute:
+        case builtin.UnitAttr():
+            return True
         case builtin.StringAttr():
             return attribute.data
         case builtin.IntegerAttr():
@@ -45,6 +47,8 @@ def symbol_name(attribute: Attribute | None) -> str:
 def immediate(attribute: Attribute, arguments: Sequence[Type]) -> Immediate:
     if isinstance(attribute, builtin.IntegerAttr | builtin.FloatAttr):
         return Const.of(replace(machine_type(attribute.type), spelling=""), attribute.value.data)
+    if isinstance(attribute, builtin.SymbolRefAttr):
+        return Address(symbol_name(attribute))
     text = attribute.data if isinstance(attribute, builtin.StringAttr) else ""
     if (found := re.fullmatch(r"%arg(\d+)", text)) and int(found[1]) < len(arguments):
         return Argument(arguments[int(found[1])], int(found[1]))
@@ -57,7 +61,7 @@ def immediate(attribute: Attribute, arguments: Sequence[Type]) -> Immediate:
 
 def elements(attribute: builtin.DenseIntOrFPElementsAttr) -> list[Const]:
     type = machine_type(attribute.get_element_type())
-    return [Const.of(type, number) for number in attribute.get_values()]
+    return [Const.of(type, number) for number in plain(attribute)]
 
 
 def named_dtype(text: object) -> np.dtype:

@@ -21,6 +21,7 @@ from neura.dialect.types import (
     memref_bytes,
     memref_strides,
     payload,
+    returned_types,
 )
 from neura.dialect.verify import fault_in
 from neura.dialect.write import plain_dtype
@@ -57,7 +58,8 @@ class _Converter:
     def convert(self) -> Function:
         function, source = self.function, self.source
         function.predicated = any(isinstance(type, DataType) for op in self.ops for type in op.result_types)
-        waves = len(self.labels) == 1 and any(op.name == "neura.yield" for op in self.ops)
+        signs = {"neura.return_value", "neura.return_void", "neura.ctrl_mov"}
+        waves = function.predicated and len(self.labels) == 1 and any(op.name in signs for op in self.ops)
         function.dataflow = waves or "dataflow_mode" in source.attributes
         function.attrs = {
             key: attributes.raw(value)
@@ -81,9 +83,7 @@ class _Converter:
         return function
 
     def returned_dtype(self) -> np.dtype | None:
-        types = [type for type in self.source.function_type.outputs if str(type) != "!llvm.void"]
-        if len(types) > 1:
-            raise Unsupported(f"a kernel returns at most one value, not {len(types)}")
+        types = returned_types(self.source.function_type)
         if types and (named := self.source.attributes.get("neura.returns")):
             return attributes.named_dtype(attributes.plain(named))
         return dtype_of(types[0]) if types else None
@@ -105,7 +105,7 @@ class _Converter:
         ]
 
     def read_params(self) -> None:
-        stated = [entry.data for entry in self.source.arg_attrs or ()] or [{} for _ in self.source.args]
+        stated = [dict(entry.data) for entry in self.source.arg_attrs or ()] or [{} for _ in self.source.args]
         buffers = buffers_of(self.function)
         accesses = [op for op in self.function.ops() if op.name in ACCESSES - {"memset"}]
         for index, (argument, attrs) in enumerate(zip(self.source.args, stated, strict=True)):
@@ -152,7 +152,7 @@ class _Converter:
             del operands[first:]
         if op.name in BASE_SLOTS:
             self.add_strides(op, source)
-        elif op.name == "alloca":
+        elif op.name == "alloca" and not self.function.dataflow:
             self.make_local(op, payload(source.result_types[0]))
         elif op.name in RETURNS and not self.function.dataflow:
             op.name = "return"
@@ -162,26 +162,13 @@ class _Converter:
         return op
 
     def add_immediate(self, op: Op, slot: int, attribute: ir.Attribute) -> None:
-        if isinstance(attribute, builtin.DenseIntOrFPElementsAttr) and op.name in (
-            "constant",
-            "grant_once",
-            "grant_always",
-        ):
+        is_source = op.name in ("constant", "grant_once", "grant_always")
+        if is_source and isinstance(attribute, builtin.DenseIntOrFPElementsAttr):
             op.attrs["elements"] = attributes.elements(attribute)
             return
         operand = attributes.immediate(attribute, self.argument_types)
-        if isinstance(operand, Const) and op.name in (
-            "constant",
-            "grant_once",
-            "grant_always",
-            "loop_control",
-        ):
-            retyped = op.name != "loop_control" or slot > 0
-            operand = (
-                Const.of(replace(op.result.type, spelling=""), operand.number)
-                if retyped and operand.type.kind == op.result.type.kind
-                else operand
-            )
+        if is_source and isinstance(operand, Const) and operand.type.kind in ("int", op.result.type.kind):
+            operand = Const.of(replace(op.result.type, spelling=""), operand.number)
         if isinstance(operand, Address) and operand.name not in self.function.globals:
             if (symbol := self.module.symbol(operand.name)) is None or isinstance(symbol, func.FuncOp):
                 raise Unsupported(unknown("global", operand.name, self.module.global_names() or ["none"]))
@@ -206,9 +193,7 @@ class _Converter:
             raise Unsupported(f"the strides and offset of neura.{op.name} must be integers")
         if len(indices) != len(numbers):
             hint = f"; {NO_PREDICATE}" * (len(indices) > len(numbers))
-            raise Unsupported(
-                f"neura.{op.name} has {len(indices)} indices for {len(numbers)} dimensions{hint}"
-            )
+            raise Unsupported(f"neura.{op.name} has {len(indices)} indices, not {len(numbers)}{hint}")
 
     def make_local(self, op: Op, type: ir.Attribute) -> None:
         """A local array of known size is a buffer of its own. Upstream's `alloca` may not give its size."""

@@ -12,7 +12,7 @@ from neura.dialect.lowering import SCALAR_DIALECTS
 from neura.dialect.module import Module
 from neura.dialect.session import Session
 from neura.ir import Function
-from neura.ir.opcodes import UNITS, WIRING
+from neura.ir.opcodes import WIRING
 from neura.options import MapOptions
 from neura.passes.arguments import promote_arguments
 from neura.passes.casts import canonicalize_casts
@@ -107,13 +107,10 @@ def _on_dataflow(transform: Callable[[Function], None], session: Session) -> Non
 
 
 def _fuse_patterns(session: Session) -> None:
+    from neura.flow import Target
     from neura.passes.optimise.fuse import fuse
 
-    tiles = session.array.tiles
-    runnable = frozenset(
-        name for name, units in UNITS.items() if any({*units} <= tile.units for tile in tiles)
-    )
-    _each(partial(fuse, operations=runnable), session)
+    _each(partial(fuse, operations=Target.of(session.array).operations), session)
 
 
 def _map(options: MapOptions, session: Session) -> None:
@@ -192,7 +189,7 @@ PASSES: dict[str, Pass] = {
 
 def plan(flags: Sequence[str]) -> list[tuple[str, Pass]]:
     """Checks every flag before any pass runs."""
-    passes = []
+    passes: list[tuple[str, Pass]] = []
     for flag, _, settings in (written.partition("=") for written in flags):
         if flag not in (*PASSES, "--neura-conversion"):
             raise InputError(unknown("flag", flag, [*PASSES, "--neura-conversion", "--architecture-spec"]))

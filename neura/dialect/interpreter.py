@@ -63,7 +63,10 @@ def jobs_in(source: KernelSource) -> list[Job]:
             raise InputError(f"{source.path}: {unknown('function', source.function, functions)}")
         functions = {source.function: functions[source.function]}
     return [
-        Job(function, source.inputs and read_inputs(source.inputs, function.params, True, function.globals))
+        Job(
+            function,
+            read_inputs(source.inputs, function.params, True, function.globals) if source.inputs else None,
+        )
         for function in functions.values()
     ]
 
@@ -100,7 +103,7 @@ def _generated(function: Function) -> State:
 def _run(function: Function, inputs: State, trace: TextIO | None) -> Outcome:
     from neura.execution import control_flow, dataflow
 
-    watch = trace and partial(_print_step, trace, "wave" if function.dataflow else "block")
+    watch = partial(_print_step, trace, "wave" if function.dataflow else "block") if trace else None
     if function.dataflow:
         run = dataflow.interpret(function, inputs, trace=watch)
         return Outcome(run.state, run.waves)

@@ -65,6 +65,7 @@ class ModuleParser(Parser):
         self.text = text
         self.line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
         self.depth = 0
+        self.early_uses: dict[str, UnresolvedOperand] = {}
         self.aliases: list[str] = []
         self.verbatim: dict[Operation, str] = {}
         super().__init__(context(), text)
@@ -86,10 +87,23 @@ class ModuleParser(Parser):
         self.depth -= 1
         if isinstance(op, NeuraOp):
             op.tidy()
+        elif isinstance(op, func.FuncOp):
+            self._refuse_undefined_values()
         # The column holds the line in this file; the line is the kernel's source's, where a `loc` gives it.
         source_line = op.location.line.data if isinstance(op.location, FileLineColLoc) else 0
         op.location = FileLineColLoc(StringAttr(""), IntAttr(source_line), IntAttr(self.line(start)))
         return op
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Any) -> SSAValue[Any]:
+        if operand.operand_name not in self.ssa_values:
+            self.early_uses.setdefault(operand.operand_name, operand)
+        return super().resolve_operand(operand, type)
+
+    def _refuse_undefined_values(self) -> None:
+        """xDSL would say so only at the end of the file, or take a later function's value of that name."""
+        for name in self.forward_ssa_references:
+            self.raise_error(f"%{name} is not defined", self.early_uses[name].span)
+        self.early_uses.clear()
 
     def parse_optional_location(self) -> LocationAttr | None:
         if self._current_token.text != "loc":

@@ -51,6 +51,13 @@ def machine_type(type: Attribute) -> Type:
     raise Unsupported(f"an array cannot hold a value of type {type}")
 
 
+def returned_types(signature: builtin.FunctionType) -> list[Attribute]:
+    types = [type for type in signature.outputs if str(type) != "!llvm.void"]
+    if len(types) > 1:
+        raise Unsupported(f"a kernel returns at most one value, not {len(types)}")
+    return types
+
+
 def dtype_of(type: Attribute) -> np.dtype:
     dtype = plain_dtype(machine_type(type))
     return np.dtype(f"u{dtype.itemsize}") if str(payload(type)).startswith("ui") else dtype

@@ -1,13 +1,14 @@
 """What a function that was read from text must satisfy before anything works on it."""
 
 from collections.abc import Iterator
+from operator import eq, ge, le
 from typing import NamedTuple
 
 from arch_space.errors import unknown
 from neura.dialect.syntax import BASE_SLOTS
-from neura.dialect.write import type_text
+from neura.dialect.write import plain_dtype, type_text
 from neura.ir import Function, Op, Operand, Value
-from neura.ir.opcodes import MATH, PHIS, RETURNS
+from neura.ir.opcodes import CASTS, MATH, PHIS, RETURNS
 from neura.passes.live_in import live_ins
 from neura.passes.normalise import LOOSE_PREDICATES
 
@@ -30,6 +31,33 @@ _CHOICES = {
     "fmax": ("nan_semantic", ("maxnum", "maximum")),
     "loop_control": ("iterationType", ("increment", "decrement")),
 }
+_INTEGER = (
+    "rem",
+    "udiv",
+    "urem",
+    "and",
+    "or",
+    "xor",
+    "shl",
+    "lshr",
+    "ashr",
+    "not",
+    "vadd",
+    "vmul",
+    "vector.reduce.add",
+)
+_FLOAT = (*MATH, *(name for name in _ONE_TYPE if name.startswith(("f", "vf"))))
+_KINDS = {
+    **dict.fromkeys((*_INTEGER, "loop_control", "cond_br"), ("int", "int")),
+    **dict.fromkeys(("sext", "zext"), ("int", "int")),
+    **dict.fromkeys((*_FLOAT, "fpext", "fptrunc"), ("float", "float")),
+    **dict.fromkeys(("add", "sub", "mul", "div", "mul_add"), ("int float ptr", "int float ptr")),
+    **dict.fromkeys(("fcmp", "fptosi", "fptoui"), ("float", "int")),
+    **dict.fromkeys(("sitofp", "uitofp"), ("int", "float")),
+    "icmp": ("int ptr", "int"),
+}
+"""What the operands and the results of an operation, or of a cast by that name, may be."""
+_WIDTHS = {"sext": ge, "zext": ge, "fpext": ge, "trunc": le, "fptrunc": le, "bitcast": eq}
 MAX_DISTANCE = 1024
 
 
@@ -44,7 +72,21 @@ def fault_in(function: Function) -> Fault | None:
     return next(faults, None) or next(_flow_faults(function), None)
 
 
-def _operation_faults(function: Function, op: Op) -> Iterator[str]:
+def _type_faults(function: Function, op: Op) -> Iterator[str]:
+    cast = op.attrs["cast_type"] if op.name == "cast" else None
+    if kinds := ("int", "int") if cast == "trunc" else _KINDS.get(cast if cast in CASTS else op.name):
+        for values, allowed in zip((op.operands, list[Operand](op.results)), kinds, strict=True):
+            yield from (
+                f"neura.{op.name} does not work on {type_text(x.type)}"
+                for x in values
+                if x.type.kind not in allowed
+            )
+    if (
+        (how := cast or op.name) in _WIDTHS
+        and not _WIDTHS[how](op.result.type.bits, op.operands[0].type.bits)
+        and op.name != "trunc"
+    ):
+        yield f"{how} cannot make {type_text(op.result.type)} from {type_text(op.operands[0].type)}"
     alike: list[list[Operand]] = []
     if op.name in _ONE_TYPE:
         alike.append([*op.results, *op.operands])
@@ -62,6 +104,10 @@ def _operation_faults(function: Function, op: Op) -> Iterator[str]:
             # Upstream folds a constant at whatever width it had.
             if other.type != first.type and (isinstance(other, Value) or other.type.kind != first.type.kind):
                 yield f"neura.{op.name} mixes {type_text(first.type)} and {type_text(other.type)}"
+
+
+def _operation_faults(function: Function, op: Op) -> Iterator[str]:
+    yield from _type_faults(function, op)
     if op.name in _CHOICES:
         key, known = _CHOICES[op.name]
         if op.attrs.get(key, known[0]) not in known:
@@ -72,8 +118,10 @@ def _operation_faults(function: Function, op: Op) -> Iterator[str]:
         yield f"neura.{op.name} has the wrong number of elements for its type"
     if op.attrs.get("distance", 1) not in range(1, MAX_DISTANCE + 1):
         yield f"a distance is 1 to {MAX_DISTANCE} waves"
-    if op.name in RETURNS and function.returns is not None and (op.name == "return_void" or not op.operands):
-        yield f"{function.name} must return a value"
+    if op.name in RETURNS and (dtype := function.returns) is not None:
+        given = plain_dtype(op.operands[0].type) if op.operands and op.name != "return_void" else None
+        if given is None or (given.itemsize, given.kind == "f") != (dtype.itemsize, dtype.kind == "f"):
+            yield f"{function.name} must return a value of its declared type"
 
 
 def _flow_faults(function: Function) -> Iterator[Fault]:

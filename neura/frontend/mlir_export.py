@@ -91,7 +91,8 @@ class _Exporter:
         return result
 
     def module(self) -> Iterator[str]:
-        function, bodies = self.function, {}
+        function = self.function
+        bodies: dict[int, list[str]] = {}
         for label, block in function.blocks.items():
             self.lines = bodies[label] = []
             for op in block.ops:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from neura.ir import Function, Op, Operand, Ordering
 from neura.ir.opcodes import RETURNS, STORES
-from neura.passes.rewrite import jumps_from, producers_of
+from neura.passes.rewrite import jumps_from
 
 _EFFECTS = STORES | RETURNS | {"memset", "br", "cond_br", "yield"}
 
@@ -25,12 +25,11 @@ def remove_dead_code(function: Function, keep: Collection[str] = ()) -> None:
 
 
 def _mark(function: Function, roots: Collection[str]) -> tuple[set[Op], set[Operand]]:
-    producers = producers_of(function)
-    writers: dict[Operand, list[Op]] = defaultdict(list)
+    sources: dict[Operand, list[Op]] = defaultdict(list)
     arguments: dict[Operand, list[Operand]] = defaultdict(list)
     for op in function.ops():
-        if op.name == "ctrl_mov":
-            writers[op.operands[1]].append(op)
+        for written in op.operands[1:] if op.name == "ctrl_mov" else op.results:
+            sources[written].append(op)
         for jump in op.jumps:
             for param, arg in zip(function.blocks[jump.label].params, jump.args, strict=True):
                 arguments[param].append(arg)
@@ -42,10 +41,9 @@ def _mark(function: Function, roots: Collection[str]) -> tuple[set[Op], set[Oper
             continue
         used.add(value)
         pending += arguments[value]
-        for op in (*writers[value], producers.get(value)):
-            if op is not None and op not in live:
-                live.add(op)
-                pending += op.operands
+        for op in {*sources[value]} - live:
+            live.add(op)
+            pending += op.operands
     return live, used
 
 

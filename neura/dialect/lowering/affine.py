@@ -74,7 +74,7 @@ class _Expansion:
         return reduce(lambda a, b: self.add(pick(a, b))[0], self.apply(mapping, operands))
 
     def holds(self, condition: AffineSet, operands: Sequence[SSAValue]) -> SSAValue:
-        tests = []
+        tests: list[SSAValue] = []
         for constraint in condition.constraints:
             left, right = (
                 self.expression(side, operands, condition.num_dims)
@@ -97,7 +97,9 @@ class _Expansion:
             stop = self.extreme(False, op.upperBoundMap.data, op.upperBoundOperands)
             return self.add(scf.ForOp(start, stop, self.constant(op.step.value.data), op.inits, regions[0]))
         if isinstance(condition, AffineSet):
-            return self.add(scf.IfOp(self.holds(condition, op.operands), op.result_types, *regions))
+            return self.add(
+                scf.IfOp(self.holds(condition, op.operands), op.result_types, regions[0], regions[1])
+            )
         if isinstance(op, affine.YieldOp):
             return self.add(scf.YieldOp(*op.operands))
         if isinstance(op, affine.LoadOp):

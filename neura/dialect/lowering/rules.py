@@ -13,7 +13,7 @@ from neura.dialect.lowering.scalars import expand, lower_scalar
 from neura.dialect.lowering.splice import Splice, split_before
 from neura.dialect.module import Module
 from neura.dialect.operations import neura_op
-from neura.dialect.types import Unsupported, machine_type
+from neura.dialect.types import Unsupported, machine_type, returned_types
 from neura.frontend.llvm import calls, syntax
 from neura.ir import Const, Jump, Operand
 
@@ -59,15 +59,19 @@ def _lower(op: Operation, function: func.FuncOp) -> None:
             result = lower_llvm_memory(build, op) if op.name in LLVM_MEMORY else lower_scalar(build, op)
     except syntax.Unsupported as fault:
         raise Unsupported(str(fault)) from None
-    except (LookupError, TypeError, ValueError):  # nothing has checked an `llvm` operation before
+    except (
+        LookupError,
+        OverflowError,
+        TypeError,
+        ValueError,
+    ):  # nothing has checked an `llvm` operation before
         raise Unsupported(f"{op.name} is malformed") from None
     build.finish(result)
 
 
 def _branch(build: Splice, name: str, function: func.FuncOp) -> None:
-    op, operands = build.old, build.operands
+    op, operands, returned = build.old, build.operands, returned_types(function.function_type)
     if name == "unreachable":
-        returned = [type for type in function.function_type.outputs if str(type) != "!llvm.void"]
         operands = [Const(machine_type(type), 0) for type in returned]
     if not op.successors:
         build.effect("return", *operands)

@@ -12,10 +12,9 @@ from neura.frontend.load import Kernel
 from neura.ir.opcodes import UNITS
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
-from neura.passes.optimise.nest import loops
 from neura.passes.optimise.pipeline import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner
-from neura.passes.optimise.structure import Unstructured, loop_headers
+from neura.passes.optimise.structure import Unstructured
 from neura.passes.pipelines import baseline
 
 REASSOCIATION_TOLERANCE = 1e-4
@@ -54,8 +53,7 @@ class Target:
 class Variant:
     graph: Graph
     unroll: int
-    iterations: int
-    """Of the hottest source loop, in one wave."""
+    """The iterations of the hottest source loop that one wave does."""
     run: dataflow.Run
 
 
@@ -77,16 +75,10 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
     except Unstructured:
         candidates = []
     try:
-        hottest = max(
-            loop_headers(kernel.function), key=lambda label: kernel.block_counts.get(label, 0), default=0
-        )
-        variants = [
-            Variant(c.graph, c.plan.unroll, c.copies.get(hottest, 1), _check(c.graph, compiled))
-            for c in candidates
-        ]
+        variants = [Variant(c.graph, c.unroll, _check(c.graph, compiled)) for c in candidates]
         if not variants:
             graph = Graph.of(baseline(kernel.function))
-            variants = [Variant(graph, 1, 1, _check(graph, compiled))]
+            variants = [Variant(graph, 1, _check(graph, compiled))]
     except (Mismatch, Trap) as fault:
         return replace(compiled, fault=f"in the interpreter, {fault}")
     return replace(compiled, variants=tuple(variants))
@@ -97,7 +89,7 @@ def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list
     planner = Planner(
         optimiser, kernel.block_counts, target.tiles, min(_MAX_OPS, _OPS_PER_TILE * target.tiles)
     )
-    candidates = planner.candidates(options.unroll if loops(optimiser.body) else 1)
+    candidates = planner.candidates(options.unroll)
     if sum(candidate.waves * len(candidate.graph.ops) for candidate in candidates) <= _LONG_KERNEL:
         return candidates
     # The plainest stays, for an array that holds no other; the smallest of the fast ones maps best.

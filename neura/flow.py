@@ -92,7 +92,7 @@ def _record(outcome: Outcome, variant: Variant, mapped: MapResult) -> Outcome:
     return _with(
         replace(outcome, graph=variant.graph, mapped=mapped, program=program),
         ii=mapped.mapping.ii,
-        ii_per_iteration=mapped.mapping.ii / variant.iterations,
+        ii_per_iteration=mapped.mapping.ii / variant.unroll,
         rec_mii=mapped.bounds.rec_mii,
         res_mii=mapped.bounds.res_mii,
         ii_optimal=mapped.optimal,
@@ -139,7 +139,7 @@ def bound(compiled: Compiled, array: Array) -> Bound:
     ]
     operations = {kind: min(one.operations.get(kind, 0) for one in done) for kind in done[0].operations}
     least = Activity(cycles, operations, min(a.loads for a in done), min(a.stores for a in done), (), 0, 0)
-    return Bound(cycles, min(fit.bounds.mii / fit.variant.iterations for fit in candidates), least)
+    return Bound(cycles, min(fit.bounds.mii / fit.variant.unroll for fit in candidates), least)
 
 
 def write_outputs(outcome: Outcome, folder: Path) -> None:
@@ -163,9 +163,9 @@ def write_outputs(outcome: Outcome, folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def warm_up() -> None:
-    """Compiles, or loads from numba's cache, the code that a default evaluation runs."""
+def warm_up(mapper: str = MapOptions.mapper) -> None:
+    """Compiles, or loads from numba's cache, the code that an evaluation with this mapper runs."""
     from arch_space.build import build_array
     from neura.kernels import bundled
 
-    run(bundled("fir"), build_array(), CompileOptions(unroll=1))
+    run(bundled("fir"), build_array(), CompileOptions(unroll=1), MapOptions(mapper))

@@ -20,6 +20,7 @@ Any operand may be an immediate. Where the operands and attributes are not the o
 MATH = (
     *("exp", "exp2", "log", "log2", "log10", "pow", "sin", "cos", "tan", "tanh", "erf"),
     *("atan", "atan2", "floor", "ceil", "round", "trunc"),
+    *("asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh", "cbrt", "expm1", "log1p", "erfc"),
 )
 CASTS = ("trunc", "sitofp", "uitofp", "fptosi", "fptoui", "fpext", "fptrunc", "bitcast")
 

@@ -4,11 +4,10 @@ from collections import Counter as Tally
 
 from neura.ir import PTR, Operand, Value
 from neura.ir.opcodes import STORES
+from neura.passes.optimise.circuit import FAN_IN
 from neura.passes.optimise.linear import Linear, Sums
 from neura.passes.optimise.nest import Item, Step, append, bodies
 
-_MAX_INDICES = 2
-"""Beside a stored value and a base, which makes the four operands that an operation can take."""
 _SHARED_FROM = 3
 """For this many accesses, routing one pointer to each costs less than routing several indices."""
 
@@ -25,11 +24,10 @@ def fold_addresses(body: list[Item], indexed: bool) -> None:
         for item in items:
             if isinstance(item, Step) and (address := accesses.get(item)):
                 routed = sum(isinstance(term, Value) for term in address.terms)
+                crowded = routed + (item.name in STORES) > FAN_IN or len(address.terms) > FAN_IN + 1
                 if not indexed:
                     address = _as_pointer(address, folded, item.line)
-                elif len(address.terms) > _MAX_INDICES + 1 or (
-                    routed > 1 and alike[address.shape] >= _SHARED_FROM
-                ):
+                elif crowded or (routed > 1 and alike[address.shape] >= _SHARED_FROM):
                     address = _as_pointer(Linear(address.terms), folded, item.line) + address.offset
                 _rewrite(item, address, indexed)
             folded.append(item)
@@ -44,7 +42,8 @@ def _parts(address: Linear) -> tuple[Operand, list[tuple[Operand, int]]]:
 def _as_pointer(address: Linear, body: list[Item], line: int) -> Linear:
     (pointer, indices), offset = _parts(address), address.offset
     while indices or offset:
-        taken, indices = dict(indices[: _MAX_INDICES + 1]), indices[_MAX_INDICES + 1 :]
+        room = FAN_IN - isinstance(pointer, Value)
+        taken, indices = dict(indices[:room]), indices[room:]
         pointer = append(
             body, "gep", PTR, pointer, *taken, line=line, strides=tuple(taken.values()), offset=offset
         )

@@ -8,9 +8,11 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from neura.ir import I1, Const, Op, Operand, Type, Value
-from neura.ir.opcodes import MAX_ROUTED_OPERANDS
 from neura.passes.optimise.comparisons import FLOAT_INVERSE, INVERSE
 from neura.passes.optimise.conditions import Conditions, Waves
+
+FAN_IN = 3
+"""Routed operands to give an operation. A fourth is legal, but a corner tile with one register file cannot take it."""
 
 
 class Wire(NamedTuple):
@@ -92,13 +94,9 @@ class Circuit:
             valid, true = valid | wire.valid, true | wire.true & ~valid
         *first, last = map(self._routed, wires)
         inner = self._made[last.operand]
-        if len(wires) > MAX_ROUTED_OPERANDS:
-            inputs = [*first[: MAX_ROUTED_OPERANDS - 1], self.phi(wires[MAX_ROUTED_OPERANDS - 1 :])]
-        elif (
-            inner.name == "phi"
-            and len(first) + len(inner.operands) <= MAX_ROUTED_OPERANDS
-            and self._forward(inner)
-        ):
+        if len(wires) > FAN_IN:
+            inputs = [*first[: FAN_IN - 1], self.phi(wires[FAN_IN - 1 :])]
+        elif inner.name == "phi" and len(first) + len(inner.operands) <= FAN_IN and self._forward(inner):
             inputs = [*first, *(last._replace(operand=o, depth=last.depth - 1) for o in inner.operands)]
         else:
             inputs = [*first, last]

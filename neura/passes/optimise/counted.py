@@ -59,9 +59,9 @@ def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents:
         return
     guard = _split(loop.guard, sums)
     span = (count.end - count.start) * (1 if count.step > 0 else -1)
-    margins = [_margin(part, sums) if isinstance(part, Test) else None for part in guard]
-    proven = any(m and m.shape == span.shape and m.offset <= span.offset for m in margins)
-    if not others and margins and margins[-1] == span:
+    slacks = [_slack(part, span, count.certain, sums) if isinstance(part, Test) else None for part in guard]
+    proven = any(slack is not None and slack >= 0 for slack in slacks)
+    if not others and slacks and slacks[-1] == 0:
         loop.guard, loop.nonempty = guard[:-1], guard[-1:]
 
     before: list[Item] = []
@@ -115,12 +115,45 @@ def _margin(test: Test, sums: Sums) -> Linear | None:
     return (right - left if predicate[1] == "l" else left - right) + (predicate[2] == "e")
 
 
+def _slack(test: Test, span: Linear, certain: bool, sums: Sums) -> int | None:
+    """0 if `test` holds exactly when `span` is positive, and more if it only implies that."""
+    margin, found = _margin(test, sums), _comparison(test, sums)
+    if not margin and found and found[0] == "ne" and len(span.terms) == 1 and sums.of(found[2]) == Linear():
+        # An unsigned count is tested for zero. A 64-bit one with its top bit set would never run out.
+        (term,) = span.terms
+        widened = sums.steps.get(term)
+        if widened and widened.name == "zext" and widened.operands[0] == found[1]:
+            margin = Linear({term: 1})
+        elif certain and term == found[1] and term.type.bits == 64:
+            margin = Linear({term: 1})
+    if not margin or not margin.terms:
+        return None
+    term, factor = next(iter(margin.terms.items()))
+    scale = span.terms.get(term, 0) // factor
+    rest = span - margin * scale
+    if scale <= 0 or rest.terms:
+        return None
+    return 0 if -scale < rest.offset <= 0 else rest.offset
+
+
+def _signed(total: Linear, guard: Guard, sums: Sums) -> Linear:
+    """Reads a zero-extended term as the narrow value itself where the guard says that is positive."""
+    margins = [_margin(part, sums) for part in _split(guard, sums) if isinstance(part, Test)]
+    for term, factor in total.terms.items():
+        step = sums.steps.get(term)
+        if step and step.name == "zext" and step.operands[0].type != I1:
+            narrow = sums.of(step.operands[0])
+            if any(m and m.shape == narrow.shape and m.offset <= narrow.offset + 1 for m in margins):
+                total = total.without(term) + narrow * factor
+    return total
+
+
 def _match(loop: Loop, test: Test, sums: Sums) -> _Count | None:
     if not (found := _comparison(test, sums)):
         return None
     predicate, left, right = found
     for relation, moving, fixed in ((predicate, left, right), (SWAPPED[predicate], right, left)):
-        bound = sums.of(fixed)
+        bound = _signed(sums.of(fixed), loop.guard, sums)
         if any(sums.varies_in(term, loop) for term in bound.terms):
             continue
         for carried in loop.carried:
@@ -137,6 +170,7 @@ def _count_of(
         stride_of(carried, sums),
         sums.of(carried.init) if carried.value.type.kind != "float" else Linear(),
     )
+    start = _signed(start, loop.guard, sums)
     narrowed = sums.steps.get(moving)
     truncated = narrowed is not None and narrowed.attrs.get("cast_type") == "trunc"
     lead = sums.of(narrowed.operands[0] if narrowed and truncated else moving) - sums.of(carried.value)
@@ -171,13 +205,8 @@ def _cannot_wrap(
     """Whether comparing as signed numbers of any size ends the loop where the source does."""
     (first, last), (low, high) = sums.range(start), sums.range(end)
     ahead = (end - start) * (1 if step > 0 else -1)
-    guarded = any(
-        isinstance(part, Test)
-        and (m := _margin(part, sums))
-        and m.shape == ahead.shape
-        and m.offset <= ahead.offset
-        for part in _split(loop.guard, sums)
-    )
+    slacks = (_slack(part, ahead, False, sums) for part in _split(loop.guard, sums) if isinstance(part, Test))
+    guarded = any(slack is not None and slack >= 0 for slack in slacks)
     forward = guarded or sums.range(ahead)[0] > 0
     if truncated:
         return relation == "ne" and abs(step) == 1 and forward and sums.fits(start, moving.type)

@@ -12,6 +12,8 @@ from neura.passes.optimise.loop_control import LoopControl
 from neura.passes.optimise.nest import Guard, Item, Loop, Step, Test, tested
 from neura.passes.optimise.timeline import Moment, Region, Timeline
 
+_MAX_SELECTS = 2
+
 
 def flatten(function: Function, body: list[Item], operations: frozenset[str]) -> Function:
     """The dataflow form of `body`, with `function`'s name, parameters and globals."""
@@ -107,6 +109,8 @@ class _Flattener:
         cares = [reached & (region.onward(region.now) if stable else region.segments[-1].waves)]
         for arm in step.arms:
             cares.append(cares[-1] & ~self.timeline.holds(arm))
+        # Each `sel` in a row adds a cycle, whereas one `phi` takes several granted values at once.
+        selects = "sel" in circuit.operations and len(step.arms) <= _MAX_SELECTS
         default = self.bindings.use(step.operands[-1], region)
         wire, defined = default.wire, default.defined
         for arm, operand, care in reversed(list(zip(step.arms, step.operands, cares, strict=False))):
@@ -114,7 +118,7 @@ class _Flattener:
             defined = taken & chosen.defined | ~taken & defined
             factors = self.bindings.factors(arm, region, care)
             needed = circuit.needed(factors, care & chosen.wire.valid)
-            if needed and "sel" in circuit.operations and care <= circuit.all_valid([chosen.wire, wire]):
+            if needed and selects and care <= circuit.all_valid([chosen.wire, wire]):
                 selected = self._select(arm, chosen.wire, wire, region, care)
                 if care <= selected.valid:
                     wire = selected

@@ -7,9 +7,11 @@ from neura.passes.dead_code import remove_dead_code
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
 from neura.passes.optimise.counted import count_loops
+from neura.passes.optimise.factors import Factors
 from neura.passes.optimise.flatten import flatten
 from neura.passes.optimise.forward import forward_across_iterations, forward_within_iterations
 from neura.passes.optimise.fuse import fuse
+from neura.passes.optimise.increments import select_increments
 from neura.passes.optimise.negate_factors import negate_factors
 from neura.passes.optimise.reductions import (
     balance,
@@ -29,7 +31,7 @@ from neura.passes.optimise.unroll import unroll
 class Plan:
     """The choices that trade slots, waves and recurrences against each other. None changes a result."""
 
-    unroll: int = 1
+    factors: Factors
     pause: int = 0
     """Idle waves after each iteration of a loop that holds others. They spread its recurrence over more waves."""
     forward: bool = False
@@ -57,16 +59,16 @@ class Optimiser:
             negate_factors(body)
         simplify(body)
 
-    def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item], dict[int, int]] | None:
-        """A dataflow function, its nest, and by header the iterations of each loop that a wave does. None
-        if the plan asks for a transformation that does not apply."""
+    def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item]] | None:
+        """A dataflow function and its nest. None if the plan asks for a transformation that does not apply."""
         body = nest.copy(self.body)
         if plan.forward and not forward_across_iterations(body):
             return None
         simplify(body)
         isolate_reductions(body, self.reassociate)
+        select_increments(body)
         simplify(body)
-        copies = unroll(body, plan.unroll)
+        unroll(body, plan.factors)
         simplify(body)
         # Again, now that copies have constant indices and neighbours to share loads with.
         speculate_loads(body, self.extents)
@@ -89,4 +91,4 @@ class Optimiser:
         flat = flatten(self.function, body, self.operations)
         remove_dead_code(flat)
         fuse(flat, self.operations)
-        return flat, body, copies
+        return flat, body

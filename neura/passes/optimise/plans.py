@@ -8,10 +8,11 @@ from arch_space.spec import Array
 from neura.ir.opcodes import LOADS, STORES
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
+from neura.passes.optimise.factors import copies, exact_factors, fitted_factors
 from neura.passes.optimise.nest import Item, Loop, loops
 from neura.passes.optimise.pipeline import Optimiser, Plan
 
-_FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
 _LONG_RUN = 64
 """From this many waves, a slot saved in each is worth more than a shorter schedule."""
@@ -22,8 +23,8 @@ _UNIT_TIMING = Array(0, 0, (), ())
 class Candidate:
     graph: Graph
     plan: Plan
-    copies: dict[int, int]
-    """By header, the iterations of each source loop that one wave does."""
+    unroll: int
+    """The iterations of the hottest loop that one wave does."""
     waves: float
     """An estimate, from how often each block ran."""
 
@@ -41,83 +42,76 @@ class Candidate:
 class Planner:
     def __init__(self, optimiser: Optimiser, block_counts: dict[int, int], tiles: int, max_ops: int) -> None:
         self.optimiser, self.counts, self.tiles, self.max_ops = optimiser, block_counts, tiles, max_ops
+        self.body = optimiser.body
+        headers = [loop.header for loop in reversed(loops(self.body))]
+        self.hottest = max(headers, key=lambda header: block_counts.get(header, 0), default=None)
 
     def candidates(self, unroll: int | Literal["auto"]) -> list[Candidate]:
-        styles = self._styles(1 if unroll == "auto" else unroll)
-        if unroll != "auto":
+        """The plainest comes first."""
+        styles = self._styles(Plan(exact_factors(self.body, 1 if unroll == "auto" else unroll)))
+        if unroll != "auto" or self.hottest is None:
             return styles
         return styles + [wider for style in styles for wider in self._unrolled(style)]
 
     def _compile(self, plan: Plan) -> Candidate | None:
-        hottest = max((self.counts.get(loop.header, 0) for loop in loops(self.optimiser.body)), default=0)
-        plan = replace(plan, run=16 if hottest >= _LONG_RUN * plan.unroll else 4)
+        each = copies(self.body, plan.factors)
+        unroll, iterations = (
+            (1, 0) if self.hottest is None else (each[self.hottest], self.counts.get(self.hottest, 0))
+        )
+        plan = replace(plan, run=16 if iterations >= _LONG_RUN * unroll else 4)
         if not (optimised := self.optimiser.optimise(plan)):
             return None
-        function, body, copies = optimised
-        return Candidate(Graph.of(function), plan, copies, self._waves(body, copies, 1))
+        function, body = optimised
+        return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1))
 
-    def _waves(self, body: list[Item], copies: dict[int, int], entries: float) -> float:
+    def _waves(self, body: list[Item], plan: Plan, entries: float) -> float:
         """Each entry of a body takes a wave, and each further iteration of a loop in it another."""
         waves = entries
         for loop in (item for item in body if isinstance(item, Loop)):
-            iterations, trips = self.counts.get(loop.header, 0), loop.counter and loop.counter.trips
-            factor = copies[loop.header]
-            iterations_left = iterations / factor + entries * (factor - 1) / (2 * factor)
-            passes = entries * trips if trips and not (loop.guard or loop.proceed) else iterations_left
-            waves += max(0, self._waves(loop.body, copies, passes) + passes * loop.pause - entries)
+            factor, trips = plan.factors[loop.header], loop.counter and loop.counter.trips
+            passes = self.counts.get(loop.header, 0) / factor + entries * (factor - 1) / (2 * factor)
+            if trips and not (loop.guard or loop.proceed):
+                passes = entries * trips
+            waves += max(0, self._waves(loop.body, plan, passes) + passes * loop.pause - entries)
         return waves
 
-    def _styles(self, factor: int) -> list[Candidate]:
+    def _styles(self, plan: Plan) -> list[Candidate]:
         """The plain plan, one with shorter recurrences and one with fewer loads, where those exist."""
-        plain = best = self._compile(Plan(factor))
+        plain = best = self._compile(plan)
         assert plain and best
-        options = [{"forward": True}, *({"pause": waves} for waves in range(1, _MAX_PAUSE + 1))]
-        for option in options:
-            if best.recurrence <= 2 and "pause" in option:
+        for pause in range(_MAX_PAUSE + 1):
+            if pause and best.recurrence <= 2:
                 break
-            other = self._compile(replace(best.plan, **option))  # type: ignore[arg-type]
+            other = self._compile(replace(best.plan, pause=pause) if pause else replace(plan, forward=True))
             if other and other.waves * other.recurrence < best.waves * best.recurrence:
                 best = other
-        reusing = self._compile(Plan(factor, reuse=True))
+        reusing = self._compile(replace(plan, reuse=True))
         return [plain, *([best] if best is not plain else []), *([reusing] if reusing else [])]
 
     def _unrolled(self, style: Candidate) -> Iterator[Candidate]:
+        """Stops when two factors in a row gain nothing, unless a larger one makes a loop disappear."""
         best, latest, misses = style.cycles(self.tiles), style, 0
-        for factor in self._factors():
-            grown = len(latest.graph.ops) * (1 + factor / latest.plan.unroll) / 2
-            if misses >= 2 and factor not in self._whole_trips():
+        # Copies share their neighbours' loads anyway, so reuse pays at small factors only.
+        for wanted in _FACTORS[:1] if style.plan.reuse else _FACTORS:
+            factors = fitted_factors(self.body, wanted, self.counts)
+            if factors == latest.plan.factors or (
+                misses >= 2 and self._whole(factors) <= self._whole(latest.plan.factors)
+            ):
                 continue
-            if grown > 1.5 * self.max_ops or (style.plan.reuse and factor > 2):
+            growth = max(factors[header] / factor for header, factor in latest.plan.factors.items())
+            if len(latest.graph.ops) * growth > 4 * self.max_ops:
                 return
-            wider = self._compile(replace(style.plan, unroll=factor))
-            if not wider or wider.copies == latest.copies or len(wider.graph.ops) > self.max_ops:
-                continue
+            wider = self._compile(replace(style.plan, factors=factors))
+            if not wider or len(wider.graph.ops) > self.max_ops:
+                return
             cycles = wider.cycles(self.tiles)
             misses = misses + 1 if cycles > 0.97 * best else 0
             if cycles < 1.25 * best:
                 yield wider
             best, latest = min(best, cycles), wider
 
-    def _whole_trips(self) -> list[int]:
-        """The factors at which the hottest loop disappears, then the loop round it, and so on."""
-        found, body, path = [1], self.optimiser.body, []
-        while inner := [item for item in body if isinstance(item, Loop)]:
-            path.append(max(inner, key=lambda loop: max(self.counts.get(o.header, 0) for o in loops([loop]))))
-            body = path[-1].body
-        for loop in reversed(path):
-            if not (loop.counter and loop.counter.trips):
-                break
-            found.append(found[-1] * loop.counter.trips)
-        return found
-
-    def _factors(self) -> list[int]:
-        """Round numbers, each moved to a near one that leaves no remainder if there is one."""
-        wholes = self._whole_trips()
-        factors = set(wholes)
-        for wanted in _FACTORS:
-            inner = max(whole for whole in wholes if whole <= wanted)
-            outer = min((whole for whole in wholes if whole > wanted), default=0)
-            near = [f for f in range(inner, 2 * wanted, inner) if 0.75 * wanted <= f <= 1.25 * wanted]
-            exact = [factor for factor in near if outer % factor == 0]
-            factors.add(min(exact or near or [inner], key=lambda factor: abs(factor - wanted)))
-        return sorted(factor for factor in factors if 1 < factor <= self.max_ops)
+    def _whole(self, factors: dict[int, int]) -> int:
+        """How many loops disappear."""
+        return sum(
+            bool(loop.counter and loop.counter.trips == factors[loop.header]) for loop in loops(self.body)
+        )

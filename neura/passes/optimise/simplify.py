@@ -15,7 +15,16 @@ NEVER: Guard = (AnyOf(()),)
 def identity(name: str, like: Operand) -> Const | None:
     """The constant that leaves the other operand of `name` as it is."""
     top = 1 << (like.type.bits - 1)
-    numbers = {"mul": 1, "and": -1, "fadd": -0.0, "fmul": 1.0, "smin": top - 1, "smax": -top, "umin": -1}
+    numbers = {
+        "mul": 1,
+        "and": -1,
+        "fadd": -0.0,
+        "fsub": 0.0,
+        "fmul": 1.0,
+        "smin": top - 1,
+        "smax": -top,
+        "umin": -1,
+    }
     zero = name in ("add", "sub", "or", "xor", "shl", "lshr", "ashr", "umax")
     return Const.of(like.type, numbers.get(name, 0)) if zero or name in numbers else None
 

@@ -24,17 +24,6 @@ def structure(function: Function) -> list[Item]:
     return _Structurer(function).build()
 
 
-def loop_headers(function: Function) -> list[int]:
-    """The blocks that a jump goes back to, in a search from the entry."""
-    graph: nx.DiGraph = nx.DiGraph()
-    graph.add_nodes_from(function.blocks)
-    graph.add_edges_from(
-        (label, j.label) for label, block in function.blocks.items() for j in block.ops[-1].jumps
-    )
-    left = {label: n for n, label in enumerate(nx.dfs_postorder_nodes(graph, next(iter(function.blocks))))}
-    return sorted({target for source, target in graph.edges if left.get(source, -1) <= left.get(target, -2)})
-
-
 class _Structurer:
     def __init__(self, function: Function) -> None:
         self.entry = next(iter(function.blocks))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from neura.ir import I1, Const, Operand
 from neura.passes.optimise.circuit import Wire
 from neura.passes.optimise.conditions import Conditions, Waves
-from neura.passes.optimise.nest import Guard, Item, Loop, Test, loops, steps
+from neura.passes.optimise.nest import Guard, Item, Loop, Path, Step, Test, loops, walk
 
 
 class Moment(NamedTuple):
@@ -60,16 +60,17 @@ class Timeline:
 
     def __init__(self, body: list[Item]) -> None:
         self.conditions = Conditions()
-        self._unclaimed = self.conditions.always
+        self._unclaimed: dict[object, Waves] = {}
+        self._cases: dict[object, Waves] = {}
         self._truths: dict[Operand, Waves] = {}
-        self._logic = {
-            s.value: s for s in steps(body) if s.name in ("and", "or", "not") and s.operands[0].type == I1
+        self._steps: dict[Operand, tuple[Step, Path]] = {
+            step.result: (step, path) for step, path in walk(body) if isinstance(step, Step) and step.result
         }
-        self.first_wave = self._start()
-        self.repeating = {loop: self._start() for loop in loops(body)}
+        self.first_wave = self._one_of("starts")
+        self.repeating = {loop: self._one_of("starts") for loop in loops(body)}
         """The waves that start at each loop's header."""
-        self.pausing = {loop: self._start() for loop in loops(body) if loop.pause}
-        self.waking = {loop: self._start() for loop in self.pausing}
+        self.pausing = {loop: self._one_of("starts") for loop in loops(body) if loop.pause}
+        self.waking = {loop: self._one_of("starts") for loop in self.pausing}
         self.inside: dict[Loop, Waves] = {}
         """The waves that start anywhere in each loop."""
         self._narrow(body, self.conditions.always)
@@ -79,11 +80,9 @@ class Timeline:
         if isinstance(operand, Const):
             return self.conditions.always if operand.word else self.conditions.never
         if operand not in self._truths:
-            if step := self._logic.get(operand):  # type: ignore[call-overload]
-                left, right = self.truth(step.operands[0]), self.truth(step.operands[-1])
-                self._truths[operand] = {"and": left & right, "or": left | right, "not": ~left}[step.name]
-            else:
-                self._truths[operand] = self.conditions.unknown()
+            self._truths[operand] = (
+                self._derive(*self._steps[operand]) if operand in self._steps else self.conditions.unknown()
+            )
         return self._truths[operand]
 
     def holds(self, guard: Guard) -> Waves:
@@ -102,10 +101,25 @@ class Timeline:
         inner = [self.inside[item] for item in body if isinstance(item, Loop)]
         return [*inner, self.pausing[loop] | self.waking[loop]] if loop and loop.pause else inner
 
-    def _start(self) -> Waves:
-        """One more place for a wave to start from, apart from all the others."""
-        claimed = self._unclaimed & self.conditions.unknown()
-        self._unclaimed &= ~claimed
+    def _derive(self, step: Step, path: Path) -> Waves:
+        if step.name in ("and", "or", "not") and step.operands[0].type == I1:
+            left, right = self.truth(step.operands[0]), self.truth(step.operands[-1])
+            return {"and": left & right, "or": left | right, "not": ~left}[step.name]
+        if step.name == "icmp" and step.attrs["cmpType"] == "eq" and isinstance(step.operands[1], Const):
+            return self._case(step.operands[0], step.operands[1], path)
+        return self.conditions.unknown()
+
+    def _case(self, value: Operand, constant: Const, path: Path) -> Waves:
+        """As in a switch, a value equals at most one constant."""
+        if (value, constant, path) not in self._cases:
+            self._cases[value, constant, path] = self._one_of((value, path))
+        return self._cases[value, constant, path]
+
+    def _one_of(self, family: object) -> Waves:
+        """A new set that shares no wave with the others of its family."""
+        unclaimed = self._unclaimed.get(family, self.conditions.always)
+        claimed = unclaimed & self.conditions.unknown()
+        self._unclaimed[family] = unclaimed & ~claimed
         return claimed
 
     def _narrow(self, body: list[Item], reached: Waves) -> None:

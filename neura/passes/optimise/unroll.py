@@ -1,10 +1,10 @@
-"""Unrolls innermost loops. A loop with no more trips than the factor disappears, and the loop round it
-takes what is left of the factor."""
+"""Unrolls innermost loops. One whose factor is its trip count disappears into the body round it."""
 
 from collections import Counter as Tally
 from dataclasses import replace
 
 from neura.ir import I1, I64, Const, Operand, Value
+from neura.passes.optimise.factors import Factors
 from neura.passes.optimise.linear import Linear
 from neura.passes.optimise.nest import (
     Carried,
@@ -15,7 +15,9 @@ from neura.passes.optimise.nest import (
     Loop,
     Test,
     append,
+    bodies,
     count_uses,
+    loops,
     merge,
     negate,
     resolve_guard,
@@ -27,33 +29,24 @@ Names = dict[Operand, Operand]
 """What each of a loop's values is called in one copy of its body."""
 
 
-def unroll(body: list[Item], factor: int) -> dict[int, int]:
-    """Gives, by header, how many iterations of each source loop one wave now does."""
-    copies: dict[int, int] = {}
-    _unroll_inside(body, factor, count_uses(body), copies)
-    return copies
+def unroll(body: list[Item], factors: Factors) -> None:
+    uses = count_uses(body)
+    escaping = {loop: _escaping(loop, uses) for loop in loops(body)}
+    for items in bodies(body):
+        for loop in [item for item in items if isinstance(item, Loop) and item.is_innermost]:
+            factor, position = factors[loop.header], items.index(loop)
+            if loop.counter and loop.counter.trips == factor:
+                items[position : position + 1] = _Copier(loop, escaping[loop]).dissolve(factor)
+            elif factor > 1:
+                items[position:position] = _Copier(loop, escaping[loop]).widen(factor)
 
 
-def _unroll_inside(body: list[Item], factor: int, uses: Tally[Operand], copies: dict[int, int]) -> list[int]:
-    """Gives the headers of the loops that disappeared into `body`."""
-    absorbed: list[int] = []
-    for loop in [item for item in body if isinstance(item, Loop)]:
-        inside = count_uses([loop])
-        results = (step.result for step in steps(loop.body) if step.result)
-        escaping = [value for value in (*loop.defines(), *results) if uses[value] > inside[value]]
-        headers = [loop.header, *_unroll_inside(loop.body, factor, uses, copies)]
-        copies[loop.header] = 1
-        left = factor // max(copies[header] for header in headers) if loop.is_innermost else 1
-        trips = loop.counter.trips if loop.counter else None
-        position = body.index(loop)
-        if trips and trips <= left and loop.is_innermost:
-            body[position : position + 1] = _Copier(loop, escaping).dissolve(trips)
-            absorbed += headers
-        elif left > 1:
-            body[position:position] = _Copier(loop, escaping).widen(left)
-        for header in headers:
-            copies[header] *= min(left, trips or left)
-    return absorbed
+def _escaping(loop: Loop, uses: Tally[Operand]) -> list[Value]:
+    """What the loop and those inside it define for the code after it."""
+    inside = count_uses([loop])
+    results = [step.result for step in steps(loop.body) if step.result]
+    defined = (*results, *(value for each in loops([loop]) for value in each.defines()))
+    return [value for value in defined if uses[value] > inside[value]]
 
 
 class _Copier:

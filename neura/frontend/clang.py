@@ -30,7 +30,9 @@ _LIBCXX_SETTINGS = (
 )
 _SEMANTICS = (
     *("-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fno-stack-protector", "-fno-pic"),
+    "-fcomplex-arithmetic=improved",  # with no calls into the compiler's runtime library
     "-fno-finite-loops",  # a loop that never ends is reported, not deleted
+    "-ftrivial-auto-var-init=zero",  # so that a variable that is read unset is the same in every run
     *("-fignore-exceptions", "-fno-threadsafe-statics", "-Xclang", "-mno-constructor-aliases"),
     # Older benchmark suites rely on these, and gcc accepts them.
     *("-Wno-implicit-int", "-Wno-implicit-function-declaration", "-Wno-incompatible-pointer-types"),
@@ -68,7 +70,13 @@ def compile_source(source: KernelSource, unused_functions: bool) -> str:
     """Unoptimised LLVM IR, with debug information for lines and types."""
     keep = ["-femit-all-decls"] if unused_functions else []
     return _run_on_source(
-        source, "-g", "-fstandalone-debug", "-fdebug-compilation-dir=/", *keep, *_UNOPTIMISED
+        source,
+        "-g",
+        "-fstandalone-debug",
+        "-fdebug-compilation-dir=/",
+        "-fno-discard-value-names",
+        *keep,
+        *_UNOPTIMISED,
     )
 
 

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import CompileError
-from neura.frontend.llvm.module import Definition, Module
-from neura.frontend.llvm.syntax import NAME, size_of
+from neura.frontend.llvm.module import Definition, Module, Parameter
+from neura.frontend.llvm.syntax import NAME, demangled, size_of
 from neura.frontend.native import NativeFailure, run_isolated, store_number
 from neura.ir import PTR, Function, Param
 from neura.state import State
 
+_STREAM = re.compile(r"_ZNSt3__1(ls|4endl|5flush|13basic_ostream)")
+"""What writes to `std::cout`, which is not there."""
 _CONSTRUCTORS = "llvm.global_ctors"
 _DECLARATIONS = """
 declare void @neura.global(ptr, i64)
@@ -37,6 +39,8 @@ class Call:
     inputs: State
     neighbours: list[tuple[str, str]]
     """Arguments in one array or struct, of which the first has been cut short where the second starts."""
+    skipped: list[str]
+    """The functions that `main` called and the file does not define."""
 
 
 def main_calls(module: Module, symbol: str) -> bool:
@@ -48,7 +52,7 @@ def first_call(module: Module, symbol: str, function: Function) -> Call:
     kernel = replace(
         module.functions[symbol], body=_report(module, function, module.signature(symbol).parameters)
     )
-    seen = _run(module, {symbol: kernel}, "call i32 @main(i32 1, ptr @neura.argv)", ["main"])
+    seen, skipped = _run(module, {symbol: kernel}, "call i32 @main(i32 1, ptr @neura.argv)", ["main"])
     args, variables = (
         seen[: len(function.params)],
         dict(zip(_variables(function), seen[len(function.params) :], strict=True)),
@@ -69,7 +73,9 @@ def first_call(module: Module, symbol: str, function: Function) -> Call:
         for param, at in zip(function.params, args, strict=True)
     ]
     return Call(
-        State(tuple(values), _changed(function, variables)), [(name, end[1]) for name, end in ends.items()]
+        State(tuple(values), _changed(function, variables)),
+        [(name, end[1]) for name, end in ends.items()],
+        skipped,
     )
 
 
@@ -78,7 +84,7 @@ def constructed_globals(module: Module, function: Function) -> dict[str, np.ndar
     if not set(_variables(function)) & set(module.reachable([_CONSTRUCTORS])):
         return {}
     report = Definition("define void @neura.report()", _report(module, replace(function, params=[]), []))
-    seen = _run(module, {}, "call void @neura.report()", [], report.text)
+    seen, _ = _run(module, {}, "call void @neura.report()", [], report.text)
     return _changed(function, dict(zip(_variables(function), seen, strict=True)))
 
 
@@ -119,7 +125,7 @@ def _value(param: Param, data: bytes) -> np.ndarray:
     return array if param.type == PTR else array[:1].reshape(())
 
 
-def _report(module: Module, function: Function, parameters: list) -> str:
+def _report(module: Module, function: Function, parameters: list[Parameter]) -> str:
     """A body that shows the process where its arguments and the kernel's globals are."""
     lines, addresses = [], []
     for index, (param, parameter) in enumerate(zip(function.params, parameters, strict=True)):
@@ -139,10 +145,10 @@ def _report(module: Module, function: Function, parameters: list) -> str:
 
 def _run(
     module: Module, replaced: dict[str, Definition], call: str, roots: list[str], extra: str = ""
-) -> list[_Seen]:
+) -> tuple[list[_Seen], list[str]]:
     functions = {}
     for name in module.reachable([_CONSTRUCTORS, *roots]):
-        if name in module.functions:
+        if name in module.functions and not _STREAM.match(name):
             on_the_way = not replaced.keys().isdisjoint(module.reachable([name]))
             functions[name] = (
                 _recording_locals(module, module.functions[name]) if on_the_way else module.functions[name]
@@ -160,11 +166,12 @@ def _run(
     answer = run_isolated(module, {**functions, **replaced}, start, [b""])
     if answer == [b""]:
         raise NativeFailure("returns without calling it")
-    return [_Seen(*found) for found in answer]
+    found, skipped = answer
+    return [_Seen(*seen) for seen in found], [demangled(name) for name in skipped if not _STREAM.match(name)]
 
 
 def _recording_locals(module: Module, function: Definition) -> Definition:
-    """Each local variable is announced, and zeroed so that what `main` leaves unset is the same in every run."""
+    """Tells the process where each local variable is, and how large."""
 
     def announce(match: re.Match[str]) -> str:
         tokens, size = module.tokens(match[2]), f"%neura.size{match.start()}"

@@ -1,12 +1,13 @@
 """Inputs made up from a seed and the prototype."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from arch_space.errors import InputError
-from neura.errors import Trap
 from neura.frontend.hints import Hint
 from neura.frontend.lengths import Length
 from neura.frontend.records import columns
@@ -51,31 +52,17 @@ class Generator:
     def first(self) -> State:
         return self._state(self._recipes()[0])
 
-    def accepted_by(self, run: Callable[[State], object]) -> State:
-        """The first inputs on which `run` does not trap, with buffers of unknown length cut to what it needs."""
-        traps = []
-        for recipe in self._recipes():
-            try:
-                run(state := self._state(recipe))
-            except Trap as trap:
-                traps.append(trap)
-                if "has not ended" in str(trap):  # too slow to try again
-                    break
-            else:
-                return self._trimmed(state, run)
-        raise traps[0]
+    def best(self, runs: Callable[[State], bool]) -> State:
+        """The first inputs that the kernel `runs` on, cut to what it needs; if there are none, the first."""
+        state = next(filter(runs, map(self._state, self._recipes())), None)
+        return self.first() if state is None else self._trimmed(state, runs)
 
     def _recipes(self) -> list[_Recipe]:
         """Integers may be indices, divisors or offsets, so later recipes make them safe for those."""
         sizes = [int(size) for length in self._lengths for size in length.factors if size.isdigit()]
         size = min([_SIZE, *(size for size in sizes if size > 1)])
-        ranges = (
-            Hint(),
-            Hint((0, size - 1)),
-            Hint((1, size - 1)),
-            Hint((0, size - 1), sorted=True),
-            Hint((1, 1)),
-        )
+        indices = 0, size - 1
+        ranges = Hint(), Hint(indices), Hint((1, size - 1)), Hint(indices, sorted=True), Hint((1, 1))
         return [_Recipe(scalar, hint) for scalar in dict.fromkeys((size, size // 2, 1)) for hint in ranges]
 
     def _state(self, recipe: _Recipe) -> State:
@@ -116,32 +103,33 @@ class Generator:
                 column.sort()
         return array
 
-    def _trimmed(self, state: State, run: Callable[[State], object]) -> State:
+    def _trimmed(self, state: State, runs: Callable[[State], bool]) -> State:
         """Each buffer of unknown length keeps the fewest rows, a power of two, that the run stays inside."""
         pairs = list(zip(self._params, state.args, strict=True))
         scalars = {param.name: int(value) for param, value in pairs if param.type != PTR}
         for index, (param, whole) in enumerate(pairs):
-            count = self._lengths[index].row
-            while param.type == PTR and self._count(index, scalars) is None and count < whole.size:
-                shorter = replace(
-                    state, args=(*state.args[:index], whole[:count].copy(), *state.args[index + 1 :])
+            if param.type == PTR and self._count(index, scalars) is None:
+                row = self._lengths[index].row
+                parts = (
+                    whole[: row << power].copy() for power in range((whole.size // row - 1).bit_length())
                 )
-                try:
-                    run(shorter)
-                except Trap:
-                    count *= 2
-                else:
-                    state = shorter
-                    break
+                states = (
+                    replace(state, args=(*state.args[:index], part, *state.args[index + 1 :]))
+                    for part in parts
+                )
+                state = next(filter(runs, states), state)
         return state
 
 
 def declared_length(param: Param) -> Length:
-    return Length((str(param.extent // param.dtype.itemsize),)) if param.extent else Length()
+    """As far as the parameter itself tells: by its extent, or by the fixed sizes in `memref<?x8xf32>`."""
+    if param.extent:
+        return Length((str(param.extent // param.dtype.itemsize),))
+    return Length(row=max(1, prod(map(int, re.findall(r"(?<=[<x])\d+(?=x)", param.type.spelling)))))
 
 
 def _awaits_data(name: str, variable: Global) -> bool:
-    """A global array with no initialiser is an input as much as a parameter; a function's own static is not."""
+    """A global array with no initialiser is an input as much as a parameter is; a static local is not."""
     is_array = len(variable.data) > variable.dtype.itemsize
     is_static_local = "." in name or name.startswith("_ZZ")
     return variable.observable and is_array and not is_static_local and not variable.data.strip(b"\0")

@@ -161,12 +161,10 @@ def _array(subject: str, value: Any, dtype: np.dtype, signless: bool) -> np.ndar
 
 def _flattened(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
-        return (
-            _plain(value.ravel()) if value.dtype.kind != "c" else _plain(value.ravel().view(value.real.dtype))
-        )
+        value = (np.stack([value.real, value.imag], -1) if value.dtype.kind == "c" else value).tolist()
     flat = [value]
-    while any(isinstance(item, list) for item in flat):
-        flat = [inner for item in flat for inner in (item if isinstance(item, list) else [item])]
+    while any(isinstance(item, list | tuple) for item in flat):
+        flat = [inner for item in flat for inner in (item if isinstance(item, list | tuple) else [item])]
     return flat
 
 

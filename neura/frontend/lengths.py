@@ -17,7 +17,7 @@ _OPERATORS = {
 @dataclass(frozen=True)
 class Length:
     factors: tuple[str, ...] = ()
-    """C expressions, perhaps of other parameters, whose product is the number of elements; none if unknown."""
+    """C expressions, perhaps of other parameters, whose product is the length; none if it is unknown."""
     row: int = 1
     """The elements that the pointer steps over at a time."""
 

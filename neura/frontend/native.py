@@ -1,7 +1,6 @@
 """The reference run: the kernel as it was written, unoptimised, as native code."""
 
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -53,7 +52,7 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
 
 def run_isolated(module: Module, functions: dict[str, Definition], extra: str, buffers: list[bytes]) -> Any:
     """Runs `extra`'s `neura.start` with these functions of the module, in the source's folder."""
-    text = re.sub(r"(?m)^@llvm\..*", "", module.rewritten(functions))
+    text = module.rewritten(functions)
     text = text.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # LLVM then drops it
     done = subprocess.run(
         [sys.executable, "-P", str(_SCRIPT)],

@@ -25,6 +25,7 @@ class Process:
         self._libc = ctypes.CDLL(None)
         self._libc.calloc.restype = self._libc.realloc.restype = _WORD
         self._callbacks: list[Any] = []
+        self._skipped: dict[str, None] = {}
         self._objects: dict[int, int] = {}
         """The size of each block of memory that the program has, by address, the newest last."""
 
@@ -53,7 +54,7 @@ class Process:
             if value.is_declaration and name in stand_ins:
                 self._provide(name, stand_ins[name])
             elif value.is_declaration and not name.startswith("llvm.") and not hasattr(self._libc, name):
-                self._provide(name, self._refusal(name))
+                self._provide(name, self._skipper(name))
         engine = llvm.create_mcjit_compiler(module, machine)
         engine.finalize_object()
         return engine
@@ -64,8 +65,9 @@ class Process:
         self._callbacks.append(callback)
         llvm.add_symbol(name, ctypes.cast(callback, ctypes.c_void_p).value)
 
-    def _refusal(self, name: str) -> Callable[[], None]:
-        return lambda: self.answer("failed", f"calls '{name}', which this file does not define")
+    def _skipper(self, name: str) -> Callable[[], None]:
+        """Published benchmarks call functions for input and output that they do not come with."""
+        return lambda: self._skipped.setdefault(name)
 
     def _stand_ins(self) -> dict[str, Callable[..., int | None]]:
         """They tell us where each array ends, and make a run repeatable."""
@@ -117,7 +119,7 @@ class Process:
             blocks = reversed(self._objects.items())
             start, size = next(((at, size) for at, size in blocks if at and 0 <= address - at < size), (0, 0))
             found.append((address, start, ctypes.string_at(address, start + size - address) if size else b""))
-        self.answer("done", found)
+        self.answer("done", (found, list(self._skipped)))
 
 
 if __name__ == "__main__":

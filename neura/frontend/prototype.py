@@ -166,17 +166,13 @@ def _length(source: KernelSource, debug: DebugInfo, declaration: str, param: Par
     sizes = _array_sizes(declaration, param.name)
     if "reference" in debug.plain(type)["tag"] or param.name == "this":
         sizes = ["1"]
-    elif not sizes and declaration and (alias := _outermost_typedef(debug, type)):
-        sizes = _array_sizes(clang.declarations(source, alias), alias)
+    elif not sizes and (alias := re.search(rf"(\w+) {re.escape(param.name)}[,)]", declaration)):
+        sizes = _array_sizes(clang.declarations(source, alias[1]), alias[1])
     if row:
         return Length((sizes[0], str(row)) if sizes else (), row)
     while pointee.get("tag") == "DW_TAG_array_type":  # of run-time size
         pointee = debug.plain(debug.child(pointee, "baseType"))
     return Length((*sizes, str(debug.size(pointee) // param.dtype.itemsize)) if sizes else ())
-
-
-def _outermost_typedef(debug: DebugInfo, type: Node) -> str:
-    return debug.name(type) if type.get("tag") == "DW_TAG_typedef" else ""
 
 
 def _array_sizes(text: str, name: str) -> list[str]:

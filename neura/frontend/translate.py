@@ -10,8 +10,10 @@ from neura.frontend.generate import declared_length
 from neura.frontend.llvm.calls import refuse_impossible_calls
 from neura.frontend.llvm.importer import import_function
 from neura.frontend.llvm.module import Module
-from neura.frontend.llvm.pipeline import optimise, portable
+from neura.frontend.llvm.pipeline import optimise
 from neura.frontend.llvm.pointers import Pointers
+from neura.frontend.llvm.portable import portable
+from neura.frontend.llvm.syntax import Unsupported
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
 from neura.options import KernelSource
@@ -40,7 +42,10 @@ def read_source(source: KernelSource) -> str:
 
 def translate(source: KernelSource) -> Translation:
     text = read_source(source)
-    module, prototype = _unoptimised(source, text)
+    try:
+        module, prototype = _unoptimised(source, text)
+    except Unsupported as reason:
+        raise CompileError(f"{source.path}: {reason}") from None
     refuse_impossible_calls(module, prototype.symbol)
     optimised = optimise(module, prototype.symbol)
     function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)

@@ -1,4 +1,4 @@
-"""The bundled C kernels. One with no `NAME.inputs.json` beside it is sized by defines, and generates its inputs."""
+"""The bundled C kernels. Those with no `NAME.inputs.json` are sized by defines, and generate inputs."""
 
 from pathlib import Path
 

@@ -32,10 +32,10 @@ def expand(build: Builder, function: Function, calls: list[Call]) -> None:
         target, source, length = op.operands
         type, count = _elements(build, length, _element_bytes(pointers, target, length))
         if op.name == "memset":
-            _fill(build, target, source, type, count)
+            fill(build, target, source, type, count)
         else:
             apart = op.name == "memcpy" or not pointers.buffers(target) & pointers.buffers(source)
-            _copy(build, target, source, type, count, False if apart else _backwards(build, pointers, op))
+            copy(build, target, source, type, count, False if apart else _backwards(build, pointers, op))
         build.block.ops += following
 
 
@@ -71,7 +71,7 @@ def _backwards(build: Builder, pointers: Pointers, move: Op) -> bool | Value:
     return ahead > behind if target == source else build.compare("ugt", *move.operands[:2])
 
 
-def _fill(build: Builder, target: Operand, byte: Operand, type: Type, count: Operand) -> None:
+def fill(build: Builder, target: Operand, byte: Operand, type: Type, count: Operand) -> None:
     ones = (1 << type.bits) // 255
     if isinstance(byte, Const):
         word: Operand = Const.of(type, (byte.word & 255) * ones)
@@ -83,7 +83,7 @@ def _fill(build: Builder, target: Operand, byte: Operand, type: Type, count: Ope
     )
 
 
-def _copy(
+def copy(
     build: Builder, target: Operand, source: Operand, type: Type, count: Operand, backwards: bool | Value
 ) -> None:
     stride = -type.size if backwards is True else type.size

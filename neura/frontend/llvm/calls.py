@@ -7,8 +7,11 @@ from neura.errors import CompileError
 from neura.frontend.llvm.floats import FLOAT_FUNCTIONS
 from neura.frontend.llvm.integers import INTEGER_INTRINSICS
 from neura.frontend.llvm.module import Module, references
+from neura.frontend.llvm.syntax import demangled
 from neura.ir import Operand
 
+OPAQUE = "neura."
+"""Before the name of a function that LLVM must not recognise."""
 BULK = ("memset", "memcpy", "memmove")
 HINTS = re.compile(
     r"llvm\.(lifetime|invariant|assume|experimental\.noalias|dbg|prefetch|stack|donothing|side)"
@@ -19,9 +22,9 @@ _FAILURES = ("__assert_fail", "abort")
 _LEFT_TO_LLVM = ("abs", "labs", "llabs", "isdigit", "isascii", *BULK)
 _INPUT_OUTPUT = re.compile(
     r"v?[fs]?n?(printf|scanf)|f?(put|get)(s|c|char)|f?(open|close|read|write|flush|seek)|perror|std(in|out|err)"
-    r"|_ZN?K?St3__1\d+(basic_[io]stream|ios_base|c(out|err|in)).*"
+    r"|std::(basic_[io]stream|ios_base|c(out|err|in)).*"
 )
-_ALLOCATION = re.compile(r"(m|c|re|aligned_)alloc|posix_memalign|free|_Z(n[wa]|d[la]).*")
+_ALLOCATION = re.compile(r"(m|c|re|aligned_)alloc|posix_memalign|free|new|delete")
 _MATH = re.compile(
     r"(a?(sin|cos|tan)h?|cbrt|hypot|expm1|log1p|logb|erfc|[lt]gamma|fma|fmod|modf|frexp|remainder)f?"
 )
@@ -29,6 +32,7 @@ _MATH = re.compile(
 
 def operation(callee: str) -> str:
     """A function's name without its types: `llvm.smax.i32` is `smax`, and `sinf` is `sin`."""
+    callee = callee.removeprefix(OPAQUE)
     if callee.startswith("llvm."):
         return re.sub(r"(\.(v\d+)?[ifp]\d+|\.inline)+$", "", callee.removeprefix("llvm."))
     return callee[:-1] if callee.endswith("f") and callee[:-1] in FLOAT_FUNCTIONS else callee
@@ -42,7 +46,7 @@ def expansion(callee: str) -> Callable[..., Operand | list[Operand]] | None:
 
 def refusal(name: str) -> str:
     """Why a kernel cannot use this function or variable, which its file does not define."""
-    name = operation(name)
+    name = demangled(operation(name))
     if _INPUT_OUTPUT.fullmatch(name):
         return f"an array cannot do input or output ('{name}')"
     if _ALLOCATION.fullmatch(name):

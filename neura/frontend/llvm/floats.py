@@ -42,12 +42,10 @@ def _positive_difference(build: Builder, a: Operand, b: Operand) -> Operand:
 def _scale(build: Builder, x: Operand, exponent: Operand) -> Operand:
     """`ldexp`. What one power of two cannot span is applied first, so that only the last product rounds."""
     wide, exponent = build.cast("fpext", x, F64), build.resize(exponent, 32, signed=True)
-    for _ in range(2 if x.type == F64 and x != Const.of(F64, 1) else 0):
+    for _ in range(2 if x.type == F64 else 0):
         down = build.select(build.compare("slt", exponent, -1022), Const(I32, -969), 0)
         step = build.select(build.compare("sgt", exponent, 1023), Const(I32, 1023), down)
         wide, exponent = _times_power(build, wide, step), build.binary("sub", exponent, step)
-    if x == Const.of(F64, 1):
-        return _direct("exp2", build, build.cast("sitofp", exponent, F64))
     exponent = build.select(build.compare("slt", exponent, 1023), exponent, 1023)
     exponent = build.select(build.compare("sgt", exponent, -1022), exponent, -1022)
     return build.cast("fptrunc", _times_power(build, wide, exponent), x.type)
@@ -96,7 +94,6 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Operand]] = {
     "minimum": partial(_extreme, "fmin", "minimum"),
     "maximum": partial(_extreme, "fmax", "maximum"),
     "sqrt": partial(_direct, "fsqrt"),
-    "exp10": lambda build, x: build.binary("pow", Const.of(x.type, 10), x),  # what LLVM makes of pow(10, x)
     "copysign": _copy_sign,
     "fdim": _positive_difference,
     "is.fpclass": _is_class,

@@ -93,6 +93,8 @@ class _Importer:
             condition = self._operands.typed(tokens) if len(targets) == 2 else []
             jumps = [self._jump(block, target) for target in targets]
             build.effect("cond_br" if condition else "br", *condition, jumps=jumps)
+        elif tokens.accept("alloca"):
+            self._operands.values[result] = [self._operands.local_array(result, tokens)]
         elif tokens.accept("switch"):
             self._switch(block, self._operands.typed(tokens)[0], text)
         else:

@@ -26,6 +26,7 @@ class Instructions:
         self._build = build
         self._readers: dict[str, Callable[[str, list[str], Tokens], list[Operand]]] = {
             **dict.fromkeys((*_BINARY, "fadd", "fsub", "fmul", "fdiv"), self._binary),
+            "frem": self._remainder,
             **dict.fromkeys(_CONVERSIONS, self._convert),
             **dict.fromkeys(("icmp", "fcmp"), self._compare),
             **dict.fromkeys(("fneg", "freeze"), self._unary),
@@ -35,7 +36,6 @@ class Instructions:
             "shufflevector": self._shuffle,
             "select": self._select,
             "getelementptr": self._address,
-            "alloca": self._allocate,
             "load": self._load,
             "store": self._store,
         }
@@ -43,8 +43,7 @@ class Instructions:
     def evaluate(self, tokens: Tokens) -> list[Operand]:
         opcode, flags = tokens.take(), []
         if opcode not in self._readers:
-            unknown = f"the LLVM instruction '{opcode}' is not supported"
-            raise Unsupported(refusal("fmod") if opcode == "frem" else unknown)
+            raise Unsupported(f"the LLVM instruction '{opcode}' is not supported")
         if opcode in ("call", "tail", "notail", "musttail"):
             flags = tokens.flags()
         while not tokens.at_type():  # a constant expression has its operands in brackets
@@ -65,6 +64,9 @@ class Instructions:
             else self._build.binary(name, a, b, **attrs)
             for a, b in self._pair(tokens)
         ]
+
+    def _remainder(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
+        return [self._expand("fmod", [[a], [b]], a.type)[0] for a, b in self._pair(tokens)]
 
     def _compare(self, _opcode: str, flags: list[str], tokens: Tokens) -> list[Operand]:
         predicate = flags[-1]
@@ -156,13 +158,6 @@ class Instructions:
         if others:
             raise Unsupported("vectors of addresses are not supported")
         return first
-
-    def _allocate(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
-        type = tokens.type()
-        count = self._scalar(tokens) if tokens.accept(",") and tokens.at_type() else Const(I1, 1)
-        if not isinstance(count, Const):
-            raise Unsupported("a local array needs a size that is known at compile time")
-        return [self.operands.local_array(type, count.word)]
 
     def _load(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
         type, _, base, build = tokens.type(), tokens.take(), self._scalar(tokens), self._build

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neura.frontend.llvm.debug import DebugInfo
-from neura.frontend.llvm.syntax import NAME, LlvmType, Tokens, symbol
+from neura.frontend.llvm.syntax import NAME, LlvmType, Tokens, demangled, symbol
 
 LINKAGE = r"(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?|common|hidden) )*"
 _DEFINITION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*) \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
@@ -76,8 +76,7 @@ class Module:
     def source_name(self, function: str) -> str:
         """Without mangling, namespace or template arguments."""
         declared = self.debug.name(self.debug.attached(self.functions[function].header))
-        mangled = re.match(r"_ZL?(\d+)(.*)", function)
-        return declared.partition("<")[0] or (mangled[2][: int(mangled[1])] if mangled else function)
+        return declared.partition("<")[0] or demangled(function).rpartition("::")[2]
 
     def is_library(self, function: str) -> bool:
         """Whether it comes from a standard header, or from the compiler itself."""
@@ -87,7 +86,7 @@ class Module:
         return generated or "/ziglang/lib/" in file
 
     def place(self, text: str, name: str = "") -> str:
-        """`file:line` of an instruction or a header; without debug information, of the first use of `name`."""
+        """`file:line` of an instruction or a header; failing that, of the first use of `name`."""
         place = self.debug.own_place(text)
         if not place.line and name and self.path.suffix == ".ll":
             lines = enumerate(self.path.read_bytes().splitlines(), 1)
@@ -124,10 +123,10 @@ class Module:
         return found
 
     def rewritten(self, functions: dict[str, Definition]) -> str:
-        """The text with only these function definitions; the others become declarations."""
+        """The text with only these functions defined, and without the lists that keep others alive."""
 
         def replace(match: re.Match[str]) -> str:
             name = symbol(match[2])
             return functions[name].text if name in functions else f"declare void {match[2]}()"
 
-        return _DEFINITION.sub(replace, self.text)
+        return re.sub(r"(?m)^@llvm\..*", "", _DEFINITION.sub(replace, self.text))

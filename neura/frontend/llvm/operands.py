@@ -55,9 +55,16 @@ class Operands:
         tokens.accept(",")
         return value
 
-    def local_array(self, type: LlvmType, count: int) -> Address:
-        name = f"local.{len(self.globals)}"
-        self.globals[name] = Global(bytes(_checked_size(size_of(type) * count)), dtype_of(type), False)
+    def local_array(self, token: str, tokens: Tokens) -> Address:
+        """The buffer of an `alloca`, which is named after its result."""
+        tokens.flags()
+        type = tokens.type()
+        (count,) = self.typed(tokens) if tokens.accept(",") and tokens.at_type() else [Const(I8, 1)]
+        if not isinstance(count, Const):
+            raise Unsupported("a local array needs a size that is known at compile time")
+        name = symbol(token) if token[1].isalpha() else f"local.{symbol(token)}"
+        name += ".local" if name in self._module.variables else ""
+        self.globals[name] = Global(bytes(_checked_size(size_of(type) * count.word)), dtype_of(type), False)
         return Address(name)
 
     def _constant(self, tokens: Tokens, type: LlvmType, start: int) -> Iterator[tuple[int, Operand]]:
@@ -88,6 +95,8 @@ class Operands:
     def _scalar(self, token: str, type: Type) -> Operand:
         if token.startswith("@"):
             return self._address(symbol(token))
+        if token.isidentifier() and token != "true":
+            raise Unsupported(f"the LLVM constant '{token}' is not supported")
         return (
             parse_float(type, token)
             if type.kind == "float"

@@ -4,38 +4,23 @@ import re
 from dataclasses import replace
 
 from neura.frontend.clang import EMIT_IR, run_clang
-from neura.frontend.llvm.module import LINKAGE, Definition, Module
+from neura.frontend.llvm.calls import OPAQUE, operation
+from neura.frontend.llvm.module import LINKAGE, Definition, Module, references
 from neura.frontend.llvm.syntax import NAME, Type
+from neura.ir.opcodes import MATH
 
 _SKIPPED_PASSES = (
     # Our own optimiser shapes loops, knowing the array.
     *("loop-unroll", "loop-unroll-full", "loop-distribute", "loop-vectorize", "slp-vectorizer"),
     # These gather plain operations into vectors, wide loads or calls that we would only take apart.
     *("vector-combine", "loop-idiom", "memcpyopt", "aggressive-instcombine", "div-rem-pairs"),
+    "rel-lookup-table-converter",
     # Carrying a value round a loop costs an array more than loading it again; so does load PRE, below.
     "loop-load-elim",
 )
 _OPTIONS = (f"-opt-disable={','.join(_SKIPPED_PASSES)}", "-enable-load-pre=false")
-_FAST_MATH = r"(?: (?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc)\b)+"
-_MULTIPLY_ADD = re.compile(
-    rf"^  (%{NAME}) = .*@llvm\.fmuladd\.\w+\(([^,]+), [^,]*?(\S+), [^,]*?(\S+)\)(?: #\d+)?(.*)$", re.MULTILINE
-)
-
-
-def portable(text: str) -> str:
-    """Takes away what ties IR to one processor, forbids optimising it, or lets it round in its own way."""
-    hints = r' (?:noinline|optnone|optsize|minsize|"(?:target-\w+|tune-cpu|[\w-]+-fp-math)"="[^"]*")'
-    text = re.sub(r"(?m)^attributes #.*", lambda m: re.sub(hints, "", m[0]).replace("{ }", '{ "-" }'), text)
-    text = re.sub(r"(?m)^\$.*\n|,? comdat(?:\([^)]*\))?(?=,| |$)", "", text)
-    text = re.sub(rf"(?m)^(  (?:%{NAME} = )?(?:\w*tail )?\w+){_FAST_MATH}", r"\1", text)
-    return _MULTIPLY_ADD.sub(_unfused, text)
-
-
-def _unfused(call: re.Match[str]) -> str:
-    result, first, second, addend, rest = call.groups()
-    type, first = first.replace(" noundef", "").rsplit(" ", 1)
-    product, line = f"%product.{call.start()}", "".join(re.findall(r", !dbg !\d+", rest))
-    return f"  {product} = fmul {type} {first}, {second}{line}\n  {result} = fadd {type} {product}, {addend}{line}"
+# LLVM would rewrite and fold these in ways that round differently, so it is not told what they are.
+_INEXACT = set(MATH) - {"floor", "ceil", "round", "trunc"}
 
 
 def optimise(module: Module, kernel: str) -> Module:
@@ -56,7 +41,11 @@ def _alone(module: Module, kernel: str) -> str:
     used = [name for name in module.reachable([kernel]) if name in module.functions]
     functions = {name: _inlined(module.functions[name]) for name in used}
     text = module.rewritten({**functions, kernel: _exported(module, kernel)})
-    text = re.sub(r"(?m)^@llvm\..*", "", text)
+    for name in set(references(text)) - {*module.functions, *module.variables}:
+        if operation(name) in _INEXACT:
+            text = text.replace(f"@{name}(", f"@{OPAQUE}{name}(")
+    # Local arrays start as zeros anyway: only the native run needs clang's code for that.
+    text = re.sub(r"(?m)^  call void @llvm\.memset.*!annotation.*\n", "", text)
     return re.sub(rf"(?m)^(@{NAME} = ){LINKAGE}(?=[^\"\n]*?\bglobal )", r"\1", text)
 
 

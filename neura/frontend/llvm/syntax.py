@@ -93,6 +93,20 @@ def symbol(token: str) -> str:
     return token[1:].strip('"')
 
 
+def demangled(name: str) -> str:
+    """Enough of a C++ symbol to know it by: `dsp::filter`, `std::cout`, `new`."""
+    if name.startswith(("_Znw", "_Zna", "_Zdl", "_Zda")):
+        return "new" if name[2] == "n" else "delete"
+    start = re.match(r"_Z(N?)K?L?(St(?:3__1)?)?", name)
+    if start is None:
+        return name
+    parts, rest = ["std"] if start[2] else [], name[start.end() :]
+    while part := re.match(r"L?(\d+)(.*)", rest):
+        parts.append(part[2][: int(part[1])])
+        rest = part[2][int(part[1]) :] if start[1] else ""
+    return "::".join(parts) or name
+
+
 def _align_of(type: LlvmType) -> int:
     return 1 << (type.size - 1).bit_length() if isinstance(type, Type) else type.align
 

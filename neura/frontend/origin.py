@@ -1,0 +1,110 @@
+"""Where a kernel's inputs come from: a file, else its own `main`, else a seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arch_space.errors import InputError
+from neura.errors import Trap
+from neura.frontend import clang
+from neura.frontend.from_main import constructed_globals, first_call, main_calls
+from neura.frontend.generate import Generator
+from neura.frontend.hints import Hint, read_hints
+from neura.frontend.inputs import read_inputs
+from neura.frontend.native import NativeFailure
+from neura.frontend.translate import Translation
+from neura.options import KernelSource
+from neura.state import State
+
+_TRIAL_ITERATIONS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    state: State
+    origin: str
+    """Reads on from "inputs from"."""
+    advice: str = ""
+
+    def trap(self, source: KernelSource, cause: object) -> Trap:
+        return Trap(f"{source.path}: {cause} (inputs from {self.origin}{self.advice})")
+
+
+def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
+    module, symbol, function = translation.module, translation.prototype.symbol, translation.function
+    remark = ""
+    if not source.inputs and main_calls(module, symbol):
+        try:
+            return _from_main(translation)
+        except NativeFailure as failure:
+            remark = f", because main {failure}"
+    try:
+        constructed = constructed_globals(module, function)
+    except NativeFailure as failure:
+        raise Trap(f"{source.path}: the code that initialises its globals {failure}") from None
+    if not source.inputs:
+        advice = "; give inputs in a file, or their ranges in an '// inputs:' comment"
+        return Inputs(
+            _generated(source, translation, constructed), f"seed {source.input_seed}{remark}", advice
+        )
+    return Inputs(_over(constructed, _from_file(source, translation)), str(source.inputs))
+
+
+def check_inputs(source: KernelSource, translation: Translation) -> None:
+    """What can be checked without running anything."""
+    if source.inputs:
+        _from_file(source, translation)
+    elif not main_calls(translation.module, translation.prototype.symbol):
+        _hints(source, translation)
+
+
+def _from_file(source: KernelSource, translation: Translation) -> State:
+    assert source.inputs is not None
+    signless = source.path.suffix not in clang.LANGUAGES
+    return read_inputs(source.inputs, translation.function.params, signless, translation.function.globals)
+
+
+def _from_main(translation: Translation) -> Inputs:
+    call = first_call(translation.module, translation.prototype.symbol, translation.function)
+    skipped = f", skipping the undefined {', '.join(call.skipped)}" if call.skipped else ""
+    shared = " and ".join(f"'{first}' overlapping '{second}'" for first, second in call.neighbours)
+    advice = shared and f"; main may pass {shared}, but each must be a buffer of its own"
+    return Inputs(call.inputs, f"main's first call{skipped}", advice)
+
+
+def _hints(source: KernelSource, translation: Translation) -> dict[str, Hint]:
+    function = translation.function
+    dtypes = {name: variable.dtype for name, variable in function.globals.items() if variable.observable}
+    dtypes |= {param.name: param.dtype for param in function.params}
+    return read_hints(source.path, translation.text, dtypes)
+
+
+def _generated(
+    source: KernelSource, translation: Translation, constructed: Mapping[str, np.ndarray]
+) -> State:
+    from neura.execution.control_flow import MAX_ITERATIONS, interpret  # numba takes long to import
+
+    function, limit = translation.function, MAX_ITERATIONS
+
+    def runs(state: State) -> bool:
+        nonlocal limit
+        try:
+            interpret(function, _over(constructed, state), max_iterations=limit)
+        except Trap:
+            return False
+        finally:
+            limit = _TRIAL_ITERATIONS  # only the first choice is worth a long wait
+        return True
+
+    variables = {name: variable for name, variable in function.globals.items() if name not in constructed}
+    lengths, hints = translation.prototype.lengths, _hints(source, translation)
+    generator = Generator(function.params, source.input_seed, lengths, hints, variables)
+    try:
+        return _over(constructed, generator.best(runs))
+    except InputError as error:
+        raise InputError(f"{source.path}: {error}") from None
+
+
+def _over(constructed: Mapping[str, np.ndarray], state: State) -> State:
+    return replace(state, globals={**constructed, **state.globals})

@@ -1,0 +1,204 @@
+from functools import partial
+from pathlib import Path
+
+import pytest
+from support.sources import load, message, write
+
+from arch_space.errors import InputError
+from neura.execution import control_flow
+from neura.frontend import native
+from neura.frontend.load import check_source, load_kernel
+from neura.options import KernelSource
+
+HEADERS = "#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+NUMBER = "is not a number of at most 64 bits"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("int f(int n) {\n return n ? n * f(n - 1) : 1; }", "6: an array cannot run recursion ('f')"),
+        (
+            "int kernel(int n);\nint g(int n) { return kernel(n / 2); }\n"
+            "int kernel(int n) { return n ? g(n) : 0; }",
+            "6: an array cannot run recursion ('kernel')",
+        ),
+        (
+            'void g() {\n printf("hi\\n"); }\nvoid f() { g(); }',
+            "6: an array cannot do input or output ('printf')",
+        ),
+        ('void f() { fputs("", stderr); }', "5: an array cannot do input or output ('stderr')"),
+        (
+            "void f(int n) {\n free(malloc(n)); }",
+            "6: an array cannot allocate memory ('malloc'); use a local array or an argument",
+        ),
+        ("int f(int (*g)(int)) {\n return g(1); }", "6: an array cannot call a function through a pointer"),
+        (
+            "int a() { return 1; } int b() { return 2; } int (*const t[])() = {a, b, b};\n"
+            "int kernel(int n) { return t[n](); }",
+            "6: an array cannot call a function through a pointer",
+        ),
+        (
+            "int f() { return rand(); }",
+            "5: 'rand' is not defined in this file, and the array has no such operation",
+        ),
+        (
+            "extern int t[]; int f() { return t[1]; }",
+            "5: 't' is not defined in this file, and the array has no such operation",
+        ),
+        (
+            "double f(double x) { return fma(x, x, x); }",
+            "5: the array has no operation that computes 'fma' exactly",
+        ),
+        (
+            "float f(float x) { return tgammaf(x); }",
+            "5: the array has no operation that computes 'tgammaf' exactly",
+        ),
+        ("double f(double x) { return x * 0.1L; }", "5: 80-bit floats are not supported"),
+        ("long f(long x) { return (__int128)x * x >> 64; }", "5: 128-bit integers are not supported"),
+        ('void f() { __asm__("nop"); }', "5: an array cannot run inline assembly"),
+        (
+            "int f(int n) {\n int t[n]; for (int i = 0; i < n; i++) t[i] = i; return t[n / 2]; }",
+            "6: a local array needs a size that is known at compile time",
+        ),
+        (
+            "int f(int **rows) {\n return rows[1][2]; }",
+            "6: 'rows' holds pointers; pass flat arrays and indices instead",
+        ),
+        (
+            "int t[2], *p = t; int f() { return *p; }",
+            "5: the variable 'p' holds a pointer; make it const, or use an index",
+        ),
+        (
+            "int t[1 << 30]; int f() { return t[1]; }",
+            "5: an array of 4294967296 bytes is over the limit of 1073741824",
+        ),
+        (
+            "int f(int n, ...) { return n; }",
+            "5: 'f' takes a variable number of arguments, which an array cannot",
+        ),
+        (
+            "int *f(int *a) { return a; }",
+            f"5: 'f' returns what {NUMBER}; store it through a pointer argument",
+        ),
+        (
+            "struct s { int x; }; int f(int n, struct s v) { return v.x; }",
+            f"5: 'f' takes 'v', which {NUMBER}; pass a pointer to it",
+        ),
+        ("int f() {\n return 1 }", "6: expected ';' after return statement"),
+        ('#include "missing.h"', "5: 'missing.h' file not found"),
+        ("int x;", " defines no function"),
+        ("void f() {} void g() {}", " the kernel could be any of f, g; choose one with --function"),
+        (
+            "int f(int n) { int *p = 0; *p = n; }",
+            "5: every path through 'f' has undefined behaviour, "
+            "such as dividing by zero or following a null pointer",
+        ),
+    ],
+)
+def test_what_an_array_cannot_run(text, expected):
+    with pytest.raises(InputError) as raised:
+        check_source(write(HEADERS + text))
+    assert str(raised.value) == f"k.c:{expected}"
+
+
+def test_the_place_is_in_the_users_code():
+    Path("log.h").write_text('#include <stdio.h>\nstatic void say(void) {\n puts(""); }')
+    assert (
+        message('#include "log.h"\nvoid f() { say(); }')
+        == "log.h:3: an array cannot do input or output ('puts')"
+    )
+    text = "#include <iostream>\nvoid kernel(int n) {\n std::cout << n; }"
+    assert message(text, name="k.cpp") == "k.cpp:3: an array cannot do input or output ('std::basic_ostream')"
+    text = "#include <memory>\nint kernel(int n) {\n return *std::make_unique<int>(n); }"
+    assert message(text, name="k.cpp") == (
+        "k.cpp:3: an array cannot allocate memory ('new'); use a local array or an argument"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "args", "expected"),
+    [
+        ("int f(int *a) {\n return a[2]; }", [[1, 2]], "f: line 6 reads outside 'a', at element 2 of 2"),
+        (
+            "int f(int n) { int t[9]; for (int i = 0; i < n; i++) t[i] = i; return t[n / 2]; }",
+            [1 << 20],
+            "f: line 5 writes outside 't', at element 9 of 9",
+        ),
+        ("int f(int n) { return 7 / n; }", [0], "f: line 5 divides by zero"),
+        ("int f(int n) { int unused = 7 / n; return n; }", [0], "as native code, 'f' divides by zero"),
+        (
+            "void f(int *a, long n) { int unused = a[n]; }",
+            [[], 2**50],
+            "as native code, 'f' touches memory outside its arrays",
+        ),
+        (
+            "void f(int n) {\n assert(n > 0); }",
+            [0],
+            "as native code, 'f' fails the assertion 'n > 0' at line 6",
+        ),
+        ("void f(int n) { if (!n) abort(); }", [0], "as native code, 'f' aborts"),
+    ],
+)
+def test_faults_on_the_inputs(text, args, expected):
+    assert message(HEADERS + text, args) == f"k.c: {expected} (inputs from in.json)"
+
+
+def test_a_loop_that_never_ends(monkeypatch):
+    monkeypatch.setattr(control_flow, "interpret", partial(control_flow.interpret, max_iterations=1000))
+    assert message("void f(int n) {\n while (n) {} }", [1]) == (
+        "k.c: f: the loop at line 2 has not ended after 1,000 iterations (inputs from in.json)"
+    )
+
+
+def test_native_code_has_a_time_limit(monkeypatch):
+    monkeypatch.setattr(native, "TIME_LIMIT_SECONDS", 1)
+    assert message("void f(long n) { for (long i = 0; i < n; i++) {} }", [2**60]) == (
+        "k.c: as native code, 'f' has not ended after 1 s (inputs from in.json)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (KernelSource(Path("none.c")), "none.c: No such file or directory"),
+        (KernelSource(Path("k.txt")), "k.txt: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)"),
+        (KernelSource(Path("big.c")), "big.c: is larger than the limit of 16 MB"),
+        (KernelSource(Path("k.c"), includes=(Path("inc"),)), "inc: no such folder of headers"),
+        (KernelSource(Path("k.c"), defines=("1x",)), "k.c: macro name must be an identifier"),
+        (
+            KernelSource(Path("k.c"), function="filtr"),
+            "k.c: unknown function 'filtr'; did you mean 'filter'?",
+        ),
+    ],
+)
+def test_bad_sources(source, expected):
+    for name in ("k.c", "k.txt"):
+        write("void filter(void) {}", name=name)
+    with Path("big.c").open("wb") as big:
+        big.truncate(17 << 20)
+    with pytest.raises(InputError) as raised:
+        load_kernel(source)
+    assert str(raised.value) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("void init() {} void run_Kernel_2() {} int main() {}", "run_Kernel_2"),
+        ("static void kernel_step() {} void kernel_all() { kernel_step(); }", "kernel_all"),
+        ("#include <math.h>\nvoid merge() {} void sort() { merge(); } int main() { sort(); }", "sort"),
+        ("int main() { return 0; }", "main"),
+    ],
+)
+@pytest.mark.parametrize("file", ["k.c", "k.cpp"])
+def test_which_function_is_the_kernel(text, name, file):
+    assert load(text, name=file).function.name == name
+
+
+def test_overloads_go_by_their_mangled_names():
+    text = "int f(int x) { return 1; } int f(float x) { return 2; }"
+    assert message(text, name="k.cpp", function="f") == (
+        "k.cpp: the kernel could be any of _Z1ff, _Z1fi; choose one with --function"
+    )
+    assert load(text, name="k.cpp", function="_Z1ff").expected.returned == 2

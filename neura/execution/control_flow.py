@@ -19,8 +19,9 @@ from neura.state import State
 
 MAX_ITERATIONS = 500_000_000
 """The default limit on the runs of one block, and on waves."""
-_STEPS_BETWEEN_SIGNALS = 1 << 25  # compiled code does not see Ctrl-C
-_STUCK, _ENDLESS = TRAPPED + 1, TRAPPED + 2
+_STEPS_BETWEEN_CHECKS = 1 << 24  # compiled code does not see Ctrl-C either
+_STUCK, _ENDLESS, _REPEATS = range(TRAPPED + 1, TRAPPED + 4)
+_NOWHERE = -1
 
 
 @dataclass(frozen=True)
@@ -55,24 +56,41 @@ def interpret(
     core.ops["mode"][core.ops["code"] == Code.GRANT_ALWAYS] = PASSES_WORD
 
     effect, index = QUIET, 0
+    stride = 1 if trace else _STEPS_BETWEEN_CHECKS
     while effect == QUIET:
         before = index
-        effect, index = _run(core, branches, index, 1 if trace else _STEPS_BETWEEN_SIGNALS, max_iterations)
+        effect, index = _run(core, branches, index, stride, _NOWHERE, max_iterations)
         if trace and effect in (QUIET, RETURNED):
             trace(labels[before], ops[before], results(core, before, ops[before]))
-    operation = Operation.of(ops[index])
-    if effect == TRAPPED:
-        raise Trap(trap_message(operation, memory, core.words[RESULTS * index]))
-    if effect == _ENDLESS:
-        place = f"the loop at line {operation.line}" if operation.line else "a loop"
-        raise Trap(f"{function.name}: {place} has not ended after {max_iterations:,} iterations")
-    if effect == _STUCK:
-        cause = (
-            f"{operation.label} has an invalid condition" if ops[index].jumps else "no valid return ends it"
-        )
-        raise Trap(f"{function.name} stalls: {cause}")
+        elif effect == QUIET:
+            effect, index = _look_for_repeat(core, branches, index, max_iterations)
+    if effect != RETURNED:
+        raise _trap(effect, ops[index], memory, core.words[RESULTS * index], max_iterations)
     returned = next(iter(results(core, index, ops[index])), None)
     return Run(memory.state(returned), dict(zip(blocks, branches.visits.tolist(), strict=True)))
+
+
+def _look_for_repeat(core: Core, branches: _Branches, index: int, max_iterations: int) -> tuple[int, int]:
+    """A loop that comes round with nothing changed never ends. Memory is large, so it is compared last."""
+    values = [core.words, core.valid, core.latches]
+    for watched in (values, [*values, core.memory]):
+        start, before = index, [array.tobytes() for array in watched]
+        effect, index = _run(core, branches, start, _STEPS_BETWEEN_CHECKS, start, max_iterations)
+        if effect != QUIET or index != start or before != [array.tobytes() for array in watched]:
+            return effect, index
+    return _REPEATS, index
+
+
+def _trap(effect: int, op: Op, memory: Memory, word: int, max_iterations: int) -> Trap:
+    name, operation = memory.interface.name, Operation.of(op)
+    if effect == TRAPPED:
+        return Trap(trap_message(operation, memory, word))
+    if effect == _STUCK:
+        cause = f"{operation.label} has an invalid condition" if op.jumps else "no valid return ends it"
+        return Trap(f"{name} stalls: {cause}")
+    loop = f"the loop at line {op.line}" if op.line else "a loop"
+    cause = "never ends" if effect == _REPEATS else f"has not ended after {max_iterations:,} iterations"
+    return Trap(f"{name}: {loop} {cause}")
 
 
 def _branches(function: Function, blocks: dict[int, list[Op]], cells: ValueCells) -> _Branches:
@@ -99,8 +117,10 @@ def _branches(function: Function, blocks: dict[int, list[Op]], cells: ValueCells
 
 
 @entry
-def _run(core: Core, branches: _Branches, index: int, steps: int, max_iterations: int) -> tuple[int, int]:
-    """Gives why it stopped, and at which operation."""
+def _run(
+    core: Core, branches: _Branches, index: int, steps: int, pause: int, max_iterations: int
+) -> tuple[int, int]:
+    """Runs `steps` operations, or until it reaches `pause`. Gives why it stopped, and at which operation."""
     for _ in range(steps):
         op = core.ops[index]
         if op.code < Code.RESERVE:
@@ -124,6 +144,8 @@ def _run(core: Core, branches: _Branches, index: int, steps: int, max_iterations
                     return _ENDLESS, index
                 index = branches.jumps[jump, 1] - 1
         index += 1
+        if index == pause:
+            break
     return QUIET, index
 
 

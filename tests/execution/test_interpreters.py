@@ -162,11 +162,31 @@ def test_a_loop_through_memory_alone_is_no_stall():
     assert dataflow.interpret(function, buffers([0])).waves == 50_000
 
 
+def test_a_long_loop_through_memory_alone_is_not_taken_for_an_endless_one():
+    build, size = Builder("a"), 5_000_000
+    build.op("br", [], jumps=[Jump(1)])
+    build.start_block(1)
+    build.store(build.value("add", I32, build.load(0, i64(0)), i32(1)), 0, i64(0))
+    build.op(
+        "cond_br",
+        [],
+        build.value("icmp", I1, build.load(0, i64(0)), i32(size), cmpType="slt"),
+        jumps=[Jump(1), Jump(2)],
+    )
+    build.start_block(2)
+    build.op("return", [])
+    assert control_flow.interpret(build.function, buffers([0])).block_counts[1] == size
+
+
 def test_blocks_that_never_end_or_cannot_go_on():
     build = Builder()
     branch = build.op("br", [], jumps=[Jump(0)])
     assert error_of(Trap, control_flow.interpret, build.function, State(()), max_iterations=1000) == (
         "kernel: the loop at line 1 has not ended after 1,000 iterations"
+    )
+    assert (
+        error_of(Trap, control_flow.interpret, build.function, State(()))
+        == "kernel: the loop at line 1 never ends"
     )
     build.block.ops.clear()
     invalid = build.value("reserve", I1)

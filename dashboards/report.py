@@ -49,6 +49,7 @@ def report_html(findings: Findings) -> str:
         data=packed(_data(findings)),
         count=count,
         is_numeric=tables.is_numeric,
+        is_prose=tables.is_prose,
     )
 
 

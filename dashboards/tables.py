@@ -10,11 +10,18 @@ from dashboards.sweep import Sweep
 
 DESIGN = "Design"
 """The heading of a column of design ids."""
+LONGEST_FIGURE = 36
 NOISE = "≈ "
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return column.name != DESIGN and bool(column.str.match(r"(?!\d+×)[\d+−–×≈]|same$|$").all())
+    """Whether it is mostly figures; a failure's status may stand among them."""
+    figures = column.str.match(r"(?!\d+×)[\d+−–×≈]|same$")
+    return bool(column.name != DESIGN and not is_prose(column) and figures.mean() >= 0.5)
+
+
+def is_prose(column: pd.Series) -> bool:
+    return bool(column.str.len().max() > LONGEST_FIGURE)
 
 
 def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.DataFrame:

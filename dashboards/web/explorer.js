@@ -73,7 +73,7 @@ function drawExplorer() {
     if (!own.length) continue;
     drawn += own.length;
     const painted = paint && style.name !== OUTSIDE;
-    const marker = painted ? { ...style.marker, opacity: 0.8, ...paint(own) } : style.marker;
+    const marker = painted ? { ...style.marker, ...paint(own) } : style.marker;
     traces.push({ ...style, ...points(own, x, y), customdata: own, text: own.map(hoverText), marker, showlegend: !painted });
     if (painted) traces.push(legendKey(style.name, { ...style.marker, color: "#c3c9d2" }));
   }

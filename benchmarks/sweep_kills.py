@@ -31,9 +31,7 @@ def main(kills):
             dse("run", experiment, "--out", folder / out, "--workers", 3).check_returncode()
         assert_same_tables(folder / "killed", folder / "undisturbed")
         print(f"rows stored after each kill: {counts}")
-        print(
-            f"kills after which no row was lost or doubled and no process was left: {len(counts)} (target: 50)"
-        )
+        print(f"kills that lost no row, doubled none and left no process: {len(counts)} (target: 50)")
         print(f"the final {count(folder / 'killed')} rows equal an undisturbed run's, times aside")
 
 

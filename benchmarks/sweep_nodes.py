@@ -1,4 +1,4 @@
-"""A grid sweep on a cluster, while one node is killed and another joins, against the same sweep on one worker.
+"""A grid sweep on a cluster in which one node is killed and another joins, against one worker.
 
 Needs root, `unshare`, `nsenter` and `ip`.
 """
@@ -43,9 +43,7 @@ def on_cluster(folder, experiment):
             errors = driver.communicate()[1]
             assert driver.returncode == 0, errors
         print(f"a node was killed with {stored} of {ROWS} rows stored")
-        print(
-            f"nodes that did work: {sum(map(has_worked, (head, doomed, third, late)))} (target: 4, one joined late)"
-        )
+        print(f"nodes that did work: {sum(map(has_worked, (head, doomed, third, late)))} (target: 4)")
 
 
 def main():
@@ -58,9 +56,8 @@ def main():
         on_cluster(folder, experiment)
         dse("run", experiment, "--out", folder / "alone", "--workers", 1).check_returncode()
         assert_same_tables(folder / "cluster", folder / "alone")
-        print(
-            f"rows equal to one worker's: {table(folder / 'cluster')['verified'].sum()} verified (target: {ROWS})"
-        )
+        verified = table(folder / "cluster")["verified"].sum()
+        print(f"verified rows equal to one worker's: {verified} (target: {ROWS})")
 
 
 if __name__ == "__main__":

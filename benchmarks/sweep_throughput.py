@@ -1,4 +1,4 @@
-"""How fast a sweep goes: real evaluations on one and two workers, and the driver with tasks that return at once.
+"""Real evaluations on one and two workers, and the driver alone with tasks that return at once.
 
 Usage: sweep_throughput.py [real] [driver]. Rates are taken once results flow, so they leave out start-up.
 """
@@ -80,7 +80,7 @@ def driver():
         _, stamps = measure(space | {"effort": list(range(1, 51))}, 2)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
     print(f"results a second, over {len(stamps):,}: {rate(stamps, 0.02, 1):.0f} (target: 500 or more)")
-    print(f"results for each second of the driver's own processor time: {rate(stamps, 0.02, 1, clock=1):.0f}")
+    print(f"results a second of the driver's processor time: {rate(stamps, 0.02, 1, clock=1):.0f}")
     print(
         f"last tenth against second tenth: {rate(stamps, 0.9, 1) / rate(stamps, 0.1, 0.2):.2f} (target: about 1)"
     )

@@ -48,19 +48,21 @@ def session(address: str | None, workers: int | None) -> Iterator[None]:
             stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
         options = {"address": address} if address else _private_cluster(stack, workers)
         stack.callback(ray.shutdown, wait_for_processes=True)
-        with (
-            patch("ray._private.node.Node.start_api_server"),  # it probes cloud metadata services
-            patch(
-                "ray._private.utils.set_sigterm_handler"
-            ),  # it would exit without storing what has finished
-        ):
-            try:
-                ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
-            except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-                raise InputError(
-                    f"cannot {f'join Ray at {address}' if address else 'start Ray'}: {error}"
-                ) from None
+        _start(options)
         yield
+
+
+def _start(options: dict[str, Any]) -> None:
+    with (
+        patch("ray._private.node.Node.start_api_server"),  # it probes cloud metadata services
+        # Each of these two ends the process on SIGTERM, perhaps before what has finished is stored.
+        patch("ray._private.utils.set_sigterm_handler"),
+        patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
+        try:
+            ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            raise InputError(f"Ray address '{options['address']}': {error}") from None
 
 
 def _private_cluster(stack: ExitStack, workers: int | None) -> dict[str, Any]:
@@ -108,10 +110,8 @@ class Cluster:
 
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
-        self._function = ray.remote(num_cpus=1, max_retries=RAY_RETRIES, enable_task_events=False)(
-            _entry_point()
-        )
-        self._remote: Any = self._function
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": RAY_RETRIES, "enable_task_events": False}
+        self._remote = self._function = ray.remote(**options)(_entry_point())
         self._running: dict[_Task, ray.ObjectRef] = {}
         self._finished: SimpleQueue[tuple[_Task, Future]] = SimpleQueue()
         self._refused: set[str] = set()

@@ -53,9 +53,9 @@ def estimate(inputs: Inputs) -> Estimate:
     compiling: list[float] = []
     evaluating: list[float] = []
     with closing(Runner()) as runner:
-        runner.prepare()
 
         def timed(job: Job, shared: bytes, times: list[float]) -> Any:
+            runner.prepare(job)
             start = time.perf_counter()
             result = runner.run(job, shared)
             times.append(time.perf_counter() - start)

@@ -21,7 +21,11 @@ def compile_kernel(options: CompileOptions, target: flow.Target, kernel: Kernel)
 
 
 def outcome(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> flow.Outcome:
-    return flow.evaluate(compiled, design.array, with_plugin(replace(design.map_options, seed=seed), plugin))
+    options = with_plugin(replace(design.map_options, seed=seed), plugin)
+    result = flow.evaluate(compiled, design.array, options)
+    # A row must not tell where this machine keeps its copy of a plug-in.
+    message = result.evaluation.message.replace(options.mapper, design.parameters["mapper"])
+    return replace(result, evaluation=replace(result.evaluation, message=message))
 
 
 def evaluate(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> Evaluation:

@@ -15,6 +15,7 @@ from dse.space import Design
 from dse.worker import Job
 from neura import flow
 from neura.evaluation import Evaluation
+from neura.mapping.strategy import BUILT_IN
 from neura.options import CompileOptions
 
 if TYPE_CHECKING:
@@ -45,12 +46,14 @@ class Compilation:
 
 def compile_job(limits: Limits, options: CompileOptions, target: flow.Target) -> Job:
     allowance = Allowance(*map(max, COMPILE_ALLOWANCE, (limits.seconds, limits.memory)))
-    return Job.of(allowance, partial(jobs.compile_kernel, options, target))
+    return Job(allowance, pickle.dumps(partial(jobs.compile_kernel, options, target)))
 
 
 def evaluation_job(inputs: Inputs, design: Design, seed: int) -> Job:
-    limits, plugin = inputs.experiment.limits, inputs.plugins.get(design.parameters["mapper"])
-    return Job.of(Allowance(limits.seconds, limits.memory), partial(jobs.evaluate, design, seed, plugin))
+    limits, mapper = inputs.experiment.limits, design.parameters["mapper"]
+    call = pickle.dumps(partial(jobs.evaluate, design, seed, inputs.plugins.get(mapper)))
+    job = Job(Allowance(limits.seconds, limits.memory), call)
+    return job._replace(mapper=mapper) if mapper in BUILT_IN else job
 
 
 class Scheduler:

@@ -5,7 +5,6 @@ Jobs travel as bytes, so only the sandbox loads the compiler, and only once the 
 
 import pickle
 import sys
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,17 +14,15 @@ from filelock import FileLock
 from dse.sandbox import UNLIMITED, Allowance, Failure, Sandbox
 from dse.scratch import scratch
 from dse.version import compiler_version, digest, installation
+from neura.options import MapOptions
 
 
 class Job(NamedTuple):
-    """A call that takes, as its first argument, a large value that many jobs share."""
-
     allowance: Allowance
     call: bytes
-
-    @staticmethod
-    def of(allowance: Allowance, call: Callable[[Any], Any]) -> "Job":
-        return Job(allowance, pickle.dumps(call))
+    """A pickled function of one argument: a large value that many jobs share."""
+    mapper: str = MapOptions.mapper
+    """The built-in mapper whose code it runs."""
 
 
 class Runner:
@@ -33,25 +30,25 @@ class Runner:
 
     def __init__(self) -> None:
         self._sandbox: Sandbox | None = None
+        self._loaded: set[str] = set()
 
-    def prepare(self) -> Sandbox | Failure:
-        """Outside any job's allowance. Raises if this machine can run no job at all."""
+    def prepare(self, job: Job) -> Sandbox | Failure:
+        """Loads the job's code, outside its allowance. Raises if this machine cannot."""
         if self._sandbox is None or not self._sandbox.alive:
-            self._sandbox = Sandbox()
-            if failure := self._sandbox.call(UNLIMITED, _warm_up):
+            self._sandbox, self._loaded = Sandbox(), set()
+        if job.mapper not in self._loaded:
+            if failure := self._sandbox.call(UNLIMITED, _warm_up, job.mapper):
                 if failure.status == "lost":
                     return failure
                 raise RuntimeError(f"it cannot load the compiler: {failure.message}")
+            self._loaded.add(job.mapper)
         return self._sandbox
 
     def run(self, job: Job, shared: bytes) -> Any:
         """The job's result, or a `Failure`."""
-        sandbox = self.prepare()
-        return (
-            sandbox
-            if isinstance(sandbox, Failure)
-            else sandbox.call(job.allowance, _perform, job.call, shared)
-        )
+        if isinstance(sandbox := self.prepare(job), Failure):
+            return sandbox
+        return sandbox.call(job.allowance, _perform, job.call, shared)
 
     def close(self) -> None:
         if self._sandbox:
@@ -69,25 +66,25 @@ def work(driver: tuple[str, str], job: bytes, shared: bytes) -> Any:
     return _runner.run(pickle.loads(job), shared)
 
 
-def is_warm() -> bool:
+def is_warm(mapper: str = MapOptions.mapper) -> bool:
     """Whether numba's code has been compiled on this machine."""
-    return _warm_marker().exists()
+    return _warm_marker(mapper).exists()
 
 
-def _warm_up() -> None:
+def _warm_up(mapper: str) -> None:
     """The first process on a machine compiles numba's code; the others wait, then load it side by side."""
     from dse import jobs
 
-    with FileLock(_warm_marker().with_suffix(".lock")):
-        if not is_warm():
-            jobs.flow.warm_up()
-            _warm_marker().touch()
+    with FileLock(_warm_marker(mapper).with_suffix(".lock")):
+        if not is_warm(mapper):
+            jobs.flow.warm_up(mapper)
+            _warm_marker(mapper).touch()
             return
-    jobs.flow.warm_up()
+    jobs.flow.warm_up(mapper)
 
 
-def _warm_marker() -> Path:
-    return scratch() / f"{digest(compiler_version(), sys.executable, __file__)}.warm"
+def _warm_marker(mapper: str) -> Path:
+    return scratch() / f"{digest(compiler_version(), sys.executable, __file__, mapper)}.warm"
 
 
 def _perform(call: bytes, shared: bytes) -> Any:

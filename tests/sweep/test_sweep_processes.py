@@ -65,9 +65,7 @@ def test_an_interrupt_stores_what_has_finished_and_leaves_no_process(
         )  # a terminal signals the group
         output, errors = driver.communicate()
         assert (driver.returncode, output) == (128 + number, "")
-        assert errors.endswith(
-            "Interrupted. What had finished is stored; run the same command again to resume.\n"
-        )
+        assert errors == "Interrupted. What had finished is stored; run the same command again to resume.\n"
         wait_until(lambda: not driver.family(), 5)
     assert_kept(before, table(out))
     assert count(out) == json.loads((out / "progress.json").read_text())["new_evaluations"]

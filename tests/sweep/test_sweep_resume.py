@@ -138,6 +138,7 @@ def test_an_edited_plug_in_runs_in_its_new_form(project, monkeypatch, mapper):
     edit(project / "mappers.py", "    pass", "    def search(self, iis): return None")
     before, after = rerun(project, space=space)
     assert set(before["status"]) == {"ok"}
+    assert after.query("status != 'ok'")["message"].str.startswith(f"`{mapper}` found no mapping").all()
     assert after.groupby("mapper")["status"].agg(set).to_dict() == {"anneal": {"ok"}, mapper: {"not_found"}}
 
 

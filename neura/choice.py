@@ -1,4 +1,4 @@
-"""Chooses among a kernel's variants for one array: ranks them by predicted cycles, and maps the promising ones."""
+"""Ranks a kernel's variants for one array by predicted cycles, and maps the promising ones."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Compiles a kernel into the dataflow graphs that an array may choose from, and checks each in the interpreter."""
+"""Compiles a kernel into the dataflow graphs that an array may choose from, and checks each one."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -27,7 +27,7 @@ _OPTIONAL = frozenset(
 _MAX_OPS = 640
 _OPS_PER_TILE = 18
 _LONG_KERNEL = 200_000_000
-"""Operations. Past this, interpreting every candidate would take many seconds, so only the likeliest are kept."""
+"""Operations. Past this, interpreting every candidate would take seconds, so only the likeliest stay."""
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,8 @@ def map_graph(
     report |= {"ii_optimal": result.optimal, "length": result.length, "map_seconds": result.seconds}
     report |= {"map_work": result.work, "limit": result.limit, "limit_detail": result.limit_detail}
     summary = (
-        f"{chosen.name}: II {ii} (RecMII {bounds.rec_mii}, ResMII {bounds.res_mii}), {len(flat.ops)} operations "
-        f"in {result.length} cycles, mapped in {result.seconds:.3f} s\n"
+        f"{chosen.name}: II {ii} (RecMII {bounds.rec_mii}, ResMII {bounds.res_mii}), "
+        f"{len(flat.ops)} operations in {result.length} cycles, mapped in {result.seconds:.3f} s\n"
         f"limit: {result.limit.replace('_', ' ')}: {result.limit_detail}"
     )
     print(json.dumps(report) if as_json else summary)

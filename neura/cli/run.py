@@ -112,8 +112,10 @@ def _summary(outcome: "Outcome", out: Path | None) -> str:
         lines.append(f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}")
     if outcome.graph and outcome.mapped:
         lines += [
-            f"  II       {row.ii} (RecMII {row.rec_mii}, ResMII {row.res_mii}), {row.ii_per_iteration:.3g} an iteration",
-            f"  graph    {row.ops} operations, unrolled by {row.unroll_factor}, mapped in {row.map_seconds:.2f} s",
+            f"  II       {row.ii} (RecMII {row.rec_mii}, ResMII {row.res_mii}), "
+            f"{row.ii_per_iteration:.3g} an iteration",
+            f"  graph    {row.ops} operations, unrolled by {row.unroll_factor}, "
+            f"mapped in {row.map_seconds:.2f} s",
             f"  in use   {row.fu_utilization:.0%} of tile slots, {row.link_utilization:.0%} of link slots",
             f"  limit    {str(row.limit).replace('_', ' ')}: {row.limit_detail}",
         ]

@@ -87,9 +87,8 @@ def test_a_sum_over_a_nest_is_one_phi_and_one_add():
     ("update", "cycles"), [("s += a[i] * a[i]", 2), ("s ^= a[i]", 2), ("s = a[i] > s ? a[i] : s", 3)]
 )
 def test_unrolling_an_integer_reduction_does_not_lengthen_its_recurrence(update, cycles):
-    source = (
-        f"int kernel(const int a[40], int n) {{ int s = 0; for (int i = 0; i < n; i++) {update}; return s; }}"
-    )
+    loop = f"for (int i = 0; i < n; i++) {update};"
+    source = f"int kernel(const int a[40], int n) {{ int s = 0; {loop} return s; }}"
     plain = variants(source, [list(range(40)), 37], unroll=5)[0]
     assert (recurrence(plain), plain.run.waves) == (cycles, 8)
 

@@ -12,7 +12,7 @@ from neura.passes.optimise.comparisons import FLOAT_INVERSE, INVERSE
 from neura.passes.optimise.conditions import Conditions, Waves
 
 FAN_IN = 3
-"""Routed operands to give an operation. A fourth is legal, but a corner tile with one register file cannot take it."""
+"""Routed operands for one operation. A fourth is legal, but too many for a corner with one register file."""
 
 
 class Wire(NamedTuple):
@@ -115,7 +115,7 @@ class Circuit:
         return self.op("icmp", I1, [wire, self.immediate(Const(I1, 0))], cmpType="eq")
 
     def needed(self, factors: Factors, care: Waves) -> list[Wire]:
-        """Enough of `factors` to tell, in the waves of `care`, whether they all hold. Early ones are preferred."""
+        """Enough of `factors`, earlier ones for choice, to tell whether they all hold where it matters."""
         before = [care]
         for factor in factors:
             before.append(before[-1] & factor.true)
@@ -155,7 +155,7 @@ class Circuit:
         return signal if care & signal.valid <= signal.true else self._grant(signal, signal)
 
     def gate(self, wire: Wire, factors: Factors, care: Waves, urgent: bool = False) -> Wire:
-        """`wire`, valid only where `factors` hold. `urgent` spends an operation to save the last one a cycle."""
+        """`wire`, valid only where `factors` hold. `urgent` spends an operation to save a cycle."""
         needed = sorted(self.needed(factors, care & wire.valid), key=lambda factor: factor.depth)
         if self.once in needed and self.once.true <= wire.valid:
             needed.remove(self.once)

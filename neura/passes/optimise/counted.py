@@ -122,9 +122,8 @@ def _slack(test: Test, span: Linear, certain: bool, sums: Sums) -> int | None:
         # An unsigned count is tested for zero. A 64-bit one with its top bit set would never run out.
         (term,) = span.terms
         widened = sums.steps.get(term)
-        if widened and widened.name == "zext" and widened.operands[0] == found[1]:
-            margin = Linear({term: 1})
-        elif certain and term == found[1] and term.type.bits == 64:
+        narrow = widened and widened.name == "zext" and widened.operands[0] == found[1]
+        if narrow or (certain and term == found[1] and term.type.bits == 64):
             margin = Linear({term: 1})
     if not margin or not margin.terms:
         return None

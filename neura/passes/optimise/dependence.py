@@ -202,7 +202,7 @@ def _first_collision(level: _Level, a: _Access, b: _Access, iterations: range) -
 
 @cache
 def _moves(box: tuple[tuple[int, int], ...]) -> dict[int, int]:
-    """For (trips, stride) of each loop, outermost first: the fewest waves in which an address moves so far."""
+    """For each loop's (trips, stride), outermost first: the fewest waves in which an address moves so far."""
     moves: dict[int, int] = {}
     for waves in range(1, _HORIZON):
         ways = {(waves, 0)}

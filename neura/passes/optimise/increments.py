@@ -1,4 +1,4 @@
-"""Rewrites `c ? x + y : x` as `x + (c ? y : 0)` where `x` is carried, so that the choice leaves the recurrence."""
+"""Rewrites `c ? x + y : x` as `x + (c ? y : 0)` for a carried `x`: the choice leaves the recurrence."""
 
 from neura.ir import Operand, Value
 from neura.passes.optimise.nest import Item, Loop, Step, count_uses, loops, steps, tested

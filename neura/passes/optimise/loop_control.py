@@ -1,4 +1,4 @@
-"""Flattens what makes a loop go round: its counters, its carried values, and the signals for its start and end."""
+"""Flattens what makes a loop go round: counters, carried values, and the signals for its start and end."""
 
 from neura.ir import I1, I64, Const, Value
 from neura.passes.optimise.bindings import Binding, Bindings
@@ -35,7 +35,7 @@ class LoopControl:
         )
 
         self.again = self.circuit.reserve(I1)
-        """Holds in the wave after an iteration that is not the last, or after any if a counter tells them apart."""
+        """Holds in the wave after an iteration; unless a counter tells, only after one that goes on."""
         self.final = Value(I1)
         if loop.counter:
             self._start_counter(loop.counter)
@@ -157,7 +157,7 @@ class LoopControl:
         return Moment(self.begins, (*(region.running or ()), begin))
 
     def _origin(self) -> Region:
-        """The outermost counted loop that this one fills. After its entry, `again` marks every iteration here."""
+        """The outermost counted loop that this one fills: after its entry, `again` marks every iteration."""
         region = self.region
         while (
             (parent := region.parent)
@@ -169,7 +169,7 @@ class LoopControl:
         return region
 
     def _is_exact(self, carried: Carried) -> bool:
-        """Without a counter, an index that is valid only while its loop runs spares each access a predicate."""
+        """Without a counter, an index that is valid only while its loop runs spares the accesses a grant."""
         return not self.loop.counter and not self.region.waits and carried.value.type.kind != "float"
 
     def _start_carrying(self, carried: Carried) -> Wire:

@@ -33,7 +33,7 @@ class Plan:
 
     factors: Factors
     pause: int = 0
-    """Idle waves after each iteration of a loop that holds others. They spread its recurrence over more waves."""
+    """Idle waves after each iteration of a loop that holds others, which its recurrence can spread over."""
     forward: bool = False
     reuse: bool = False
     run: int = 4
@@ -60,7 +60,7 @@ class Optimiser:
         simplify(body)
 
     def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item]] | None:
-        """A dataflow function and its nest. None if the plan asks for a transformation that does not apply."""
+        """A dataflow function and its nest. None if the plan asks for something that does not apply."""
         body = nest.copy(self.body)
         if plan.forward and not forward_across_iterations(body):
             return None

@@ -116,12 +116,11 @@ def balance(body: list[Item], reassociate: bool, run: int) -> None:
         private: dict[Operand, Step] = {}  # steps of this stretch of the body that have one user
         balanced: list[Item] = []
         inner = {
-            operand
+            (operand, step.name)
             for step in items
-            if isinstance(step, Step) and step.name in _associative(reassociate)
+            if isinstance(step, Step)
             for operand in step.operands
             if uses[operand] == 1
-            for operand in [(operand, step.name)]
         }
         for item in items:
             if isinstance(item, Loop):
@@ -154,7 +153,8 @@ def _rebuild(
         depths[joined] = 1 + max(depths.get(left, 0), depths.get(right, 0))
         return joined
 
-    leaves = sorted(reversed(leaves), key=lambda leaf: depths.get(leaf, 0))
+    leaves.reverse()
+    leaves.sort(key=lambda leaf: depths.get(leaf, 0))
     early = [leaf for leaf in leaves if depths.get(leaf, 0) < _RECURRENT]
     products = [leaf for leaf in early if leaf in private and private[leaf].name == _PRODUCT.get(root.name)]
     parts = [leaf for leaf in leaves if leaf not in products]
@@ -176,7 +176,7 @@ def _rebuild(
 
 
 def span_nests(body: list[Item]) -> None:
-    """An accumulator that an outer loop only hands from one run of its inner loop to the next needs one `phi`."""
+    """An accumulator that an outer loop only hands from one inner run to the next needs just one `phi`."""
     uses = count_uses(body)
     for outer in loops(body):
         inside = [item for item in outer.body if isinstance(item, Loop)]

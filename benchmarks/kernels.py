@@ -1,0 +1,84 @@
+"""Cycles of the bundled kernels beside upstream's, and how long the flow takes. Writes docs/cycles.md."""
+
+import csv
+from pathlib import Path
+from statistics import geometric_mean, median
+from time import perf_counter
+
+from arch_space.build import build_array
+from neura import flow, kernels
+from neura.options import CompileOptions
+
+HERE = Path(__file__).resolve().parent
+PARALLEL = ("axpy", "conv3x3", "dct8", "gemm", "gemv", "jacobi2d", "relu", "sobel")
+SETTINGS = {
+    "`baseline`": (4, CompileOptions("baseline")),
+    "`full`, `unroll: 1`": (4, CompileOptions(unroll=1)),
+    "`full`": (4, CompileOptions()),
+    "`full` on 8×8": (8, CompileOptions()),
+}
+PAGE = """# Cycles of the bundled kernels
+
+`python benchmarks/kernels.py` writes this page. Our cycles are the simulator's, on each kernel's bundled
+inputs, and every run is verified. The array is upstream's 4×4 mesh unless a column says otherwise.
+
+Upstream has no simulator, so its cycles are `(waves - 1) × II` plus the length of its schedule, at commit
+02ca318 after clang `-O3` without vectorising or unrolling. That flatters it, since it does not order memory
+accesses. A dash is a kernel that it cannot lower or map.
+
+{table}
+
+| Figure | Measured | Target |
+|---|---:|---:|
+{figures}
+
+Speed-ups are geometric means over the kernels that upstream maps. The parallel kernels are {parallel}.
+"""
+
+
+def measure(name: str, side: int, options: CompileOptions) -> tuple[int, float]:
+    start = perf_counter()
+    row = flow.run(kernels.bundled(name), build_array(side, side), options).evaluation
+    if not (row.verified and row.cycles):
+        raise SystemExit(f"{name}: {row.status}: {row.message}")
+    return row.cycles, perf_counter() - start
+
+
+def main() -> None:
+    with (HERE / "upstream_kernels.csv").open() as table:
+        upstream = {row["name"]: int(row["upstream_cycles"]) for row in csv.DictReader(table)}
+    names = [name for name in kernels.names() if kernels.bundled(name).inputs]
+    flow.warm_up()
+    runs = [{name: measure(name, *setting) for name in names} for setting in SETTINGS.values()]
+    columns = _, rolled, full, large = [{name: cycles for name, (cycles, _) in run.items()} for run in runs]
+
+    rows = [["Kernel", "Upstream", *SETTINGS, "Speed-up"], ["---", *["---:"] * (len(SETTINGS) + 2)]]
+    for name in names:
+        theirs = [f"{upstream[name]:,}", f"{upstream[name] / full[name]:.1f}×"] if name in upstream else "––"
+        rows.append([name, theirs[0], *(f"{column[name]:,}" for column in columns), theirs[1]])
+    figures = {
+        "Speed-up over upstream": (geometric_mean(upstream[n] / full[n] for n in upstream), "≥ 4"),
+        "The same with `unroll: 1`": (geometric_mean(upstream[n] / rolled[n] for n in upstream), "≥ 2.5"),
+        "Least speed-up of any kernel": (min(upstream[n] / full[n] for n in upstream), "≥ 1"),
+        "Speed-up from 4×4 to 8×8, parallel kernels": (
+            geometric_mean(full[n] / large[n] for n in PARALLEL),
+            "≥ 1.5",
+        ),
+        "Greatest slow-down from 4×4 to 8×8": (max(large[n] / full[n] for n in names), "≤ 1.05"),
+    }
+    page = PAGE.format(
+        table="\n".join(f"| {' | '.join(row)} |" for row in rows),
+        figures="\n".join(
+            f"| {what} | {value:.2f} | {target} |" for what, (value, target) in figures.items()
+        ),
+        parallel=", ".join(PARALLEL),
+    )
+    (HERE.parent / "docs" / "cycles.md").write_text(page, encoding="utf-8")
+    seconds = [seconds for _, seconds in runs[2].values()]
+    print(
+        f"{page}\nwhole flow, warm: median {median(seconds):.2f} s (target 1 s), slowest {max(seconds):.2f} s"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import json
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from support import SHARED, needs_shared
+from support.sources import load
+
+from arch_space.build import build_array
+from arch_space.files import load_array
+from neura import flow, kernels
+from neura.frontend.inputs import state_json
+from neura.frontend.load import load_kernel
+from neura.options import CompileOptions, MapOptions
+
+SMALL = [name for name in kernels.names() if kernels.bundled(name).inputs]
+MESH = build_array()
+
+
+@cache
+def kernel(name):
+    return load_kernel(kernels.bundled(name))
+
+
+def evaluate(loaded, array=MESH, **options):
+    compiled = flow.compile_kernel(loaded, CompileOptions(**options), flow.Target.of(array))
+    return flow.evaluate(compiled, array, MapOptions())
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_a_bundled_kernel_verifies_and_beats_plain_flattening(name):
+    compiled = flow.compile_kernel(kernel(name), CompileOptions(), flow.Target.of(MESH))
+    full = flow.evaluate(compiled, MESH, MapOptions()).evaluation
+    plain = evaluate(kernel(name), opt="baseline").evaluation
+    assert (full.status, full.verified, plain.status, plain.verified) == ("ok", True, "ok", True)
+    assert (full.waves - 1) * full.ii < full.cycles <= plain.cycles
+    least = flow.bound(compiled, MESH)
+    assert least.cycles <= full.cycles and least.ii_per_iteration <= full.ii_per_iteration
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["fft", "sobel", "spmv", "gcd"])
+def test_the_referee_accepts_the_mapping_and_the_results_are_gccs(name, tmp_path):
+    arch = SHARED / "arch" / "king4x4.yaml"
+    outcome = evaluate(kernel(name), load_array(arch))
+    assert state_json(outcome.state) == json.loads((SHARED / "kernels" / f"{name}.expected.json").read_text())
+    flow.write_outputs(outcome, tmp_path)
+    referee = [sys.executable, SHARED / "tools" / "check_mapping.py", tmp_path / "mapped.mlir", arch]
+    assert (
+        subprocess.run(referee, capture_output=True, text=True).stdout
+        == f"II {outcome.evaluation.ii}: legal\n"
+    )
+
+
+def test_a_row_is_the_same_after_the_compiled_kernel_has_been_sent_elsewhere():
+    compiled = flow.compile_kernel(kernel("spmv"), CompileOptions(), flow.Target.of(MESH))
+    copies = compiled, pickle.loads(pickle.dumps(compiled))
+    here, there = (replace(flow.evaluate(c, MESH, MapOptions()).evaluation, map_seconds=0) for c in copies)
+    assert here == there
+
+
+def test_a_wrong_reference_is_a_mismatch():
+    wrong = replace(
+        kernel("fir"), expected=replace(kernel("fir").expected, returned=kernel("fir").expected.returned + 1)
+    )
+    row = evaluate(wrong).evaluation
+    assert (row.status, row.verified) == ("mismatch", False)
+    assert row.message == "in the interpreter, the return value is 29920, not 29921"
+
+
+def test_a_larger_array_takes_a_larger_unroll_factor_and_fewer_cycles():
+    small, large = (evaluate(kernel("conv3x3"), build_array(side, side)).evaluation for side in (2, 6))
+    assert large.unroll_factor > small.unroll_factor and 3 * large.cycles < small.cycles
+    assert large.ii_per_iteration == large.ii / large.unroll_factor
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "message"),
+    [
+        ("nbody", {"float_bits": 32}, "needs 64-bit floats, the array's have 32 bits"),
+        ("fir", {"word_bits": 16}, "needs 32-bit integers, the array's words have 16 bits"),
+        ("fir", {"memory_bytes": 256}, "needs 512 bytes of scratchpad, the array has 256"),
+        ("gcd", {"dividers": "none"}, "no tile has `div`"),
+        ("floyd", {"config_words": 4}, "needs II 5, the array has 4 configuration words"),
+    ],
+)
+def test_a_design_that_cannot_hold_a_kernel_says_why(name, array, message):
+    row = evaluate(kernel(name), build_array(**array)).evaluation
+    assert (row.status, row.message, row.verified, row.cycles) == ("unmappable", message, False, None)
+
+
+def test_indices_fit_any_word(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy = load(
+        "void kernel(const char a[300], char b[300]) { for (long i = 0; i < 300; i++) b[i] = a[i] ^ 1; }"
+    )
+    assert evaluate(copy, build_array(word_bits=8)).evaluation.verified
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "limit"),
+    [
+        ("histogram", MESH, "recurrence"),
+        ("fir", build_array(memory_tiles="left"), "memory_ports"),
+        ("dct8", MESH, "unit"),
+    ],
+)
+def test_a_row_says_what_limits_it(name, array, limit):
+    assert evaluate(kernel(name), array, unroll=8 if name == "fir" else 1).evaluation.limit == limit

@@ -221,7 +221,7 @@ def test_math_calls():
         void kernel(double x, float y, int n, double out[12]) {
           double r[] = {exp(x), pow(2, x), atan2(x, y), erf(x), tanhf(y), sinf(y) + cosf(y), log10(x),
                         floor(-x), lround(x), abs(n),
-                        isnan(x) + 2 * isinf(x / 0) + 4 * !!signbit(y), sqrtf(-y)};
+                        (isfinite(y) ? isnan(x) : 9) + 2 * isinf(x / 0) + 4 * !!signbit(y), sqrtf(-y)};
           for (int i = 0; i < 12; i++) out[i] = r[i];
         }"""
     x, y = 2.5, -0.25

@@ -56,6 +56,10 @@ NUMBER = "is not a number of at most 64 bits"
         ),
         ("double f(double x) { return x * 0.1L; }", "5: 80-bit floats are not supported"),
         ("long f(long x) { return (__int128)x * x >> 64; }", "5: 128-bit integers are not supported"),
+        (
+            "int f(int n) { void *t[] = {&&a, &&b}; goto *t[n]; a: return 1; b: return 2; }",
+            "5: the LLVM constant 'blockaddress' is not supported",
+        ),
         ('void f() { __asm__("nop"); }', "5: an array cannot run inline assembly"),
         (
             "int f(int n) {\n int t[n]; for (int i = 0; i < n; i++) t[i] = i; return t[n / 2]; }",
@@ -137,6 +141,7 @@ def test_the_place_is_in_the_users_code():
             [0],
             "as native code, 'f' fails the assertion 'n > 0' at line 6",
         ),
+        ("void f(int n) { if (!n) exit(2); }", [0], "as native code, 'f' exits with status 2"),
         ("void f(int n) { if (!n) abort(); }", [0], "as native code, 'f' aborts"),
     ],
 )

@@ -18,16 +18,12 @@ HINTS = re.compile(
 )
 """Intrinsics that compute nothing."""
 
-_FAILURES = ("__assert_fail", "abort")
-_LEFT_TO_LLVM = ("abs", "labs", "llabs", "isdigit", "isascii", *BULK)
 _INPUT_OUTPUT = re.compile(
     r"v?[fs]?n?(printf|scanf)|f?(put|get)(s|c|char)|f?(open|close|read|write|flush|seek)|perror|std(in|out|err)"
     r"|std::(basic_[io]stream|ios_base|c(out|err|in)).*"
 )
 _ALLOCATION = re.compile(r"(m|c|re|aligned_)alloc|posix_memalign|free|new|delete")
-_MATH = re.compile(
-    r"(a?(sin|cos|tan)h?|cbrt|hypot|expm1|log1p|logb|erfc|[lt]gamma|fma|fmod|modf|frexp|remainder)f?"
-)
+_MATH = re.compile(r"(hypot|fmod|i?logb|[lt]gamma|fma|modf|frexp|remainder|nextafter|exp10|cabs)f?")
 
 
 def operation(callee: str) -> str:
@@ -57,7 +53,10 @@ def refusal(name: str) -> str:
 
 
 def refuse_impossible_calls(module: Module, kernel: str) -> None:
-    """Looks at the kernel as it was written: LLVM renames some calls, and hides others."""
+    """Recursion, I/O and allocation, in the kernel as it was written: LLVM renames some, and hides others.
+
+    Other undefined functions matter only if they outlive LLVM, as many are in macros' dead branches.
+    """
     cleared: set[str] = set()
 
     def visit(function: str, callers: tuple[str, ...], site: str) -> None:
@@ -70,15 +69,14 @@ def refuse_impossible_calls(module: Module, kernel: str) -> None:
                     )
                 if name in module.functions and name not in cleared:
                     visit(name, (*callers, name), place)
-                elif not _available(module, name):
+                elif name not in module.functions and _is_system_call(module, name):
                     raise CompileError(f"{place}: {refusal(name)}")
         cleared.add(function)
 
     visit(kernel, (kernel,), str(module.path))
 
 
-def _available(module: Module, name: str) -> bool:
-    if name in module.variables:
-        return module.variables[name].defined
-    known = name in module.functions or name in _FAILURES or name in _LEFT_TO_LLVM
-    return known or name.startswith("llvm.") or expansion(name) is not None
+def _is_system_call(module: Module, name: str) -> bool:
+    if name in module.variables and module.variables[name].defined:
+        return False
+    return any(pattern.fullmatch(demangled(name)) for pattern in (_INPUT_OUTPUT, _ALLOCATION))

@@ -31,6 +31,7 @@ def main() -> int:
     left, right, expected = (x.reshape(shape).copy() for x, shape in zip(inputs.args, SHAPES, strict=True))
     for column, row in zip(left.T, right, strict=True):  # in the kernel's order, so that it rounds alike
         expected += np.outer(column, row)
+    clock = time.perf_counter()
 
     def agrees(what: str, state: State) -> bool:
         nonlocal clock
@@ -40,7 +41,6 @@ def main() -> int:
         )
         return same
 
-    clock = time.perf_counter()
     (function,) = read_functions(PATH)
     checks = [agrees("control flow", control_flow.interpret(function, inputs).state)]
     graph, array = Graph.of(baseline(function)), build_array()

@@ -8,14 +8,14 @@ from arch_space.errors import unknown
 from neura.dialect.syntax import BASE_SLOTS
 from neura.dialect.write import plain_dtype, type_text
 from neura.ir import Function, Op, Operand, Value
-from neura.ir.opcodes import CASTS, MATH, PHIS, RETURNS
+from neura.ir.opcodes import CASTS, DIVISIONS, MATH, PHIS, RETURNS
 from neura.passes.live_in import live_ins
-from neura.passes.normalise import LOOSE_PREDICATES
+from neura.passes.normalise import ARITHMETIC, LOOSE_PREDICATES
 
 _ONE_TYPE = PHIS | {
     *MATH,
-    *("add", "sub", "mul", "div", "rem", "udiv", "urem", "and", "or", "xor", "mul_add"),
-    *("fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "fsqrt", "fmin", "fmax", "fmul_fadd", "fadd_fadd"),
+    *ARITHMETIC,
+    *("fneg", "fabs", "fsqrt", "fmin", "fmax", "fadd_fadd"),
     *("vadd", "vmul", "vfadd", "vfmul", "constant", "grant_once", "grant_always", "data_mov", "ctrl_mov"),
 }
 INT_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -32,19 +32,9 @@ _CHOICES = {
     "loop_control": ("iterationType", ("increment", "decrement")),
 }
 _INTEGER = (
-    "rem",
-    "udiv",
-    "urem",
-    "and",
-    "or",
-    "xor",
-    "shl",
-    "lshr",
-    "ashr",
-    "not",
-    "vadd",
-    "vmul",
-    "vector.reduce.add",
+    *DIVISIONS,
+    *("and", "or", "xor", "shl", "lshr", "ashr", "not"),
+    *("vadd", "vmul", "vector.reduce.add"),
 )
 _FLOAT = (*MATH, *(name for name in _ONE_TYPE if name.startswith(("f", "vf"))))
 _KINDS = {

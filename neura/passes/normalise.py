@@ -5,21 +5,8 @@ from neura.ir.opcodes import CASTS
 
 LOOSE_PREDICATES = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge"}
 _ON_FLOATS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "mul_add": "fmul_fadd"}
-_SAME_WIDTH = {
-    *_ON_FLOATS,
-    *_ON_FLOATS.values(),
-    "rem",
-    "udiv",
-    "urem",
-    "and",
-    "or",
-    "xor",
-    "shl",
-    "lshr",
-    "ashr",
-    "icmp",
-    "fcmp",
-}
+ARITHMETIC = frozenset([*_ON_FLOATS, *_ON_FLOATS.values(), "rem", "udiv", "urem", "and", "or", "xor"])
+_SAME_WIDTH = ARITHMETIC | {"shl", "lshr", "ashr", "icmp", "fcmp"}
 
 
 def normalise(function: Function) -> None:

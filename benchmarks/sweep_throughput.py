@@ -81,9 +81,7 @@ def driver():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
     print(f"results a second, over {len(stamps):,}: {rate(stamps, 0.02, 1):.0f} (target: 500 or more)")
     print(f"results a second of the driver's processor time: {rate(stamps, 0.02, 1, clock=1):.0f}")
-    print(
-        f"last tenth against second tenth: {rate(stamps, 0.9, 1) / rate(stamps, 0.1, 0.2):.2f} (target: about 1)"
-    )
+    print(f"late against early rate: {rate(stamps, 0.9, 1) / rate(stamps, 0.1, 0.2):.2f} (target: about 1)")
     print(f"driver's peak memory: {peak:.0f} MB (target: under 1024)")
 
 

@@ -23,9 +23,11 @@ def compile_kernel(options: CompileOptions, target: flow.Target, kernel: Kernel)
 def outcome(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> flow.Outcome:
     options = with_plugin(replace(design.map_options, seed=seed), plugin)
     result = flow.evaluate(compiled, design.array, options)
-    # A row must not tell where this machine keeps its copy of a plug-in.
-    message = result.evaluation.message.replace(options.mapper, design.parameters["mapper"])
-    return replace(result, evaluation=replace(result.evaluation, message=message))
+    # A result must not tell where this machine keeps its copy of a plug-in.
+    name = design.parameters["mapper"]
+    message = result.evaluation.message.replace(options.mapper, name)
+    mapped = result.mapped and replace(result.mapped, mapper=name)
+    return replace(result, evaluation=replace(result.evaluation, message=message), mapped=mapped)
 
 
 def evaluate(design: Design, seed: int, plugin: Plugin | None, compiled: flow.Compiled) -> Evaluation:

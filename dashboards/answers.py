@@ -22,11 +22,13 @@ MOST_OVERVIEW_ROWS = 20
 class Answers:
     sweep: Sweep
     form: Literal["table", "json", "csv"] = "table"
+    extra: Sequence[Constraint] = ()
+    """The query's own constraints."""
 
-    def front(self, objectives: Sequence[Measure], extra: Sequence[Constraint]) -> None:
-        rows = front.pareto(self.sweep, objectives, extra)
+    def front(self, objectives: Sequence[Measure]) -> None:
+        rows = front.pareto(self.sweep, objectives, self.extra)
         if rows.empty:
-            raise NoDesign(front.why_none(self.sweep, extra))
+            raise NoDesign(front.why_none(self.sweep, self.extra))
         if not self._as_data(records(rows.reset_index()), rows.reset_index()):
             self._front_table(rows, tuple(objectives or self.sweep.objectives), len(rows))
 
@@ -37,22 +39,24 @@ class Answers:
         else:
             self._front_table(rows, self.sweep.objectives, MOST_OVERVIEW_ROWS)
 
-    def best(self, objective: Measure | None, extra: Sequence[Constraint]) -> None:
-        design_id = front.best(self.sweep, objective, extra)
+    def best(self, objective: Measure | None) -> None:
+        design_id = front.best(self.sweep, objective, self.extra)
         if not self._as_data(self._record(design_id), self.sweep.designs.loc[[design_id]].reset_index()):
             rule = front.rule([objective] if objective else self.sweep.objectives)
-            among = count(len(front.feasible(self.sweep, extra)), "feasible design")
-            limits = listed([str(each) for each in front.in_force(self.sweep, extra)])
+            among = count(len(front.feasible(self.sweep, self.extra)), "feasible design")
+            limits = listed([str(each) for each in front.in_force(self.sweep, self.extra)])
             print_text(f"{capital(rule)} of {among}{f' ({limits})' if limits else ''}:\n")
             self._design_tables(design_id)
 
-    def design(self, design_id: str) -> None:
+    def design(self, design: str) -> None:
+        design_id = front.resolve(self.sweep, design)
         rows = kernels.kernels_of(self.sweep, design_id).reset_index()
         if not self._as_data(self._record(design_id) | {"kernels": records(rows)}, rows):
             self._design_tables(design_id)
 
     def comparison(self, first: str, second: str) -> None:
         sweep = self.sweep
+        first, second = (front.resolve(sweep, each) for each in (first, second))
         rows = kernels.compare(sweep, first, second)
         if self._as_data(
             {"a": self._record(first), "b": self._record(second), "kernels": records(rows)}, rows
@@ -81,6 +85,9 @@ class Answers:
         if self.form != "table":
             sys.stdout.write(json_text(value) + "\n" if self.form == "json" else csv_text(rows))
         return self.form != "table"
+
+    extra: Sequence[Constraint] = ()
+    """The query's own constraints."""
 
     def _record(self, design_id: str) -> dict[str, Any]:
         return records(self.sweep.designs.loc[[design_id]].reset_index())[0]

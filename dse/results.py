@@ -42,11 +42,11 @@ class Results:
     replace its bounds of the same kind.
     """
 
-    def __init__(self, stores: Sequence[Store], evaluation_columns: list[str] | None = None) -> None:
+    def __init__(self, stores: Sequence[Store]) -> None:
         self._stores = stores
         self.designs = read_tables(stores, "designs")
         """A row for each design."""
-        self.evaluations = read_tables(stores, "evaluations", evaluation_columns)
+        self.evaluations = read_tables(stores, "evaluations")
         """A row for each design, kernel and seed."""
 
     @cached_property
@@ -163,7 +163,7 @@ class Results:
         return Findings(self.sweep)
 
     def _id(self, design: str) -> str:
-        return front.best(self.sweep) if design == "best" else self.sweep.find(design)
+        return front.resolve(self.sweep, design)
 
 
 def write_page(html: str, path: Location | None, folder: Folder, name: str) -> str:

@@ -68,6 +68,11 @@ def best(sweep: Sweep, objective: Measure | None = None, extra: Sequence[Constra
     return recommend(pareto(sweep, extra=extra), sweep.objectives)
 
 
+def resolve(sweep: Sweep, design: str) -> str:
+    """The id of a design given by its id, the start of it, or `best`."""
+    return best(sweep) if design == "best" else sweep.find(design)
+
+
 def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
     """The design nearest the ideal one, with each objective's logarithm scaled to 0..1 over the front.
 
@@ -91,7 +96,9 @@ def rule(objectives: Sequence[Measure]) -> str:
 def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
     """For a sweep with no feasible design: what stands in the way, and the nearest miss."""
     if sweep.designs.empty:
-        return "no design has finished yet"
+        return (
+            "no design has finished yet" if sweep.progress else "the sweep ended without evaluating a design"
+        )
     if sweep.measured.empty:
         failed = sweep.evaluations[sweep.evaluations["status"] != "ok"]
         worst = failed.groupby(["kernel", "status"])["design_id"].nunique()

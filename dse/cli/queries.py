@@ -48,11 +48,11 @@ def pareto(
 
     Example: dse pareto results/quickstart --where topology=mesh
     """
-    constraints = _constraints(most, least, where)
-    with _answering(folders, as_json, as_csv) as (_, answers):
-        from dse.reading import read_constraints, read_objective
+    from dse.reading import read_objective
 
-        answers.front([read_objective(name) for name in objective or ()], read_constraints(constraints))
+    objectives = [read_objective(name) for name in objective or ()]
+    with _answering(folders, as_json, as_csv, _constraints(most, least, where)) as answers:
+        answers.front(objectives)
 
 
 def best(
@@ -71,11 +71,11 @@ def best(
 
     Example: dse best results/quickstart --objective cycles --max area_mm2=2
     """
-    constraints = _constraints(most, least, where)
-    with _answering(folders, as_json, as_csv) as (_, answers):
-        from dse.reading import read_constraints, read_objective
+    from dse.reading import read_objective
 
-        answers.best(read_objective(objective) if objective else None, read_constraints(constraints))
+    chosen = read_objective(objective) if objective else None
+    with _answering(folders, as_json, as_csv, _constraints(most, least, where)) as answers:
+        answers.best(chosen)
 
 
 def compare(
@@ -89,8 +89,8 @@ def compare(
 
     Example: dse compare results/quickstart best 3fa9
     """
-    with _answering([folder], as_json, as_csv) as (results, answers):
-        answers.comparison(results.design(first)["design_id"], results.design(second)["design_id"])
+    with _answering([folder], as_json, as_csv, {}) as answers:
+        answers.comparison(first, second)
 
 
 def show(
@@ -103,8 +103,8 @@ def show(
 
     Example: dse show results/quickstart best
     """
-    with _answering([folder], as_json, as_csv) as (results, answers):
-        answers.design(results.design(design)["design_id"])
+    with _answering([folder], as_json, as_csv, {}) as answers:
+        answers.design(design)
 
 
 def report(folders: Folders, output: Page = None) -> None:
@@ -156,21 +156,26 @@ def print_front(results: "Results") -> None:
 
 
 @contextmanager
-def _answering(folders: list[str], as_json: bool, as_csv: bool) -> Iterator[tuple["Results", "Answers"]]:
+def _answering(
+    folders: list[str], as_json: bool, as_csv: bool, constraints: dict[str, Any]
+) -> Iterator["Answers"]:
     if as_json and as_csv:
         raise InputError("give --json or --csv, not both")
+    from dashboards.analysis.front import NoDesign
     from dashboards.analysis.kernels import COLUMNS
     from dashboards.answers import Answers
-    from dse.results import NoDesign, Results
+    from dashboards.terminal import print_text
+    from dse.reading import as_sweep, read_constraints, read_tables
     from dse.store import Store
 
-    results = Results(
-        [Store.open(folder) for folder in folders], COLUMNS
-    )  # reading is most of a query's time
+    extra = read_constraints(constraints)
+    stores = [Store.open(folder) for folder in folders]
+    # Reading is most of a query's time, so it takes only the columns that it needs.
+    sweep = as_sweep(stores, read_tables(stores, "designs"), read_tables(stores, "evaluations", COLUMNS))
     try:
-        yield results, Answers(results.sweep, "json" if as_json else "csv" if as_csv else "table")
+        yield Answers(sweep, "json" if as_json else "csv" if as_csv else "table", extra)
     except NoDesign as error:
-        typer.echo(str(error), err=True)
+        print_text(str(error), stderr=True)
         raise typer.Exit(1) from None
 
 

@@ -28,10 +28,6 @@ class _Recipe:
     """For the elements of integer arrays."""
 
 
-def generate_inputs(params: Sequence[Param], seed: int = 0) -> State:
-    return Generator(params, seed).first()
-
-
 class Generator:
     def __init__(
         self,

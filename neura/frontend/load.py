@@ -40,7 +40,7 @@ def load_kernel(source: KernelSource) -> Kernel:
     function, inputs = translation.function, find_inputs(source, translation)
     try:
         # The interpreter goes first: it names the line of a fault that native code may not even notice.
-        run = interpret(function, inputs.state)
+        run = inputs.run or interpret(function, inputs.state)
         expected = run_native(translation.module, translation.prototype.symbol, function, inputs.state)
     except Trap as trap:
         raise inputs.trap(source, trap) from None

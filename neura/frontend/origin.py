@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from neura.frontend.translate import Translation
 from neura.options import KernelSource
 from neura.state import State
 
+if TYPE_CHECKING:
+    from neura.execution.control_flow import Run
+
 _TRIAL_ITERATIONS = 20_000_000
 
 
@@ -26,6 +30,8 @@ class Inputs:
     origin: str
     """Reads on from "inputs from"."""
     advice: str = ""
+    run: "Run | None" = None
+    """The interpreter's, if choosing the inputs already took one."""
 
     def trap(self, source: KernelSource, cause: object) -> Trap:
         return Trap(f"{source.path}: {cause} (inputs from {self.origin}{self.advice})")
@@ -45,9 +51,8 @@ def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
         raise Trap(f"{source.path}: the code that initialises its globals {failure}") from None
     if not source.inputs:
         advice = "; give inputs in a file, or their ranges in an '// inputs:' comment"
-        return Inputs(
-            _generated(source, translation, constructed), f"seed {source.input_seed}{remark}", advice
-        )
+        state, run = _generated(source, translation, constructed)
+        return Inputs(state, f"seed {source.input_seed}{remark}", advice, run)
     return Inputs(_over(constructed, _from_file(source, translation)), str(source.inputs))
 
 
@@ -82,15 +87,15 @@ def _hints(source: KernelSource, translation: Translation) -> dict[str, Hint]:
 
 def _generated(
     source: KernelSource, translation: Translation, constructed: Mapping[str, np.ndarray]
-) -> State:
+) -> "tuple[State, Run | None]":
     from neura.execution.control_flow import MAX_ITERATIONS, interpret  # numba takes long to import
 
-    function, limit = translation.function, MAX_ITERATIONS
+    function, limit, run = translation.function, MAX_ITERATIONS, None
 
     def runs(state: State) -> bool:
-        nonlocal limit
+        nonlocal limit, run
         try:
-            interpret(function, _over(constructed, state), max_iterations=limit)
+            run = interpret(function, _over(constructed, state), max_iterations=limit)
         except Trap:
             return False
         finally:
@@ -101,9 +106,10 @@ def _generated(
     lengths, hints = translation.prototype.lengths, _hints(source, translation)
     generator = Generator(function.params, source.input_seed, lengths, hints, variables)
     try:
-        return _over(constructed, generator.best(runs))
+        state = generator.best(runs)
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from None
+    return _over(constructed, state), run  # the best inputs are the last that ran
 
 
 def _over(constructed: Mapping[str, np.ndarray], state: State) -> State:

@@ -30,7 +30,9 @@ def load(text, args=None, **options):
 def checked(source):
     """The kernel, whose graph must give what the unoptimised native code gives."""
     kernel = load_kernel(source)
-    assert difference(kernel.expected, interpret(kernel.function, kernel.inputs).state) is None
+    run = interpret(kernel.function, kernel.inputs)
+    assert difference(kernel.expected, run.state) is None
+    assert kernel.block_counts == run.block_counts
     return kernel
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 from arch_space.activity import Activity
 
 Status = Literal["ok", "unmappable", "not_found", "compile_error", "mismatch", "timeout", "crashed"]
+UNDECIDED: tuple[Status, ...] = ("not_found", "timeout", "crashed")
+"""A row with one of these says nothing about whether the design can run the kernel."""
 Limit = Literal["recurrence", "unit", "memory_ports", "routing", "registers", "config_words"]
 
 

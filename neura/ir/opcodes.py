@@ -21,7 +21,9 @@ MATH = (
     *("exp", "exp2", "log", "log2", "log10", "pow", "sin", "cos", "tan", "tanh", "erf"),
     *("atan", "atan2", "floor", "ceil", "round", "trunc"),
     *("asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh", "cbrt", "expm1", "log1p", "erfc"),
+    *("hypot", "fmod"),
 )
+BINARY_MATH = frozenset({"pow", "atan2", "hypot", "fmod"})
 CASTS = ("trunc", "sitofp", "uitofp", "fptosi", "fptoui", "fpext", "fptrunc", "bitcast")
 
 _OPERATIONS_BY_UNIT = {

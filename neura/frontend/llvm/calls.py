@@ -23,7 +23,7 @@ _INPUT_OUTPUT = re.compile(
     r"|std::(basic_[io]stream|ios_base|c(out|err|in)).*"
 )
 _ALLOCATION = re.compile(r"(m|c|re|aligned_)alloc|posix_memalign|free|new|delete")
-_MATH = re.compile(r"(hypot|fmod|i?logb|[lt]gamma|fma|modf|frexp|remainder|nextafter|exp10|cabs)f?")
+_MATH = re.compile(r"(i?logb|[lt]gamma|fma|modf|frexp|remainder|nextafter|exp10|cabs)f?")
 
 
 def operation(callee: str) -> str:

@@ -1,7 +1,6 @@
 """How far designs fall short of their bounds, learned from those that were evaluated."""
 
 from collections import deque
-from functools import lru_cache
 
 import numpy as np
 
@@ -24,7 +23,7 @@ def _prior(name: str) -> tuple[float, float]:
 
 class Forecast:
     def __init__(self, outlooks: Outlooks) -> None:
-        self._outlook_of = lru_cache(maxsize=4 * _MEMORY)(outlooks.of)
+        self._outlook_of = outlooks.of
         self._priors = np.array([_prior(name) for name in outlooks.names]).T
         self._results: deque[tuple[Point, np.ndarray | None]] = deque(maxlen=_MEMORY)
         self._models: tuple[Regression, Regression] | None = None

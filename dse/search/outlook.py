@@ -18,6 +18,7 @@ from neura.evaluation import Bound
 
 _ROUTING = ("topology", "link_latency", "registers")
 _SMALLEST = 1e-4
+_ARRAY_FEATURES = 4
 
 
 class Outlook(NamedTuple):
@@ -36,9 +37,10 @@ class Outlooks:
         self._space = experiment.space
         self._bound = bound
         self._shared_bounds = lru_cache(maxsize=20_000)(self._bounds)
+        self.of = lru_cache(maxsize=4096)(self._of)
         self.names = tuple(dict.fromkeys([*experiment.objectives, *experiment.constraints]))
         self._signs = np.array([OBJECTIVES[name].sign for name in self.names])
-        self._axis_features = [
+        self.axis_features = [
             _axis_features(values, ordered)
             for values, ordered in zip(self._space.varied.values(), self._space.ordered, strict=True)
         ]
@@ -50,7 +52,7 @@ class Outlooks:
             [figures[name] + floor for name, floor in zip(self.names, floors, strict=True)]
         )
 
-    def of(self, point: Point) -> Outlook | None:
+    def _of(self, point: Point) -> Outlook | None:
         """None for a design on which some kernel cannot be mapped."""
         design = self._space.design(point)
         bounds = self._shared_bounds(_relaxed(design), design.architecture_yaml)
@@ -58,8 +60,16 @@ class Outlooks:
             return None
         array = design.array
         best = best_case(self._experiment, Hardware(array, self._experiment.cost), bounds)
-        features = [table[at] for table, at in zip(self._axis_features, point, strict=True)]
-        return Outlook(point, self.scores(best), np.concatenate([*features, _array_features(array, best)]))
+        return Outlook(point, self.scores(best), self._features(point, _array_features(array, best)))
+
+    def imagined(self, point: Point, best: np.ndarray, like: Outlook) -> Outlook:
+        """For a design that is not built, and whose array is taken to be like another's."""
+        return Outlook(point, best, self._features(point, like.features[-_ARRAY_FEATURES:]))
+
+    def _features(self, point: Point, of_array: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [*(table[at] for table, at in zip(self.axis_features, point, strict=True)), of_array]
+        )
 
     def _bounds(self, values: tuple[tuple[str, Any], ...], architecture: str | None) -> list[Bound] | None:
         design = Design(dict(values), architecture)
@@ -80,15 +90,17 @@ def _relaxed(design: Design) -> tuple[tuple[str, Any], ...]:
 def _axis_features(values: tuple[Any, ...], ordered: bool) -> np.ndarray:
     if not ordered:
         return np.eye(len(values))[:, :64] * 0.5
-    logs = np.log(np.array(values, dtype=float) + (values[0] == 0))
+    logs = np.log(np.array(values, dtype=float) + 0.5 * (values[0] == 0))
     return ((logs - logs[0]) / (logs[-1] - logs[0]))[:, None]
 
 
-def _array_features(array: Array, best: Row) -> list[float]:
+def _array_features(array: Array, best: Row) -> np.ndarray:
     tiles = len(array.tiles)
-    return [
-        0.4 * math.log(tiles),
-        0.4 * abs(math.log(array.rows / array.columns)),
-        0.8 * math.log(1 + len(array.links) / tiles),
-        1.0 * math.log(max(best["cycles"], 1)),
-    ]
+    return np.array(
+        [
+            0.4 * math.log(tiles),
+            0.4 * abs(math.log(array.rows / array.columns)),
+            0.8 * math.log(1 + len(array.links) / tiles),
+            1.0 * math.log(max(best["cycles"], 1)),
+        ]
+    )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dse.search.outlook import Outlook
+from dse.space import Point
 
 
 class Pool:
@@ -29,6 +30,14 @@ class Pool:
         if count >= len(self):
             return np.arange(len(self))
         return np.argpartition(-self.gains, count)[:count]
+
+    def shed(self, count: int) -> list[Point]:
+        """Keeps that many of the most promising, and gives the others."""
+        kept = np.zeros(len(self), dtype=bool)
+        kept[self.leaders(count)] = True
+        others = [outlook.point for outlook in self.outlooks[~kept]]
+        self.keep(kept)
+        return others
 
     def pop(self, at: int) -> Outlook:
         outlook: Outlook = self.outlooks[at]

@@ -1,0 +1,139 @@
+"""The spaces that the samplers are judged on, each evaluated in full once and then kept in a cache."""
+
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from arch_space.spec import Array
+from dse.experiment import Experiment, load_experiment
+from dse.objectives import design_row, evaluation_row
+from dse.search.outlook import Outlooks
+from dse.space import Design
+from neura import flow
+from neura.errors import Unmappable
+from neura.evaluation import Bound, Evaluation
+from neura.frontend.load import load_kernel
+from neura.ir.opcodes import UNITS
+from neura.options import CompileOptions
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "neura-dse" / "search"
+SPACES = {
+    "size, topology, registers": """
+        kernels: [fir, prefix_sum]
+        space:
+          rows: {low: 1, high: 6}
+          columns: {low: 1, high: 6}
+          topology: [ring, mesh, torus, two_hop_mesh, king_mesh]
+          registers: [1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64]
+    """,
+    "units and memory": """
+        kernels: [gemv, normalize]
+        space:
+          size: [2x3, 3x3, 3x4, 4x4]
+          memory_tiles: [left, left_top, border, all]
+          load_latency: [1, 2]
+          multipliers: [one_tile, one_column, checkerboard, all]
+          dividers: [one_tile, one_column, checkerboard, all]
+          floating_point: [one_tile, one_column, checkerboard, all]
+    """,
+    "all, with energy": """
+        kernels: [fir, axpy]
+        space:
+          size: [2x2, 2x3, 3x3, 3x4, 4x4, 4x5]
+          topology: [ring, mesh, torus, king_mesh]
+          registers: [4, 8, 16]
+          memory_tiles: [left, left_top, all]
+          multipliers: [one_tile, one_column, checkerboard, all]
+          floating_point: [one_tile, checkerboard, all]
+        objectives: [cycles, area_mm2, energy_nj]
+    """,
+}
+
+
+def experiment_of(text: str) -> Experiment:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "benchmark.yaml")).write_text(text)
+        return load_experiment(path)
+
+
+class Evaluator:
+    """The real flow, in this process."""
+
+    def __init__(self, experiment: Experiment, share: bool = True) -> None:
+        self.experiment = experiment
+        self._share = share
+        self._kernels = {entry.name: load_kernel(entry.source) for entry in experiment.kernels}
+        self._compiled = cache(self._compile)
+        self._done: dict[tuple[Any, ...], Evaluation] = {}
+
+    def _compile(self, kernel: str, options: CompileOptions, target: flow.Target) -> flow.Compiled:
+        return flow.compile_kernel(self._kernels[kernel], options, target)
+
+    def compile_for(self, design: Design) -> None:
+        for kernel in self._kernels:
+            self._compiled(kernel, design.compile_options, flow.Target.of(design.array))
+
+    def bound(self, design: Design, kernel: str) -> Bound:
+        array = design.array
+        return flow.bound(self._compiled(kernel, design.compile_options, flow.Target.of(array)), array)
+
+    def row(self, design: Design) -> dict[str, Any]:
+        cost = self.experiment.cost
+        rows = [evaluation_row(design, name, 0, self._evaluate(design, name), cost) for name in self._kernels]
+        return design_row(self.experiment, design, rows)
+
+    def _evaluate(self, design: Design, kernel: str) -> Evaluation:
+        """With `share`, arrays that differ only in units that the kernel never uses are evaluated once."""
+        compiled = self._compiled(kernel, design.compile_options, flow.Target.of(design.array))
+        used = {unit for variant in compiled.variants for op in variant.graph.ops for unit in UNITS[op.name]}
+        array: Array = design.array
+        array = replace(array, tiles=tuple(replace(tile, units=tile.units & used) for tile in array.tiles))
+        if (key := (id(compiled), array, design.map_options)) not in self._done or not self._share:
+            self._done[key] = flow.evaluate(compiled, array, design.map_options).evaluation
+        return self._done[key]
+
+
+@dataclass(frozen=True)
+class Truth:
+    experiment: Experiment
+    rows: dict[str, dict[str, Any]]
+    bounds: dict[tuple[str, str], Bound | None]
+    """Kept with the rows, since both come from one version of the compiler."""
+
+    def bound(self, design: Design, kernel: str) -> Bound:
+        if (found := self.bounds[design.id, kernel]) is None:
+            raise Unmappable
+        return found
+
+
+def truth_of(text: str, refresh: bool = False) -> Truth:
+    experiment = experiment_of(text)
+    path = CACHE / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.pickle"
+    if refresh or not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(_sweep(experiment)))
+    return Truth(experiment, *pickle.loads(path.read_bytes()))
+
+
+def _sweep(experiment: Experiment) -> tuple[dict[str, Any], dict[tuple[str, str], Bound | None]]:
+    evaluator, space = Evaluator(experiment), experiment.space
+    bounds: dict[tuple[str, str], Bound | None] = {}
+
+    def recorded(design: Design, kernel: str) -> Bound:
+        bounds[design.id, kernel] = None
+        bounds[design.id, kernel] = found = evaluator.bound(design, kernel)
+        return found
+
+    outlooks, rows = Outlooks(experiment, recorded), {}
+    for index in range(space.size):
+        if index % 200 == 0:
+            print(f"evaluating design {index} of {space.size}, for {CACHE}", file=sys.stderr)
+        outlooks.of(point := space.point_at(index))
+        rows[space.design(point).id] = evaluator.row(space.design(point))
+    return rows, bounds

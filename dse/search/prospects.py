@@ -1,0 +1,96 @@
+"""What a design could add to the front: nothing for certain, or so much on average."""
+
+import numpy as np
+
+from dse.experiment import Experiment
+from dse.objectives import OBJECTIVES, Row
+from dse.search.forecast import Forecast
+from dse.search.hypervolume import Boxes, Front, covered, expected_gain, open_boxes, without
+from dse.search.outlook import Outlook, Outlooks
+from dse.space import Point
+
+_GUESS_ERROR = 0.03
+_MAX_BOXES = 2_000
+
+
+class Prospects:
+    """Scores have a column for each objective, and then one for each other figure that is constrained."""
+
+    def __init__(self, experiment: Experiment, outlooks: Outlooks) -> None:
+        self._outlooks = outlooks
+        self._forecast = Forecast(outlooks)
+        self._axes = len(experiment.objectives)
+        self._lowest, self._highest = _allowed_scores(experiment, outlooks)
+        self._exact = np.array([name == "area_mm2" for name in outlooks.names])
+        self._span = _ends(np.inf, -np.inf, self._axes)
+        self._boxes: Boxes | None = None
+        self._expected: dict[Point, np.ndarray] = {}
+        self.front = Front(self._axes)
+
+    def learn(self, point: Point, row: Row) -> bool:
+        """Whether the result changes the front."""
+        self._expected.pop(point, None)
+        scores = None if row["cycles"] is None else self._outlooks.scores(row)
+        self._forecast.learn(point, scores)
+        if scores is None or not row["feasible"]:
+            return False
+        self._widen_span(scores)
+        if joined := self.front.add(scores[: self._axes], point):
+            self._boxes = None
+        return joined
+
+    def expect(self, outlook: Outlook) -> None:
+        """A pending design counts with its expected scores, so that parallel proposals spread out."""
+        self._expected[outlook.point] = self._forecast.predict([outlook])[0][0, : self._axes]
+
+    def admit(self, outlook: Outlook) -> bool:
+        """Whether the design might meet the constraints and improve the front."""
+        best = outlook.best
+        if ((best > self._highest) | (self._exact & (best < self._lowest))).any():
+            return False
+        self._widen_span(best)
+        return not self.ruled_out(best[None])[0]
+
+    def ruled_out(self, best: np.ndarray) -> np.ndarray:
+        return covered(best[:, : self._axes], self.front.values)
+
+    def gains(self, outlooks: list[Outlook], guessed: bool = False) -> np.ndarray:
+        """The expected gain in hypervolume. With `guessed`, the bounds themselves are uncertain."""
+        best = np.array([outlook.best for outlook in outlooks])
+        mean, scale, chance = self._forecast.predict(outlooks)
+        if guessed:
+            best, scale = best - 2 * _GUESS_ERROR, np.hypot(scale, _GUESS_ERROR)
+        inside = np.tanh((self._highest - mean) / scale / 2) - np.tanh((self._lowest - mean) / scale / 2)
+        excess = np.maximum(np.maximum(mean - self._highest, self._lowest - mean), 0).sum(axis=1)
+        if np.isinf(self._span).any():
+            # No design within the constraints is known yet: head towards them.
+            return 1 / (1 + excess)
+        chance = chance * np.maximum(inside / 2, 1e-6).prod(axis=1)
+        reference = self._span[1] + 0.1 * (self._span[1] - self._span[0]) + 0.05
+        figures = (each[:, : self._axes] for each in (best, mean, scale))
+        return chance * expected_gain(self._open_boxes(), reference, *figures)
+
+    def _widen_span(self, scores: np.ndarray) -> None:
+        np.minimum(self._span[0], scores[: self._axes], out=self._span[0])
+        np.maximum(self._span[1], scores[: self._axes], out=self._span[1])
+
+    def _open_boxes(self) -> Boxes:
+        boxes = self._boxes = self._boxes or open_boxes(self.front.values)
+        for expected in self._expected.values():
+            if len(boxes[0]) < _MAX_BOXES:
+                boxes = without(boxes, expected)
+        return boxes
+
+
+def _ends(first: float, second: float, columns: int) -> np.ndarray:
+    return np.array([[first] * columns, [second] * columns])
+
+
+def _allowed_scores(experiment: Experiment, outlooks: Outlooks) -> np.ndarray:
+    ends = _ends(-np.inf, np.inf, len(outlooks.names))
+    for name, limit in experiment.constraints.items():
+        at = outlooks.names.index(name)
+        for end, value in enumerate((limit.min, limit.max)[:: OBJECTIVES[name].sign]):
+            if value is not None:
+                ends[end, at] = outlooks.scores(dict.fromkeys(outlooks.names, value))[at]
+    return ends

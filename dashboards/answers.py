@@ -73,8 +73,8 @@ class Answers:
                 {"": titles, "A": a.map(number), "B": b.map(number), "B against A": (b / a).map(change)}
             )
         )
-        print_text("")
-        print_table(tables.comparison(rows))
+        for table in tables.comparison(rows):
+            print_table(table)
         if sweep.seeds > 1:
             print_text("Brackets span the seeds; ≈ marks a difference where the two spans overlap.")
 
@@ -122,5 +122,4 @@ class Answers:
             ]
             figures.append({"": each.title, "Value": number(design[each.name]), "By part": ", ".join(shares)})
         print_table(pd.DataFrame(figures))
-        print_text("")
         print_table(tables.kernels(kernels.kernels_of(sweep, design_id)))

@@ -10,7 +10,7 @@ from dashboards.figures.front import progress_chart
 from dashboards.figures.kernels import heat_map, limits_chart
 from dashboards.figures.scaling import scaling_charts
 from dashboards.figures.style import Chart
-from dashboards.sweep import Sweep
+from dashboards.sweep import SHAPE, Sweep
 
 
 class Findings:
@@ -45,7 +45,7 @@ class Findings:
 
     @cached_property
     def scaling(self) -> tuple[dict[str, Chart], str]:
-        if self.sweep.measured.empty:
+        if self.sweep.measured.empty or not set(SHAPE) & set(self.sweep.settings):
             return {}, ""
         return scaling_charts(self.sweep, self.cells, self.recommended)
 

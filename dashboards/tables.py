@@ -10,7 +10,7 @@ from dashboards.sweep import Sweep
 
 DESIGN = "Design"
 """The heading of a column of design ids."""
-LONGEST_FIGURE = 36
+LONGEST_FIGURE = 42
 NOISE = "≈ "
 
 
@@ -25,10 +25,9 @@ def is_prose(column: pd.Series) -> bool:
 
 
 def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.DataFrame:
-    """What varies between designs, and their figures."""
-    table = sweep.settings.loc[rows.index].astype(str)
-    figures = {each.title: rows[each.name].map(number) for each in shown}
-    return table.assign(**figures).rename_axis(DESIGN).reset_index()
+    """Designs' figures, and what varies between them."""
+    figures = pd.DataFrame({each.title: rows[each.name].map(number) for each in shown})
+    return figures.join(sweep.settings.loc[rows.index].astype(str)).rename_axis(DESIGN).reset_index()
 
 
 def kernels(rows: pd.DataFrame) -> pd.DataFrame:
@@ -42,22 +41,21 @@ def kernels(rows: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("Kernel").reset_index()
 
 
-def comparison(rows: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame({"Kernel": rows["kernel"]})
-    for side in "ab":
-        table[f"II per iteration {side.upper()}"] = rows[f"ii_per_iteration_{side}"].map(number)
-    for side in "ab":
-        cycles = rows[f"cycles_{side}"].map(number)
+def comparison(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The kernels' cycles, and what explains them."""
+    cycles, causes = (pd.DataFrame({"Kernel": rows["kernel"]}) for _ in range(2))
+    for side in "AB":
+        own = rows.rename(columns=lambda name, side=side: name.removesuffix(f"_{side.lower()}"))
+        text = own["cycles"].map(number)
         if "within_noise" in rows:
-            cycles += _ranges(rows[f"cycles_low_{side}"], rows[f"cycles_high_{side}"])
-            share = _share(rows[f"seeds_ok_{side}"], rows[f"seeds_{side}"])
-            cycles += (", " + share + " ok").where(rows[f"seeds_ok_{side}"] < rows[f"seeds_{side}"], "")
-        table[f"Cycles {side.upper()}"] = cycles
-    table["B against A"] = _changes(rows["cycles_ratio"], rows.get("within_noise"))
-    for side in "ab":
-        status = rows[f"status_{side}"]
-        table[f"Limit {side.upper()}"] = rows[f"limit_{side}"].where(status == "ok", status).map(number)
-    return table
+            share = ", " + _share(own["seeds_ok"], own["seeds"]) + " ok"
+            text += _ranges(own["cycles_low"], own["cycles_high"])
+            text += share.where(own["seeds_ok"] < own["seeds"], "")
+        cycles[f"Cycles on {side}"] = text
+        causes[f"II on {side} (per iteration)"] = own["ii_per_iteration"].map(number)
+        causes[f"Limit on {side}"] = own["limit"].where(own["status"] == "ok", own["status"]).map(number)
+    cycles["B against A"] = _changes(rows["cycles_ratio"], rows.get("within_noise"))
+    return cycles, causes
 
 
 def initiation_intervals(sweep: Sweep, cells: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:

@@ -149,7 +149,7 @@ class Results:
             array=again.design.array,
             source=again.kernel.source_text,
             design=self.sweep.describe(design_id),
-            cycles=outcome.evaluation.cycles,
+            evaluation=outcome.evaluation,
         )
         name = re.sub(r"[^\w-]", "_", f"mapping-{design_id[:SHORT_ID]}-{kernel}")[:MOST_NAME_LENGTH]
         return write_page(viewer_html(mapped), path, store.folder, f"{name}.html")

@@ -81,8 +81,8 @@ def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
     """
     values = costs(front, objectives)
     logs = np.sign(values) * np.log1p(np.abs(values) / NEGLIGIBLE)
-    spans = np.ptp(logs, axis=0)
-    scaled = (logs - logs.min(axis=0)) / np.where(spans > 0, spans, 1)
+    # An objective that hardly varies must not count as much as one that varies severalfold.
+    scaled = (logs - logs.min(axis=0)) / np.maximum(np.ptp(logs, axis=0), np.log(2))
     return str(front.index[np.linalg.norm(scaled, axis=1).argmin()])
 
 

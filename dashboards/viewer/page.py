@@ -9,6 +9,7 @@ from dashboards.measures import count, number
 from dashboards.page import packed, render
 from dashboards.viewer import array_drawing, graph_drawing
 from dashboards.viewer.array_drawing import place
+from neura.evaluation import Evaluation
 from neura.ir import Address, Argument, Const, Operand
 from neura.mapping.bounds import bounds
 from neura.mapping.graph import Edge, Graph
@@ -26,7 +27,7 @@ class Mapped(NamedTuple):
     array: Array
     source: str
     design: str = ""
-    cycles: int | None = None
+    evaluation: Evaluation | None = None
 
 
 def viewer_html(mapped: Mapped) -> str:
@@ -36,11 +37,12 @@ def viewer_html(mapped: Mapped) -> str:
     slots = _slots(mapped)
     registers = {claim.place for claim in claims(graph, array, mapping) if claim.kind == "register"}
     used = utilization(graph, array, mapping)
+    run = mapped.evaluation
     facts = {
         "II": f"{mapping.ii}",
         "RecMII": f"{bound.rec_mii}",
         "ResMII": f"{bound.res_mii}",
-        **({"cycles": number(mapped.cycles)} if mapped.cycles else {}),
+        **({"unrolled": f"×{run.unroll_factor}", "cycles": number(run.cycles)} if run else {}),
         "operations": f"{len(graph.ops)}",
         "units busy": f"{used.fu:.0%}",
         "links busy": f"{used.link:.0%}",

@@ -73,7 +73,7 @@ def test_duckdb_and_polars_read_both_tables(folder, results):
 
 
 @pytest.mark.parametrize(
-    ("cycles", "rows"), [((1000, 550, 500, 480), 2), ((1000, 950, 510, 500), 4), ((1000, None, None, 300), 8)]
+    ("cycles", "rows"), [((1000, 550, 500, 480), 2), ((1000, 950, 510, 500), 4), ((1000, 999, 998, 990), 1)]
 )
 def test_the_recommended_design_is_at_the_knee(tmp_path, cycles, rows):
     evaluate = with_cycles(lambda values, *_: cycles[int(math.log2(values["rows"]))])

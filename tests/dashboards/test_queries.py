@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+from rich.text import Text
 from support.sweeps import AWKWARD_NAMES, named_kernels, with_cycles, write_sweep
 
 from arch_space.errors import InputError
@@ -65,6 +66,17 @@ def test_compare_and_show_give_each_kernels_median(dse, folder, results):
     for text in (dse("compare", folder, a, b)[1], dse("show", folder, a)[1]):
         for kernel, cycles in medians[a].items():
             assert any(line.startswith(kernel) and f"{cycles:,.0f}" in line for line in text.splitlines())
+
+
+def test_a_narrow_terminal_breaks_no_value(dse, folder, results, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "44")
+    lines = Text.from_ansi(dse("pareto", folder)[1]).plain.splitlines()
+    assert max(map(len, lines)) <= 44
+    for row in results.pareto().itertuples():
+        words = {word for line in lines if row.design_id in line for word in line.split()}
+        assert words >= {f"{row.cycles:,.0f}", row.topology, row.mapper}
 
 
 def test_a_failed_design_shows_why(dse, folder, results):

@@ -173,7 +173,7 @@ def test_every_figure_downloads_with_its_data(page, results):
         ({"space": {}}, "Of the 1 design on the Pareto front"),
         (
             {"space": {"rows": [3, 4]}, "objectives": ["fu_utilization"]},
-            "it has the highest unit utilisation.",
+            "design has the highest unit utilisation.",
         ),
         (
             {"space": {"rows": [3, 4]}, "constraints": {"cycles": {"max": 9}}},

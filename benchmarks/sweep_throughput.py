@@ -31,8 +31,8 @@ def at_once(design, seed, plugin, compiled):
     return _answers[name]
 
 
-def measure(space, workers):
-    """The status counts, and for each stored result the wall time and the driver's processor time."""
+def measure(space, workers, resume=False):
+    """The share of verified rows, and for each result the wall time and the driver's processor time."""
     from dse.driver import Driver
     from dse.experiment import load_experiment
     from dse.store import Store
@@ -48,11 +48,15 @@ def measure(space, workers):
         file = Path(folder, "benchmark.yaml")
         content = {
             "kernels": QUICKSTART["kernels"],
-            "space": space | {"unroll": 1},
+            "space": {"unroll": 1} | space,
             "search": {"sampler": "grid"},
         }
         file.write_text(yaml.safe_dump(content, sort_keys=False))
         sweep(load_experiment(file), f"{folder}/out", workers=workers)
+        if resume:
+            start = time.perf_counter()
+            sweep(load_experiment(file), f"{folder}/out")
+            print(f"resuming after {len(stamps):,} evaluations: {time.perf_counter() - start:.1f} s")
         verified = Store.open(f"{folder}/out").table("evaluations", ["verified"])["verified"].to_pylist()
     return sum(verified) / len(verified), stamps
 
@@ -63,13 +67,16 @@ def rate(stamps, start, end, clock=0):
 
 
 def real():
-    space = {"config_words": {"low": 20, "high": 39}} | QUICKSTART["space"]
-    rates = []
-    for workers in (1, 2):
-        verified, stamps = measure(space, workers)
-        rates.append(verified * rate(stamps, WARM_SHARE, 1))
-    print(f"verified evaluations a second on one core: {rates[0]:.1f} (target: 10 or more)")
-    print(f"2 workers against 1: {rates[1] / rates[0]:.2f} times as fast (target: 1.8 or more)")
+    # On two cores the driver and Ray compete with the second worker, the more so the shorter the tasks.
+    for unroll, repeats in ((1, 40), ("auto", 5)):
+        space = {"config_words": {"low": 20, "high": 19 + repeats}, "unroll": unroll} | QUICKSTART["space"]
+        runs = [measure(space, workers) for workers in (1, 2)]
+        one, two = (verified * rate(stamps, WARM_SHARE, 1) for verified, stamps in runs)
+        target = " (target: 10 or more)" if unroll == 1 else ""
+        print(f"unroll {unroll}: verified evaluations a second on one worker: {one:.1f}{target}")
+        print(f"unroll {unroll}: 2 workers are {two / one:.2f} times as fast as 1 (target: 1.8 or more)")
+        fed = rate(runs[1][1], WARM_SHARE, 1, clock=1) / one
+        print(f"unroll {unroll}: by its processor time, one driver can feed about {fed:.0f} cores")
 
 
 def driver():
@@ -77,12 +84,12 @@ def driver():
 
     space = {"config_words": {"low": 20, "high": 69}, "registers": {"low": 8, "high": 80, "step": 8}}
     with patch("dse.jobs.evaluate", sweep_throughput.at_once):
-        _, stamps = measure(space | {"effort": list(range(1, 51))}, 2)
+        _, stamps = measure(space | {"effort": list(range(1, 51))}, 2, resume=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
     print(f"results a second, over {len(stamps):,}: {rate(stamps, 0.02, 1):.0f} (target: 500 or more)")
     print(f"results a second of the driver's processor time: {rate(stamps, 0.02, 1, clock=1):.0f}")
     print(f"late against early rate: {rate(stamps, 0.9, 1) / rate(stamps, 0.1, 0.2):.2f} (target: about 1)")
-    print(f"driver's peak memory: {peak:.0f} MB (target: under 1024)")
+    print(f"driver's peak memory, resuming included: {peak:.0f} MB (target: under 1024)")
 
 
 if __name__ == "__main__":

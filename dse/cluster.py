@@ -27,7 +27,9 @@ os.environ.update(
 import ray
 
 log = logging.getLogger("dse")
-Shared = ray.ObjectRef
+Shared = ray.ObjectRef | bytes
+INLINE_BYTES = 32 * 2**10
+"""Up to this size, sending a value with each task costs less than a look-up in the object store."""
 RAY_RETRIES = 20
 """How often Ray runs a task again whose worker or node went away."""
 ATTEMPTS = 3
@@ -133,7 +135,7 @@ class Cluster:
         )  # with no cores, waiting tasks are what makes an autoscaler add some
 
     def share(self, value: bytes) -> Shared:
-        return ray.put(value)
+        return value if len(value) <= INLINE_BYTES else ray.put(value)
 
     def submit(self, ticket: Any, job: Job, shared: Shared) -> None:
         self._launch(_Task(ticket, pickle.dumps(job), shared))

@@ -28,12 +28,13 @@ def compact(store: Store) -> int:
         shutil.rmtree(staging, ignore_errors=True)
         try:
             for table in TABLES:
+                # What a user has put beside the rows stays.
+                shutil.copytree(
+                    folder.local / table, staging / table, ignore=shutil.ignore_patterns("part-*")
+                )
                 folder.write_rows(f"{STAGING}/{next(part_names(folder, table))}", store.table(table))
                 if not _swap(staging / table, folder.local / table):
                     raise _cannot_swap(folder)
-                for path in (staging / table).iterdir():  # what a user put beside the rows stays
-                    if not path.name.startswith("part-"):
-                        path.rename(folder.local / table / path.name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
     return before

@@ -58,7 +58,7 @@ class Folder:
     def read(self, name: str) -> bytes | None:
         with self.reporting("read"):
             try:
-                with self.filesystem.open_input_stream(self._path(name)) as stream:
+                with self.filesystem.open_input_stream(self._path(name), compression=None) as stream:
                     return stream.read()
             except (FileNotFoundError, NotADirectoryError):
                 return None
@@ -74,7 +74,7 @@ class Folder:
             if self.local:
                 _write_whole(self.local / name, data, self.local / STAGING)
             else:  # an object appears only when its upload is complete
-                with self.filesystem.open_output_stream(self._path(name)) as stream:
+                with self.filesystem.open_output_stream(self._path(name), compression=None) as stream:
                     stream.write(data)
 
     def write_rows(self, name: str, rows: pa.Table) -> None:

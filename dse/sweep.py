@@ -69,7 +69,7 @@ def sweep(
     address, folder = ray_address(address), Folder.at(out)
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(experiment.planned_designs))
-        show("reading the kernels", 0)
+        show(_preparing("reading the kernels"), 0)
         inputs = Inputs.read(experiment)
         if folder.read(METADATA) is not None:
             Store.open(out)  # refuses another format before anything is written
@@ -77,7 +77,7 @@ def sweep(
         lease = stack.enter_context(leased(folder, experiment.planned_designs))
         writer = Writer(folder, lease)
         stored = resume(Store(folder), inputs, writer)
-        show("starting the workers", len(stored.finished))
+        show(_preparing("starting the workers"), len(stored.finished))
         scheduler = Scheduler(inputs, partial(_connect, stack, address, workers))
         driver = Driver(inputs, scheduler, writer, partial(_report, lease, show, check_interrupts))
         if pairs is None:
@@ -114,8 +114,10 @@ def _report(lease: Lease, show: Show, check_interrupts: Callable[[], None], tall
     if tally.new_evaluations:
         planned = lease.progress.planned_designs
         show(f"{tally.designs:,} of at most {planned:,} designs, on {tally.cores} cores", tally.designs)
-    elif is_warm():
-        show("compiling the kernels", tally.designs)
     else:
-        show("compiling the mapper and the simulator, which only the first run does", tally.designs)
+        show(_preparing("compiling the kernels"), tally.designs)
     check_interrupts()
+
+
+def _preparing(step: str) -> str:
+    return step if is_warm() else "first run: compiling the mapper and the simulator, once"

@@ -1,15 +1,19 @@
 """What a sweep stores."""
 
 import json
+import re
 from dataclasses import asdict, replace
 
 import duckdb
 import polars
 import pytest
+from support import ROOT
 from support.driving import assert_same_tables, table, write_experiment
 
 import dse
 from dse import scheduler
+from dse.schema import SCHEMAS
+from dse.space import PARAMETERS
 from neura import flow
 
 
@@ -117,3 +121,15 @@ def test_pairs_adds_the_designs_that_differ_in_one_parameter(ray_address, tmp_pa
         [2, "mesh", 16],
         [2, "torus", 16],
     ]
+
+
+def test_kernels_that_go_through_the_object_store_give_the_same_rows(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr("dse.cluster.INLINE_BYTES", 0)
+    dse.run(finished / "trial.yaml", tmp_path / "out")
+    assert_same_tables(tmp_path / "out", finished / "out")
+
+
+def test_the_docs_name_every_column():
+    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/tables.md").read_text(encoding="utf-8")))
+    columns = {name for schema in SCHEMAS.values() for name in schema.names} - PARAMETERS.keys()
+    assert {re.sub("^(area_mm2|energy_nj)_", "", name) for name in columns} <= named

@@ -7,11 +7,10 @@ import pandas as pd
 
 from dashboards.measures import Measure, count, listed, number
 from dashboards.sweep import Constraint, Sweep
+from neura.evaluation import UNDECIDED
 
 NEGLIGIBLE = 1e-9
 """Far below any figure, so that a utilisation of zero has a logarithm."""
-UNDECIDED = ("not_found", "timeout", "crashed")
-"""Statuses that prove nothing about a design."""
 
 
 class NoDesign(LookupError):

@@ -181,7 +181,9 @@ class LoopControl:
         assert origin.parent
         exact = self._is_exact(carried)
         init = self.bindings.use(carried.init, origin.parent).wire
-        inputs = [circuit.gate(init, origin.entry.factors, circuit.always if exact else region.active)]
+        care = circuit.always if exact else region.active
+        # Inside another loop, entering one that has no counter is on the outer loop's recurrence.
+        inputs = [circuit.gate(init, origin.entry.factors, care, urgent=exact and bool(self.parent.loop))]
         inputs += [circuit.reserve(carried.value.type) for _ in range(2 if region.waits else 1)]
         wire = circuit.phi(inputs)
         if region.waits:

@@ -143,7 +143,7 @@ def _data(findings: Findings) -> dict[str, Any]:
         "roles": list(ROLES),
         "colours": COLOURS,
         "shape": SHAPE,
-        "selected": findings.recommended,
+        "selected": findings.recommended or (front.nearest_miss(sweep) if len(role) else None),
         "viewCommand": shlex.join(["dse", "view", sweep.folder]),
     }
 

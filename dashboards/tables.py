@@ -6,7 +6,7 @@ import pandas as pd
 
 from dashboards.analysis import effects as analysis
 from dashboards.measures import Measure, capital, change, count, number
-from dashboards.sweep import Sweep
+from dashboards.sweep import Sweep, array_name
 
 DESIGN = "Design"
 """The heading of a column of design ids."""
@@ -67,7 +67,10 @@ def initiation_intervals(sweep: Sweep, cells: pd.DataFrame, shown: pd.DataFrame)
     text = (rows["ii"].map(number).astype(str) + notes).where(rows["status"] == "ok", rows["status"])
     table = rows.assign(text=text).pivot(index="design_id", columns="kernel", values="text")
     table = table.reindex(index=shown.index, columns=sweep.kernels).fillna("–")
-    table.insert(0, "Array", [sweep.describe(each) for each in table.index], allow_duplicates=True)
+    names = pd.Series([sweep.describe(each) for each in shown.index], index=shown.index)
+    table.insert(
+        0, "Array", shown.apply(array_name, axis=1) if is_prose(names) else names, allow_duplicates=True
+    )
     return table.rename_axis(index=DESIGN, columns=None).reset_index(allow_duplicates=True)
 
 

@@ -106,9 +106,9 @@ def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
             f"no design runs every kernel; most often {kernel} is {status} ({count(worst.max(), 'design')})"
         )
     constraints = in_force(sweep, extra)
-    shortfalls = _shortfalls(sweep.measured, constraints)
-    nearest = shortfalls.sum(axis=1).idxmin()
-    missed = [each for each, by in zip(constraints, shortfalls.loc[nearest], strict=True) if by]
+    nearest = nearest_miss(sweep, extra)
+    shortfalls = _shortfalls(sweep.measured.loc[[nearest]], constraints).iloc[0]
+    missed = [each for each, by in zip(constraints, shortfalls, strict=True) if by]
     met = [str(each) for each in constraints if each not in missed]
     together = f" together with {listed(met)}" if met else ""
     misses = listed([_miss(each, sweep.measured.at[nearest, each.column]) for each in missed])
@@ -116,6 +116,11 @@ def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
         f"no design has {listed([str(each) for each in missed])}{together}; "
         f"the nearest is {nearest} ({sweep.describe(nearest)}), with {misses}"
     )
+
+
+def nearest_miss(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
+    """Of the designs that ran every kernel, the one that breaks the constraints by the least."""
+    return str(_shortfalls(sweep.measured, in_force(sweep, extra)).sum(axis=1).idxmin())
 
 
 def undecided(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:

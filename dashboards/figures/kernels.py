@@ -84,7 +84,7 @@ def _heat(table: pd.DataFrame, best: pd.Series, descriptions: list[str]) -> Figu
             "ticks": "",
             "outlinewidth": 0,
             "lenmode": "pixels",
-            "len": min(160, 40 + 24 * len(table)),
+            "len": min(160, 20 + 24 * len(table)),
             "y": 1,
             "yanchor": "top",
         },

@@ -54,5 +54,6 @@ def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
         }
         traces.append(trace)
     tiles = sorted(set(data["tiles"].tolist()))
-    x = axis("Array size (tiles)", type="log", **({"tickvals": tiles} if len(tiles) <= MOST_TICKS else {}))
+    ticks = tiles if len(tiles) <= MOST_TICKS else [2**power for power in range(tiles[-1].bit_length() + 1)]
+    x = axis("Array size (tiles)", type="log", tickvals=ticks)
     return View(figure(traces, x, axis(shown.title, rangemode="tozero"), height=340), data)

@@ -75,7 +75,6 @@ function showKernels(row) {
   const line = (cell) => element("tr", {}, ...layout.map(([, className, text]) => element("td", { className }, text(cell))));
   const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...cells.map(line)));
   const command = element("code", {}, `${data.viewCommand} ${designs.design_id[row]} KERNEL`);
-  $("#design-kernels").hidden = false;
   $("#design-kernels").replaceChildren(
     element("h3", {}, `Kernels on this ${arrayName(row)}`),
     element("div", { className: "scroll" }, table),

@@ -1,6 +1,6 @@
 const MOST_POINTS = 2500;
 const [OUTSIDE] = data.roles;
-const explorer = { selected: designs.design_id.indexOf(data.selected), rows: [] };
+const explorer = { selected: Math.max(designs.design_id.indexOf(data.selected), 0), rows: [] };
 
 function filteredRows() {
   const tests = $$("#filters fieldset").map((set) => {
@@ -101,7 +101,7 @@ function drawExplorer() {
 function select(row) {
   explorer.selected = row;
   showDesign(row);
-  drawExplorer();
+  if ($("#pareto")) drawExplorer();
 }
 
 /** Designs can tie, so clicking a point again moves on to the next design there. */
@@ -113,19 +113,20 @@ function nextAt(clicked) {
 }
 
 async function startExplorer() {
-  $("#x").value = data.pareto.x;
-  $("#y").value = data.pareto.y;
-  if (explorer.selected >= 0) showDesign(explorer.selected);
-  $("#pareto").addEventListener("input", drawExplorer);
-  $("#filters form").onsubmit = (event) => event.preventDefault();
-  $("#filters form").onreset = () => setTimeout(drawExplorer);
-  offerDownloads($("#pareto"), "pareto", () => csv(designs, explorer.rows));
+  showDesign(explorer.selected);
   for (const button of $$("[data-design]")) {
     button.onclick = () => {
       select(designs.design_id.indexOf(button.dataset.design));
       $("#design").scrollIntoView({ behavior: "smooth" });
     };
   }
+  if (!$("#pareto")) return; // no design ran every kernel
+  $("#x").value = data.pareto.x;
+  $("#y").value = data.pareto.y;
+  $("#pareto").addEventListener("input", drawExplorer);
+  $("#filters form").onsubmit = (event) => event.preventDefault();
+  $("#filters form").onreset = () => setTimeout(drawExplorer);
+  offerDownloads($("#pareto"), "pareto", () => csv(designs, explorer.rows));
   const plot = await drawExplorer();
   plot.on("plotly_click", (event) => select(nextAt(event.points[0].customdata)));
 }

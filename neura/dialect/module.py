@@ -91,13 +91,15 @@ class Module:
 
 def read_module(path: Path) -> Module:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: the file is larger than {MAX_FILE_BYTES >> 20} MB")
-        return parse_module(path.read_text(encoding="utf-8-sig"), str(path))
+        with path.open(encoding="utf-8-sig") as file:  # it may be a pipe, which has no size
+            text = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not UTF-8 text") from None
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: the file is larger than {MAX_FILE_BYTES >> 20} MB")
+    return parse_module(text, str(path))
 
 
 def parse_module(text: str, origin: str) -> Module:

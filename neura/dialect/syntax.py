@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from neura.ir.opcodes import LOADS, MATH, STORES, UNITS, WIRING
+from neura.ir.opcodes import BINARY_MATH, LOADS, MATH, STORES, UNITS, WIRING
 
 OPERATIONS = (*UNITS, *sorted(WIRING), "br", "cond_br")
 ACCESSES = LOADS | STORES | {"memset"}
 ANY = 1 << 16
 
 _UNARY = (
-    *(name for name in MATH if name not in ("pow", "atan2")),
+    *(name for name in MATH if name not in BINARY_MATH),
     *("fneg", "fabs", "fsqrt", "not", "cast", "sext", "zext", "load", "data_mov", "vector.reduce.add"),
     *("constant", "grant_once", "grant_always"),
 )

@@ -79,7 +79,8 @@ class _Flattener:
                 self.line = op.line
                 substitute(op, values)
                 self.place(op, label)
-        return self.ops
+        # A jump forwards that waits a wave comes before its `reserve`, so all the moves go last.
+        return sorted(self.ops, key=lambda op: op.name == "ctrl_mov")
 
     def enter(self, label: int, block: Block) -> dict[Value, Operand]:
         """Makes the block's token, and gives the value of each parameter."""

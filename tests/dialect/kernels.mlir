@@ -99,8 +99,9 @@ func.func @floats(%x: f64, %n: i8) -> f64 {
   %2 = math.sqrt %1 : f64
   %3 = math.copysign %2, %x : f64
   %4 = arith.maximumf %3, %x : f64
-  %5 = math.floor %x : f64
-  %6 = arith.cmpf ult, %5, %0 : f64
+  %whole = math.floor %x : f64
+  %5 = arith.remf %whole, %0 : f64
+  %6 = arith.cmpf ult, %5, %2 : f64
   %7 = arith.negf %0 : f64
   %8 = arith.select %6, %7, %0 : f64
   %9 = math.rsqrt %1 : f64

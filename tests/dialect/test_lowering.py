@@ -51,7 +51,8 @@ def floats(x, n):
     return (
         "floats",
         [x, n],
-        (max(math.copysign(root, x), x) + (-byte if math.floor(x) < byte else byte)) * (1 / root),
+        (max(math.copysign(root, x), x) + (-byte if math.fmod(math.floor(x), byte) < root else byte))
+        * (1 / root),
         {},
     )
 

@@ -154,7 +154,7 @@ class Program:
 def test_any_graph_keeps_its_result(seed):
     program = Program(seed)
     function = function_in(program.text())
-    flat = baseline(function)
+    flat = function_in(function_text(baseline(function)))
     unfolded = function_in(optimised(function_text(function), *FLATTEN))
     assert all(sum(isinstance(x, Value) for x in op.operands) <= MAX_ROUTED_OPERANDS for op in flat.ops())
     for x in range(4):

@@ -29,7 +29,7 @@ _LLVM_NAMES = {
         "extf": "fpext",
         "truncf": "fptrunc",
     },
-    **{"cmpi": "icmp", "cmpf": "fcmp", "mlir.constant": "constant"},
+    **{"cmpi": "icmp", "cmpf": "fcmp", "remf": "fmod", "frem": "fmod", "mlir.constant": "constant"},
 }
 _DIRECT = {
     **{

@@ -12,6 +12,7 @@ from neura.frontend.load import Kernel
 from neura.ir.opcodes import UNITS
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
+from neura.passes.optimise.fuse import SHIFT_ADD
 from neura.passes.optimise.pipeline import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner
 from neura.passes.optimise.structure import Unstructured
@@ -46,6 +47,8 @@ class Target:
         operations = frozenset(
             name for name in _OPTIONAL if any(units.issuperset(UNITS[name]) for units in kinds)
         )
+        if all("mul" in units for units in kinds) and array.timing("mul").cycles == 1:
+            operations |= {SHIFT_ADD}
         return Target(operations, 16 if len(array.tiles) <= 16 else 64 if len(array.tiles) <= 64 else 256)
 
 

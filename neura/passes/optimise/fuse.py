@@ -10,9 +10,11 @@ _FUSED = {
     ("fadd", "fadd"): "fadd_fadd",
 }
 _SUBTRACTS = {"sub": ("mul", "add"), "fsub": ("fmul", "fadd")}
+SHIFT_ADD = "shift_add"
+"""Among an array's operations: multipliers are on every tile and take one cycle, so a shift may fuse too."""
 
 
-def fuse(function: Function, operations: frozenset[str] = frozenset(_FUSED.values())) -> None:
+def fuse(function: Function, operations: frozenset[str]) -> None:
     """`operations` are those that the array can run."""
     uses = Tally(
         operand for op in function.ops() for operand in (*op.operands, *(a for j in op.jumps for a in j.args))
@@ -44,7 +46,7 @@ def fuse(function: Function, operations: frozenset[str] = frozenset(_FUSED.value
 
 def _as_sum(op: Op, private: dict[Operand, Op], operations: frozenset[str]) -> None:
     """`a - b * 3` is `a + b * -3`, and in a sum `b << 2` is `b * 4`."""
-    if "mul_add" in operations and op.name in ("add", "sub"):
+    if {"mul_add", SHIFT_ADD} <= operations and op.name in ("add", "sub"):
         for shift in (private.get(operand) for operand in op.operands[op.name == "sub" :]):
             if (
                 shift

@@ -53,6 +53,10 @@ def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
     return f"{path}:{line}: not valid YAML: {error.problem}{context}"
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Reader:
     def __init__(self, path: Path, events: Iterator[Any]) -> None:
         self.path = path
@@ -74,7 +78,7 @@ class _Reader:
         return content
 
     def _error(self, event: Any, cause: str) -> InputError:
-        return InputError(f"{self.path}:{event.start_mark.line + 1}: {cause}")
+        return InputError(f"{self.path}:{_line(event)}: {cause}")
 
     def _spend(self, event: Any, values: int) -> None:
         self.count += values
@@ -84,7 +88,7 @@ class _Reader:
     def _value(self, event: Any, keys: Keys) -> Any:
         if len(keys) > MAX_DEPTH:
             raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        self.lines.setdefault(keys, event.start_mark.line + 1)
+        self.lines.setdefault(keys, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         before = self.count
@@ -121,7 +125,7 @@ class _Reader:
             if key in mapping:
                 first = self.lines[*keys, key]
                 raise self._error(event, f"key '{key}' is repeated; it is on line {first} too")
-            self.lines[*keys, key] = event.start_mark.line + 1
+            self.lines[*keys, key] = _line(event)
             mapping[key] = self._value(next(self.events), (*keys, key))
             if key == "<<":
                 mapping[key] = self._merged(event, mapping[key])

@@ -11,7 +11,7 @@ from arch_space.documents import one_of
 from arch_space.technology import CostTable
 from dse.space import Design
 from neura.errors import Unmappable
-from neura.evaluation import Bound, Evaluation
+from neura.evaluation import UNDECIDED, Bound, Evaluation
 
 if TYPE_CHECKING:
     from dse.experiment import Experiment
@@ -59,7 +59,6 @@ DESIGN_FIGURES = (*OBJECTIVES, *AREA_COLUMNS, *ENERGY_COLUMNS, *BOUND_COLUMNS)
 """The float columns of the designs table. Its others: `design_id`, the parameters, `feasible`, `message`."""
 
 _BY_KERNEL = ("cycles", "ii_per_iteration", "energy_nj", *_UTILIZATIONS)
-_UNDECIDED = ("not_found", "timeout", "crashed")
 
 
 def evaluation_row(
@@ -90,7 +89,7 @@ def design_row(
     runs = [[stored[kernel.name, seed] for seed in range(experiment.seeds)] for kernel in experiment.kernels]
     failures = [run for seeds in runs for run in seeds if run["status"] != "ok"]
     if failures:
-        proven = [run for run in failures if run["status"] not in _UNDECIDED]
+        proven = [run for run in failures if run["status"] not in UNDECIDED]
         first = (proven or failures)[0]
         row["message"] = f"{first['kernel']}: {first['status']}: {first['message']}".removesuffix(": ")
         if bound and not proven:

@@ -10,7 +10,7 @@ space:
   multipliers: [one_column, checkerboard, all]
   floating_point: [one_tile, one_column, checkerboard, all]
   float_bits: 32
-  dividers: none
+  dividers: one_tile
   fmath: none
 objectives: [cycles, area_mm2]
 constraints: {area_mm2: {max: 1.0}}

@@ -63,7 +63,8 @@ class Auto:
                 if outlook.point not in taken and self._is_new(outlook.point):
                     self._prospects.expect(outlook)
                     return outlook.point
-        return None
+        # With every design ruled out, one row still tells the user why, and by how much.
+        return None if taken else self._prospects.nearest_miss[1]
 
     def _survey(self) -> None:
         self._surveyed = True

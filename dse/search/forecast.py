@@ -1,53 +1,72 @@
 """How far designs fall short of their bounds, learned from those that were evaluated."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from dse.search.outlook import Outlook, Outlooks
-from dse.search.regression import Regression
+from dse.search.regression import Regression, familiarity, similarities
 from dse.space import Point
 
 _MEMORY = 160
-"""Results that the model is fitted to: a fixed number, so that a proposal's cost does not grow."""
-_TO_LOGISTIC = 0.55
-"""A logistic distribution's scale, for a standard deviation of one."""
+"""Results that the models are fitted to: a fixed number, so that a proposal's cost does not grow."""
+_PRIOR = (0.1, 0.25)
+_UTILIZATION_PRIOR = (1.0, 0.7)
+"""The mean and spread of the logarithm of a shortfall."""
 
 
-def _prior(name: str) -> tuple[float, float]:
-    """The mean and spread of the logarithm of the shortfall."""
-    if name == "area_mm2":
-        return 0.0, 1e-9
-    return (1.0, 0.7) if name.endswith("utilization") else (0.15, 0.2)
+class Prediction(NamedTuple):
+    """A row for each design."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+    chance: np.ndarray
+    """That every kernel maps."""
+    familiarity: np.ndarray
 
 
 class Forecast:
     def __init__(self, outlooks: Outlooks) -> None:
-        self._outlook_of = outlooks.of
-        self._priors = np.array([_prior(name) for name in outlooks.names]).T
+        self._outlooks = outlooks
+        self._shortfalls = {
+            at: Regression(*(_UTILIZATION_PRIOR if name.endswith("utilization") else _PRIOR))
+            for at, name in enumerate(outlooks.names)
+            if name != "area_mm2"
+        }
+        self._success = Regression(1.0, 0.5)
         self._results: deque[tuple[Point, np.ndarray | None]] = deque(maxlen=_MEMORY)
-        self._models: tuple[Regression, Regression] | None = None
+        self._fitted: tuple[np.ndarray, np.ndarray] | None = None
 
     def learn(self, point: Point, scores: np.ndarray | None) -> None:
         """With no scores, a kernel failed."""
         self._results.append((point, scores))
-        self._models = None
+        self._fitted = None
 
-    def predict(self, outlooks: list[Outlook]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mean and logistic scale of each score, and the chance that every kernel maps."""
+    def predict(self, outlooks: list[Outlook]) -> Prediction:
         features = np.array([outlook.features for outlook in outlooks])
-        self._models = self._models or self._fit(features.shape[1])
-        shortfall, deviation = self._models[0].predict(features)
-        success = self._models[1].predict(features)[0][:, 0]
-        mean = np.array([outlook.best for outlook in outlooks]) + np.maximum(shortfall, 0)
-        return mean, deviation * _TO_LOGISTIC, np.clip(success, 0.05, 1) ** 2
+        known, mapped = self._fitted = self._fitted or self._fit(features.shape[1])
+        terms = similarities(features, known, self._outlooks.groups)
+        mean = np.array([outlook.best for outlook in outlooks])
+        deviation, chance, familiar = np.zeros_like(mean), np.ones(len(mean)), familiarity(terms)
+        if not mapped.all():
+            chance, terms = np.clip(self._success.predict(terms)[0], 0.05, 1) ** 2, terms[:, :, mapped]
+        for at, model in self._shortfalls.items():
+            shortfall, deviation[:, at] = model.predict(terms)
+            mean[:, at] += np.maximum(shortfall, 0)
+        return Prediction(mean, deviation, chance, familiar)
 
-    def _fit(self, width: int) -> tuple[Regression, Regression]:
-        known = [(outlook, scores) for point, scores in self._results if (outlook := self._outlook_of(point))]
+    def _fit(self, width: int) -> tuple[np.ndarray, np.ndarray]:
+        known = [
+            (outlook, scores) for point, scores in self._results if (outlook := self._outlooks.of(point))
+        ]
         features = np.array([outlook.features for outlook, _ in known]).reshape(-1, width)
         mapped = np.array([scores is not None for _, scores in known], dtype=bool)
-        shortfalls = np.array([scores - outlook.best for outlook, scores in known if scores is not None])
-        return (
-            Regression(features[mapped], shortfalls.reshape(-1, self._priors.shape[1]), *self._priors),
-            Regression(features, mapped[:, None].astype(float), np.ones(1), np.ones(1)),
-        )
+        shortfalls = [scores - outlook.best for outlook, scores in known if scores is not None]
+        terms = similarities(features, features, self._outlooks.groups)
+        if not mapped.all():
+            self._success.fit(terms, mapped.astype(float))
+            terms = terms[:, mapped][:, :, mapped]
+        for at, model in self._shortfalls.items():
+            model.fit(terms, np.array([each[at] for each in shortfalls]))
+        return features, mapped

@@ -13,7 +13,7 @@ def covered(points: np.ndarray, front: np.ndarray) -> np.ndarray:
     found = np.ones((len(points), len(front)), dtype=bool)
     for axis in range(points.shape[1]):
         found &= front[:, axis] <= points[:, axis, None]
-    return found.any(axis=1)
+    return np.asarray(found.any(axis=1))
 
 
 class Front:
@@ -58,17 +58,10 @@ def without(boxes: Boxes, point: np.ndarray) -> Boxes:
     return np.concatenate(lowers), np.concatenate(uppers)
 
 
-def expected_gain(
-    boxes: Boxes, reference: np.ndarray, best: np.ndarray, mean: np.ndarray, scale: np.ndarray
-) -> np.ndarray:
-    """The mean volume that each row adds, if its axes are independent logistics cut off at `best`."""
-    volumes = np.ones((len(mean), len(boxes[0])))
-    for axis, limit in enumerate(reference):
-        ends = np.minimum(np.stack([boxes[0][:, axis], boxes[1][:, axis]]), limit)
-        edges, where = np.unique(ends, return_inverse=True)
-        spread = scale[:, axis, None]
-        # The integral of the distribution function, up to each edge.
-        steps = (np.maximum(edges, best[:, axis, None]) - mean[:, axis, None]) / spread
-        reach = spread * (np.maximum(steps, 0) + np.log1p(np.exp(-np.minimum(np.abs(steps), 200))))
-        volumes *= reach[:, where[1]] - reach[:, where[0]]
+def added_volumes(boxes: Boxes, reference: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each point, the volume within `reference` that it alone would cover."""
+    lower, upper = boxes[0], np.minimum(boxes[1], reference)
+    volumes = np.ones((len(points), len(lower)))
+    for axis in range(len(reference)):
+        volumes *= np.maximum(upper[:, axis] - np.maximum(lower[:, axis], points[:, axis, None]), 0)
     return volumes.sum(axis=1)

@@ -1,6 +1,5 @@
 """What is known about a design without mapping it."""
 
-import math
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,13 +11,14 @@ from arch_space.spec import Array
 from dse.experiment import Experiment
 from dse.objectives import OBJECTIVES, BoundFunction, Row, best_case
 from dse.parameters import DEFAULTS, MAPPER
-from dse.space import Design, Point
+from dse.search.regression import Groups
+from dse.space import Design, Point, Space
 from neura.errors import Unmappable
 from neura.evaluation import Bound
 
 _ROUTING = ("topology", "link_latency", "registers")
 _SMALLEST = 1e-4
-_ARRAY_FEATURES = 4
+_ARRAY_FEATURES = ("bound", "shape", "shape", "routing")
 
 
 class Outlook(NamedTuple):
@@ -44,6 +44,7 @@ class Outlooks:
             _axis_features(values, ordered)
             for values, ordered in zip(self._space.varied.values(), self._space.ordered, strict=True)
         ]
+        self.groups = _groups(self._space, self.axis_features)
 
     def scores(self, figures: Row) -> np.ndarray:
         """Keeps the order of distinct values, zero included."""
@@ -64,7 +65,7 @@ class Outlooks:
 
     def imagined(self, point: Point, best: np.ndarray, like: Outlook) -> Outlook:
         """For a design that is not built, and whose array is taken to be like another's."""
-        return Outlook(point, best, self._features(point, like.features[-_ARRAY_FEATURES:]))
+        return Outlook(point, best, self._features(point, like.features[-len(_ARRAY_FEATURES) :]))
 
     def _features(self, point: Point, of_array: np.ndarray) -> np.ndarray:
         return np.concatenate(
@@ -96,11 +97,15 @@ def _axis_features(values: tuple[Any, ...], ordered: bool) -> np.ndarray:
 
 def _array_features(array: Array, best: Row) -> np.ndarray:
     tiles = len(array.tiles)
-    return np.array(
-        [
-            0.4 * math.log(tiles),
-            0.4 * abs(math.log(array.rows / array.columns)),
-            0.8 * math.log(1 + len(array.links) / tiles),
-            1.0 * math.log(max(best["cycles"], 1)),
-        ]
-    )
+    figures = (max(best["cycles"], 1), tiles, max(array.rows, array.columns), 1 + len(array.links) / tiles)
+    return np.log(figures)
+
+
+def _groups(space: Space, tables: list[np.ndarray]) -> Groups:
+    """The array's own features tell its shape better than the axes that set it."""
+    kinds = {"size": "", "rows": "", "columns": ""} | dict.fromkeys((*_ROUTING, *MAPPER), "routing")
+    of_axes = [
+        kinds.get(name, "units") for name, table in zip(space.varied, tables, strict=True) for _ in table[0]
+    ]
+    columns = np.array([*of_axes, *_ARRAY_FEATURES])
+    return Groups(*(np.flatnonzero(columns == group) for group in Groups._fields))

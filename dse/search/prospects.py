@@ -5,12 +5,15 @@ import numpy as np
 from dse.experiment import Experiment
 from dse.objectives import OBJECTIVES, Row
 from dse.search.forecast import Forecast
-from dse.search.hypervolume import Boxes, Front, covered, expected_gain, open_boxes, without
+from dse.search.hypervolume import Boxes, Front, added_volumes, covered, open_boxes, without
 from dse.search.outlook import Outlook, Outlooks
 from dse.space import Point
 
 _GUESS_ERROR = 0.03
 _MAX_BOXES = 2_000
+_OUTCOMES = ((-0.5, 0.5), (0.5, 0.35), (1.4, 0.12), (2.3, 0.01))
+_SURPRISE, _CURIOSITY, _FADE = 0.3, 0.1, 0.5
+"""Deviations better than the mean, in all objectives at once, and their weights. The last is the bound."""
 
 
 class Prospects:
@@ -26,6 +29,8 @@ class Prospects:
         self._boxes: Boxes | None = None
         self._expected: dict[Point, np.ndarray] = {}
         self.front = Front(self._axes)
+        self.nearest_miss = (np.inf, experiment.space.point_at(experiment.space.size - 1))
+        """How far outside the constraints, and where. The last design stands in while none is mappable."""
 
     def learn(self, point: Point, row: Row) -> bool:
         """Whether the result changes the front."""
@@ -41,12 +46,13 @@ class Prospects:
 
     def expect(self, outlook: Outlook) -> None:
         """A pending design counts with its expected scores, so that parallel proposals spread out."""
-        self._expected[outlook.point] = self._forecast.predict([outlook])[0][0, : self._axes]
+        self._expected[outlook.point] = self._forecast.predict([outlook]).mean[0, : self._axes]
 
     def admit(self, outlook: Outlook) -> bool:
         """Whether the design might meet the constraints and improve the front."""
         best = outlook.best
         if ((best > self._highest) | (self._exact & (best < self._lowest))).any():
+            self.nearest_miss = min(self.nearest_miss, (self._excess(best[None])[0], outlook.point))
             return False
         self._widen_span(best)
         return not self.ruled_out(best[None])[0]
@@ -57,18 +63,22 @@ class Prospects:
     def gains(self, outlooks: list[Outlook], guessed: bool = False) -> np.ndarray:
         """The expected gain in hypervolume. With `guessed`, the bounds themselves are uncertain."""
         best = np.array([outlook.best for outlook in outlooks])
-        mean, scale, chance = self._forecast.predict(outlooks)
-        if guessed:
-            best, scale = best - 2 * _GUESS_ERROR, np.hypot(scale, _GUESS_ERROR)
-        inside = np.tanh((self._highest - mean) / scale / 2) - np.tanh((self._lowest - mean) / scale / 2)
-        excess = np.maximum(np.maximum(mean - self._highest, self._lowest - mean), 0).sum(axis=1)
+        mean, deviation, chance, familiarity = self._forecast.predict(outlooks)
         if np.isinf(self._span).any():
             # No design within the constraints is known yet: head towards them.
-            return 1 / (1 + excess)
-        chance = chance * np.maximum(inside / 2, 1e-6).prod(axis=1)
+            return 1 / (1 + self._excess(best))
         reference = self._span[1] + 0.1 * (self._span[1] - self._span[0]) + 0.05
-        figures = (each[:, : self._axes] for each in (best, mean, scale))
-        return chance * expected_gain(self._open_boxes(), reference, *figures)
+        boxes, gains = self._open_boxes(), np.zeros(len(outlooks))
+        outcomes = [(np.maximum(mean - luck * deviation, best), weight) for luck, weight in _OUTCOMES]
+        outcomes += [(best + _SURPRISE * (mean - best), _CURIOSITY * _FADE**familiarity), (best, 1e-9)]
+        for scores, weight in outcomes:
+            scores = scores - guessed * _GUESS_ERROR
+            volumes = added_volumes(boxes, reference, scores[:, : self._axes])
+            gains += weight * volumes * (self._excess(scores) == 0)
+        return chance * gains
+
+    def _excess(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum(np.maximum(scores - self._highest, self._lowest - scores), 0).sum(axis=1)
 
     def _widen_span(self, scores: np.ndarray) -> None:
         np.minimum(self._span[0], scores[: self._axes], out=self._span[0])

@@ -1,35 +1,82 @@
-"""A Gaussian process with fixed length scales, small enough to refit after every result."""
+"""A Gaussian process, small enough to refit after every result.
+
+Its covariance is a weighted sum of fixed similarities, and the weights are learned. So it finds out
+whether results turn on routing, on where units are, or on nothing but the bound.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-_NOISE = 0.05
-_PRIOR_WEIGHT = 3
-"""How many observations the prior spread counts for."""
+# Each term is a product of similarities (see `_similarities`), with its share of the variance beforehand.
+_TERMS = {
+    (): 0.2,
+    ("trend",): 0.2,
+    ("routing",): 0.05,
+    ("bound", "shape"): 0.2,
+    ("trend", "shape", "routing"): 0.1,
+    ("bound", "shape", "units"): 0.1,
+    ("bound", "shape", "routing"): 0.1,
+    ("bound", "shape", "routing", "units"): 0.03,
+}
+_NOISE = 0.01
+_PRIOR_COUNT = 1.0
+"""How many observations a weight's first value counts for."""
+
+
+class Groups(NamedTuple):
+    """Which columns of the features tell about what."""
+
+    bound: np.ndarray
+    shape: np.ndarray
+    routing: np.ndarray
+    units: np.ndarray
+
+
+def similarities(these: np.ndarray, those: np.ndarray, groups: Groups) -> np.ndarray:
+    """A matrix for each term."""
+    squared = {name: _squared_distances(these[:, at], those[:, at]) for name, at in groups._asdict().items()}
+    factors = {name: np.exp(-_FALL[name] * distance) for name, distance in squared.items()}
+    factors["trend"] = np.exp(-_FALL["trend"] * squared["bound"])
+    terms = np.ones((len(_TERMS), len(these), len(those)))
+    for term, names in zip(terms, _TERMS, strict=True):
+        for name in names:
+            term *= factors[name]
+    return terms
+
+
+_FALL = {"trend": 1.0, "bound": 100.0, "shape": 2.0, "routing": 1.0, "units": 1.0}
+
+
+def familiarity(terms: np.ndarray) -> np.ndarray:
+    """For each row, about how many of the others have its bound and shape."""
+    return terms[list(_TERMS).index(("bound", "shape"))].sum(axis=1)
+
+
+def _squared_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    return np.maximum((these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T, 0)
 
 
 class Regression:
-    """Several targets over the same features. With no data it answers with its priors."""
+    """Of one target. With no data it answers with its prior."""
 
-    def __init__(
-        self, features: np.ndarray, targets: np.ndarray, mean: np.ndarray, spread: np.ndarray
-    ) -> None:
-        self._features = features
+    def __init__(self, mean: float, spread: float) -> None:
         self._mean = mean
-        self._inverse = np.linalg.inv(_similarity(features, features) + _NOISE * np.eye(len(features)))
-        self._weights = self._inverse @ (targets - mean)
-        fit = ((targets - mean) * self._weights).sum(axis=0)
-        self._spread = np.sqrt((fit + _PRIOR_WEIGHT * spread**2) / (len(features) + _PRIOR_WEIGHT))
+        self._prior = np.array([*_TERMS.values(), _NOISE]) * spread**2
+        self._weights = self._prior
 
-    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each target's mean and standard deviation."""
-        similar = _similarity(features, self._features)
-        unexplained = 1 + _NOISE - ((similar @ self._inverse) * similar).sum(axis=1)
-        deviation = np.sqrt(np.maximum(unexplained, _NOISE))[:, None] * self._spread
-        return self._mean + similar @ self._weights, deviation
+    def fit(self, terms: np.ndarray, targets: np.ndarray) -> None:
+        """Each fit moves the weights one step of MacKay's fixed point towards the likeliest."""
+        terms = np.concatenate([terms, np.eye(len(targets))[None]])
+        self._used = self._weights
+        self._inverse = np.linalg.inv(np.tensordot(self._used, terms, 1))
+        self._pulls = self._inverse @ (targets - self._mean)
+        explained = self._used**2 * (terms @ self._pulls @ self._pulls)
+        freedom = self._used * np.tensordot(terms, self._inverse, 2)
+        self._weights = (explained + _PRIOR_COUNT * self._prior) / (freedom + _PRIOR_COUNT)
 
-
-def _similarity(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    """A broad trend, and local departures from it."""
-    squared = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
-    squared = np.maximum(squared, 0)
-    return 0.6 / (1 + 0.25 * squared) + 0.4 * np.exp(-2 * squared)
+    def predict(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the standard deviation."""
+        covariance = np.tensordot(self._used[:-1], terms, 1)
+        variance = self._used.sum() - ((covariance @ self._inverse) * covariance).sum(axis=1)
+        return self._mean + covariance @ self._pulls, np.sqrt(np.maximum(variance, self._used[-1]))

@@ -8,7 +8,7 @@ from support.designs import bound, designs, experiment_in, row_of
 from dse.experiment import SAMPLERS
 from dse.objectives import OBJECTIVES
 from dse.search import Search, study_of
-from dse.search.hypervolume import expected_gain, open_boxes
+from dse.search.hypervolume import added_volumes, open_boxes
 
 SMALL = "{size: [1x2, 2x2, 3x3], topology: [ring, mesh], registers: [1, 8, 12], multipliers: [none, all]}"
 MEDIUM = """{rows: {low: 1, high: 5}, columns: [2, 5], topology: [ring, king_mesh],
@@ -117,8 +117,12 @@ def test_auto_ends_by_itself_with_the_whole_front(tmp_path, goal, most):
     assert sweep(medium, stored=rows)[1] == []
 
 
-def test_auto_evaluates_nothing_when_no_design_can_meet_the_constraints(tmp_path):
-    assert sweep(experiment(tmp_path, MEDIUM, "", "constraints: {area_mm2: {max: 0.01}}"))[1] == []
+def test_auto_shows_the_nearest_design_when_all_are_ruled_out(tmp_path):
+    tight = experiment(tmp_path, SMALL, "", "constraints: {area_mm2: {max: 0.01}}")
+    [row] = sweep(tight)[1]
+    assert [row[name] for name in ("rows", "registers", "multipliers", "feasible")] == [1, 1, "all", False]
+    [row] = sweep(experiment(tmp_path, "{rows: [1, 2], multipliers: none}", ""))[1]
+    assert row["message"] == "fir: unmappable: no tile has `mul`"
 
 
 def test_auto_finds_a_narrow_corner_of_a_huge_space(tmp_path):
@@ -130,12 +134,11 @@ def test_auto_finds_a_narrow_corner_of_a_huge_space(tmp_path):
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3, 4])
-def test_a_certain_gain_is_the_count_of_newly_covered_cells(axes):
+def test_added_volume_is_the_count_of_newly_covered_cells(axes):
     rng = np.random.default_rng(axes)
     cells = np.array(list(product(range(6), repeat=axes)))
     for _ in range(20):
         known, points = rng.integers(0, 6, (2, 6, axes)).astype(float)
         free = ~(known[:, None] <= cells).all(axis=2).any(axis=0)
         wanted = ((points[:, None] <= cells).all(axis=2) & free).sum(axis=1)
-        found = expected_gain(open_boxes(known), np.full(axes, 6), points, points, np.full_like(points, 1e-9))
-        assert found == pytest.approx(wanted, abs=1e-5)
+        assert added_volumes(open_boxes(known), np.full(axes, 6), points).tolist() == wanted.tolist()

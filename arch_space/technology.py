@@ -31,6 +31,9 @@ class CostTable(Section):
     unsized_memory_bytes: Annotated[int, BYTES]
     parts: dict[str, Part]
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.clock_ns))
+
     @field_validator("parts")
     @classmethod
     def _is_complete(cls, parts: dict[str, Any]) -> dict[str, Any]:

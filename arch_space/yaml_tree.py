@@ -17,6 +17,12 @@ MAX_DEPTH = 16
 MAX_VALUES = 200_000
 """Counted with every alias written out."""
 
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space on this line or the one before",
+    "```": "remove the Markdown fence",
+}
+
 Keys = tuple[str | int, ...]
 
 
@@ -27,7 +33,7 @@ def read_tree(path: Path) -> tuple[Any, dict[Keys, int]]:
         reader = _Reader(path, yaml.parse(text, Loader=yaml.CSafeLoader))
         return reader.document(), reader.lines
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_message(path, error)) from None
+        raise InputError(_syntax_message(path, text, error)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise InputError(f"{path}:{line}: not valid YAML: {error.reason}") from None
@@ -46,11 +52,13 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
+def _syntax_message(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     start = error.context_mark.line + 1 if error.context_mark else line
     context = f" ({error.context} from line {start})" if start != line else ""
-    return f"{path}:{line}: not valid YAML: {error.problem}{context}"
+    near = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    hints = [f"; {hint}" for mark, hint in _HINTS.items() if mark in near]
+    return f"{path}:{line}: not valid YAML: {error.problem}{context}{''.join(hints[:1])}"
 
 
 def _line(event: Any) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from functools import lru_cache
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -65,7 +66,7 @@ def evaluation_row(
     design: Design, kernel: str, seed: int, evaluation: Evaluation, table: CostTable
 ) -> dict[str, Any]:
     """Every field of `evaluation` but its activity, which becomes energy."""
-    hardware = Hardware(design.array, table)
+    hardware = _hardware(design, table)
     row = {"design_id": design.id, "kernel": kernel, "seed": seed, **design.parameters}
     row |= {
         each.name: getattr(evaluation, each.name) for each in fields(evaluation) if each.name != "activity"
@@ -82,7 +83,7 @@ def design_row(
     experiment: "Experiment", design: Design, rows: Iterable[Row], bound: BoundFunction | None = None
 ) -> dict[str, Any]:
     """From the rows of every kernel and seed. `bound` fills `BOUND_COLUMNS`."""
-    hardware = Hardware(design.array, experiment.cost)
+    hardware = _hardware(design, experiment.cost)
     row = {"design_id": design.id, **design.parameters, "feasible": False, "message": ""}
     row |= dict.fromkeys(DESIGN_FIGURES) | _area(hardware)
     stored = {(each["kernel"], each["seed"]): each for each in rows}
@@ -111,6 +112,11 @@ def best_case(experiment: "Experiment", hardware: Hardware, bounds: Sequence[Bou
         for bound in bounds
     ]
     return _combine(experiment, figures) | {"area_mm2": sum(hardware.area.values())}
+
+
+@lru_cache(maxsize=256)
+def _hardware(design: Design, table: CostTable) -> Hardware:
+    return Hardware(design.array, table)
 
 
 def _area(hardware: Hardware) -> Figures:

@@ -86,9 +86,6 @@ class Answers:
             sys.stdout.write(json_text(value) + "\n" if self.form == "json" else csv_text(rows))
         return self.form != "table"
 
-    extra: Sequence[Constraint] = ()
-    """The query's own constraints."""
-
     def _record(self, design_id: str) -> dict[str, Any]:
         return records(self.sweep.designs.loc[[design_id]].reset_index())[0]
 

@@ -20,8 +20,9 @@ from dse.reading import as_sweep, read_constraints, read_objective, read_tables
 from dse.store import Store
 
 if TYPE_CHECKING:
-    from optuna import Study
     from plotly.graph_objects import Figure
+
+    from dse.search.study import Study
 
 __all__ = ["NoDesign", "Results", "load"]
 

@@ -109,6 +109,8 @@ def test_the_end_of_a_sweep_thins_a_long_front_and_explains_an_empty_one(tmp_pat
     assert (
         capsys.readouterr().out == "No design runs every kernel; most often sobel is unmappable (1 design).\n"
     )
+    print_front(load(write_sweep(tmp_path / "empty", keep=lambda designs: [])))
+    assert capsys.readouterr().out == "The sweep ended without evaluating a design.\n"
 
 
 def test_names_stay_text_in_the_terminal_and_in_csv(dse, tmp_path):

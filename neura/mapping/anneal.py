@@ -7,7 +7,6 @@ effort for as long as success looks near.
 from math import sqrt
 
 from neura.mapping.compaction import compact
-
 from neura.mapping.negotiation import Negotiation
 from neura.mapping.placer import place
 from neura.mapping.problem import Problem
@@ -16,11 +15,11 @@ from neura.mapping.routing import finish
 from neura.mapping.strategy import Strategy
 from neura.options import MapOptions
 
-MOVES = 450
-PATIENCE = 20000
+MOVES = 562
+PATIENCE = 22969
 SPARE_BASE = 17
-SPARE_PATH = 12
-SPARE_SIDE = 23
+SPARE_PATH = 10
+SPARE_SIDE = 21
 X_PROBE = 6000
 X_BUDGET = 60000
 X_COMPACT = 8000
@@ -41,6 +40,8 @@ class Anneal(Strategy):
         self._size = options.effort * max(X_FLOOR, ops) * max(1.0, sqrt(ops / 200))
         self._conflicts: dict[int, list[int]] = {}
         """How near each failed trial came, by II."""
+        self._width = 100
+        """The window's spare cycles, in percent of the first guess. Edges that lack slack ask for more."""
 
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
@@ -68,11 +69,10 @@ class Anneal(Strategy):
 
     def _trial(self, ii: int, patience: int) -> tuple[Negotiation, Mapping] | None:
         problem, earlier = self.problem, self._conflicts.setdefault(ii, [])
-        failures = sum(map(len, self._conflicts.values()))
         seed = (self.options.seed << 32) + (ii << 16) + len(earlier)
-        layout = problem.layout(ii, seed, self._spare(ii) * (100 + X_WIDEN * min(failures, 8)) // 10_000)
+        layout = problem.layout(ii, seed, self._spare(ii) * self._width // 10_000)
         moves = round(MOVES * self._size * (100 + X_GROW * min(len(earlier), 4)) / 100)
-        place(problem.fabric, layout, moves)
+        moves, unmet = place(problem.fabric, layout, moves)
         negotiation, patience = Negotiation(problem.fabric, layout), round(patience * self._size)
         conflicts = negotiation.run(patience)
         mapping = None if conflicts else finish(problem, negotiation, patience, move=True)
@@ -80,6 +80,7 @@ class Anneal(Strategy):
         if mapping:
             return negotiation, mapping
         earlier.append(conflicts)
+        self._width = min(self._width + (X_WIDEN if 2 * unmet < conflicts else 100), 600)
         return None
 
     def _spare(self, ii: int) -> int:

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from neura.mapping.relocation import Places, survey
 
 from neura.mapping.fabric import Fabric
 from neura.mapping.jit import entry, inline, inner, spliced
-from neura.mapping.problem import NEARBY, Layout, broken
+from neura.mapping.problem import NEARBY, Layout, broken, other_end
 from neura.mapping.resources import Traffic, congested, empty_traffic, occupy_unit, unit_excess
-from neura.mapping.router import Places, rip_up_operation, route_operation, survey
+from neura.mapping.router import rip_up_operation, route_operation
 
 DELAY_PRICE = 48
 PARTNER_PRICE = 80
@@ -28,7 +29,6 @@ class _Stack(NamedTuple):
     first: np.ndarray
     """With `last`, the starts that the placed operations leave to each operation."""
     last: np.ndarray
-    scores: np.ndarray
 
 
 def schedule(
@@ -39,8 +39,7 @@ def schedule(
     layout.edges["penalty"] = _FORBIDDEN
     options = np.empty((len(order), min(locations, _MAX_LOCATIONS), 2), np.int32)
     option_count, tried, first, last = np.zeros((4, len(order)), np.int64)
-    scores = np.empty((NEARBY, layout.cycles), np.int64)
-    stack = _Stack(np.array(order), options, option_count, tried, first, last, scores)
+    stack = _Stack(np.array(order), options, option_count, tried, first, last)
     return _search(layout, traffic, stack, depth, budget), traffic
 
 
@@ -80,7 +79,7 @@ def _put(layout: Layout, traffic: Traffic, index: int, tile: int, time: int) -> 
     fits = unit_excess(traffic, op) <= 0
     for position in range(op["first_edge"], op["end_edge"]):
         edge = layout.edges[layout.incident[position]]
-        if layout.ops[edge["source"] + edge["target"] - index]["tile"] >= 0:
+        if layout.ops[other_end(edge, index)]["tile"] >= 0:
             fits = fits and not broken(layout, edge) and not congested(traffic, edge)
     if not fits:
         _lift(layout, traffic, index)
@@ -101,21 +100,21 @@ def _rank(layout: Layout, traffic: Traffic, stack: _Stack, level: int) -> int:
     places = _open_places(layout, traffic, stack, index)
     if places.first > places.last:
         return 0
-    survey(layout, traffic, index, places, stack.scores)
+    survey(layout, traffic, index, places)
     span = places.last - places.first + 1
     for candidate in range(places.count):
         foresight = _foresight(layout, index, places.tiles[candidate])
         for delay in range(span):
-            stack.scores[candidate, delay] += foresight + DELAY_PRICE * delay
+            traffic.scores[delay, candidate] += foresight + DELAY_PRICE * delay
     for rank in range(stack.options.shape[1]):
         least, best, best_delay = _FORBIDDEN, 0, 0
         for delay in range(span):
             for candidate in range(places.count):
-                if stack.scores[candidate, delay] < least:
-                    least, best, best_delay = stack.scores[candidate, delay], candidate, delay
+                if traffic.scores[delay, candidate] < least:
+                    least, best, best_delay = traffic.scores[delay, candidate], candidate, delay
         if least == _FORBIDDEN:
             return rank
-        stack.scores[best, best_delay] = _FORBIDDEN
+        traffic.scores[best_delay, best] = _FORBIDDEN
         stack.options[level, rank, 0], stack.options[level, rank, 1] = (
             places.tiles[best],
             places.first + best_delay,
@@ -130,7 +129,7 @@ def _open_places(layout: Layout, traffic: Traffic, stack: _Stack, index: int) ->
     centre = np.int64(layout.nearby[layout.host_count.argmin(), 0, 0])
     for position in range(op["first_edge"], op["end_edge"]):
         edge = layout.edges[layout.incident[position]]
-        tile = layout.ops[edge["source"] + edge["target"] - index]["tile"]
+        tile = layout.ops[other_end(edge, index)]["tile"]
         if edge["routed"] and tile >= 0:
             centre = np.int64(tile)
     tiles, count = layout.nearby[op["kind"], centre], min(NEARBY, layout.host_count[op["kind"]])
@@ -174,7 +173,7 @@ def _foresight(layout: Layout, index: int, tile: int) -> int:
         hops = layout.distance[tile, layout.nearby[consumer["kind"], tile, 0]]
         for other in range(consumer["first_edge"], consumer["end_edge"]):
             sibling = layout.edges[layout.incident[other]]
-            partner = layout.ops[sibling["source"] + sibling["target"] - edge["target"]]["tile"]
+            partner = layout.ops[other_end(sibling, edge["target"])]["tile"]
             if sibling["routed"] and partner >= 0:
                 hops += layout.distance[tile, partner]
         price += min(PARTNER_PRICE * hops * edge["share"] >> 4, _FORBIDDEN // 16)

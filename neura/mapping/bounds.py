@@ -1,7 +1,7 @@
 """What no mapping can beat, and what cannot be mapped at all. Needs no search."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,26 +45,24 @@ class Kind(NamedTuple):
     """Different values that must reach it in one cycle."""
 
 
+class _Load(NamedTuple):
+    ii: int
+    units: tuple[str, ...]
+    slots: int
+    tiles: int
+
+
 def bounds(graph: Graph, array: Array) -> Bounds:
     """Raises `Unmappable` with the cause when the array cannot hold the graph."""
-    demand: Counter[frozenset[int]] = Counter()
     counts = Counter(kinds(graph))
     where = hosts(counts, array)
-    for kind, count in counts.items():
-        demand[where[kind]] += count * busy_cycles(kind.name, array)
-    tiles, slots = _scarcest(demand)
-    names = {kind.name for kind in counts if where[kind] <= tiles and len(tiles) < len(array.tiles)}
-    res_mii = -(-slots // len(tiles))
-    for kind in counts:
-        if (busy := busy_cycles(kind.name, array)) > res_mii:
-            res_mii, names, slots, tiles = busy, {kind.name}, busy, frozenset({0})
+    load = max([_load(counts, where, array), *_island_loads(graph, where, array)], key=lambda load: load.ii)
     order = precedence(graph, array)
     rec_mii, cycle = order.recurrence
-    if (mii := max(rec_mii, res_mii)) > array.config_words:
+    if (mii := max(rec_mii, load.ii)) > array.config_words:
         raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words")
-    units = tuple(sorted({unit for name in names for unit in UNITS[name]}))
-    length = max(res_mii, *order.remaining(array.config_words))
-    return Bounds(rec_mii, res_mii, cycle, units, slots, len(tiles), length)
+    length = max(load.ii, *order.remaining(array.config_words))
+    return Bounds(rec_mii, load.ii, cycle, load.units, load.slots, load.tiles, length)
 
 
 @lru_cache(maxsize=256)
@@ -104,6 +102,49 @@ def hosts(wanted: Iterable[Kind], array: Array) -> dict[Kind, frozenset[int]]:
 
 def register_files(registers: int) -> int:
     return -(-registers // FILE_SIZE)
+
+
+def _load(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array) -> _Load:
+    """The II that units allow: the busiest tiles' share, or the time of one that is not pipelined."""
+    busy = {kind: busy_cycles(kind.name, array) for kind in counts}
+    demand: Counter[frozenset[int]] = Counter()
+    for kind, count in counts.items():
+        demand[where[kind]] += count * busy[kind]
+    tiles, slots = _scarcest(demand)
+    ii, slowest = -(-slots // len(tiles)), max(busy, key=busy.__getitem__)
+    if busy[slowest] > ii:
+        return _Load(busy[slowest], UNITS[slowest.name], busy[slowest], 1)
+    confined = [kind for kind in counts if where[kind] <= tiles and len(tiles) < len(array.tiles)]
+    return _Load(
+        ii, tuple(sorted({unit for kind in confined for unit in UNITS[kind.name]})), slots, len(tiles)
+    )
+
+
+def _island_loads(graph: Graph, where: dict[Kind, frozenset[int]], array: Array) -> Iterator[_Load]:
+    """Where links leave the tiles in several groups, operations joined by values must share one."""
+    islands = _groups(len(array.tiles), ((link.source, link.target) for link in array.links))
+    if len(islands) == 1:
+        return
+    for ops in _groups(len(graph.ops), ((edge.source, edge.target) for edge in graph.edges)):
+        counts = Counter(kinds(graph)[op] for op in ops)
+        shares = ({kind: where[kind] & island for kind in counts} for island in islands)
+        loads = [_load(counts, share, array) for share in shares if all(share.values())]
+        if not loads:
+            names = ", ".join(sorted({f"`{kind.name}`" for kind in counts}))
+            raise Unmappable(f"no linked tiles run all of {names}, which exchange values")
+        yield min(loads)._replace(units=())
+
+
+def _groups(count: int, pairs: Iterable[tuple[int, int]]) -> list[set[int]]:
+    """Connected components. networkx takes longer to import than a graph takes to map."""
+    group = [{member} for member in range(count)]
+    for first, second in pairs:
+        if group[first] is not group[second]:
+            small, large = sorted((group[first], group[second]), key=len)
+            large |= small
+            for member in small:
+                group[member] = large
+    return list({id(members): members for members in group}.values())
 
 
 def _scarcest(demand: Counter[frozenset[int]]) -> tuple[frozenset[int], int]:

@@ -6,27 +6,33 @@ import numpy as np
 
 from neura.mapping.fabric import Fabric
 from neura.mapping.jit import below, entry, inline, inner
-from neura.mapping.problem import NEARBY, Layout, overhang, shortfall, slack
+from neura.mapping.problem import NEARBY, Layout, degree, other_end, overhang, shortfall, slack
 
 HOP_COST = 64
-WAIT_COST = 7
-OVERHANG_COST = 118
+WAIT_COST = 6
+OVERHANG_COST = 131
 OVERLAP_COST = 1500
-FIRST_PENALTY = 166
-PENALTY_STEP = 51
-HOT = 649
-COLD = 46
-STAGES = 46
+FIRST_PENALTY = 169
+PENALTY_STEP = 62
+HOT = 591
+COLD = 51
+STAGES = 44
 NEAR_TILES = 6
 FAR_TILES = 12
-P_TILE = 16
-P_TIME = 33
-P_PUSH = 63
-CROWD_COST = 10
-TIGHT_COST = 7
-PENALTY_RAMP = 7
+P_TILE = 15
+P_TIME = 37
+P_PUSH = 60
+CROWD_COST = 11
+PENALTY_RAMP = 8
 VISITS = 8
-CLOSE = 55
+CONVEX = 24
+REPAIR_SHARE = 100
+REPAIR_FADE = 2
+REPAIR_STEP = 100
+REPAIR_MOVES = 40
+REPAIR_HEAT = 100
+REPAIR_REACH = 3
+CLOSE = 53
 
 _FREE = -1
 _ALLOWANCES = np.round(-256 * np.log((np.arange(1024) + 0.5) / 1024)).astype(np.int32)
@@ -43,12 +49,13 @@ class Board(NamedTuple):
     pin_cost: np.ndarray
     """What the square of that number costs, in 256ths: more on a tile with few links."""
     trial_costs: np.ndarray
+    unmet: np.ndarray
     slot: np.ndarray
     """Each cycle modulo the II."""
 
 
-def place(fabric: Fabric, layout: Layout, moves: int) -> None:
-    """Gives every operation a tile and a start. Some edges may be left short of slack."""
+def place(fabric: Fabric, layout: Layout, moves: int) -> tuple[int, int]:
+    """Gives every operation a tile and a start. Returns the moves tried, and the edges left short of slack."""
     shape = len(layout.distance), layout.ii
     cover = np.zeros(shape if layout.ops["busy"].max() > 1 else (0, 0), np.int32)
     links = np.diff(fabric.first_port).sum(axis=0)
@@ -58,13 +65,16 @@ def place(fabric: Fabric, layout: Layout, moves: int) -> None:
         pins=np.zeros(shape[0], np.int64),
         pin_cost=256 * 8 * CROWD_COST // (layout.ii * np.maximum(links, 1)),
         trial_costs=np.zeros(len(layout.edges), np.int32),
+        unmet=np.zeros(len(layout.edges), np.int32),
         slot=np.arange(layout.cycles, dtype=np.int32) % layout.ii,
     )
-    scarce_first = np.argsort(layout.host_count[layout.ops["kind"]], kind="stable")
-    home = layout.can_run[layout.ops["kind"][scarce_first[0]]].argmax()
+    kinds = layout.ops["kind"]
+    to_hosts = np.take_along_axis(layout.distance, layout.nearby[:, :, 0].T, axis=1)
+    home = (to_hosts @ np.bincount(kinds)).argmin()
     layout.edges["penalty"] = FIRST_PENALTY
     temperatures = np.geomspace(HOT, COLD, STAGES).round().astype(np.int64)
-    _anneal(
+    scarce_first = np.argsort(layout.host_count[kinds], kind="stable")
+    return _anneal(
         layout, board, scarce_first, np.argsort(layout.distance[home], kind="stable"), temperatures, moves
     )
 
@@ -72,26 +82,55 @@ def place(fabric: Fabric, layout: Layout, moves: int) -> None:
 @entry
 def _anneal(
     layout: Layout, board: Board, ops: np.ndarray, tiles: np.ndarray, temperatures: np.ndarray, moves: int
-) -> None:
+) -> tuple[int, int]:
     for index in ops:
         _seat(layout, board, index, tiles)
     for temperature in temperatures:
-        for edge in layout.edges:
-            short = shortfall(layout, edge) > 0
-            edge["penalty"] += PENALTY_RAMP + PENALTY_STEP * short
-            edge["cost"] = _edge_cost(layout, edge)
+        _raise_penalties(layout, board, np.int64(PENALTY_RAMP), np.int64(PENALTY_STEP))
         index = 0
         for _ in range(moves // len(temperatures)):
             index = index + 1 if index + 1 < len(ops) else 0
-            if below(layout.random, layout.ops[index]["end_edge"] - layout.ops[index]["first_edge"]) < VISITS:
-                _try_move(layout, board, index, temperature)
+            _try_move(layout, board, index, temperature)
+    repairs = 0
+    while True:
+        unmet = _raise_penalties(layout, board, np.int64(-REPAIR_FADE), np.int64(REPAIR_STEP))
+        if unmet == 0 or repairs * 100 >= moves * REPAIR_SHARE:
+            return moves + repairs, unmet
+        for _ in range(REPAIR_MOVES * unmet):
+            edge = layout.edges[board.unmet[below(layout.random, unmet)]]
+            _try_move(layout, board, _near(layout, edge), np.int64(REPAIR_HEAT))
+        repairs += REPAIR_MOVES * unmet + len(layout.edges) // 16
+
+
+@inner
+def _raise_penalties(layout: Layout, board: Board, for_all: int, for_unmet: int) -> int:
+    """Lists the edges that lack slack, and returns how many there are."""
+    count = 0
+    for index, edge in enumerate(layout.edges):
+        edge["penalty"] = max(FIRST_PENALTY, edge["penalty"] + for_all)
+        if shortfall(layout, edge) > 0:
+            edge["penalty"] = min(edge["penalty"] + for_unmet, 1 << 16)
+            board.unmet[count], count = index, count + 1
+        edge["cost"] = _edge_cost(layout, edge)
+    return count
+
+
+@inline
+def _near(layout: Layout, edge: np.void) -> int:
+    """An operation at the end of a short random walk from an edge."""
+    index = np.int64(edge["source"] if below(layout.random, 2) else edge["target"])
+    for _ in range(below(layout.random, REPAIR_REACH)):
+        op = layout.ops[index]
+        edge = layout.edges[layout.incident[op["first_edge"] + below(layout.random, degree(op))]]
+        index = other_end(edge, index)
+    return index
 
 
 @inner
 def _seat(layout: Layout, board: Board, index: int, tiles: np.ndarray) -> None:
     """On the first tile with room that can run it, or else on any: the router moves it from there."""
     op = layout.ops[index]
-    start = layout.window[0] + op["earliest"]
+    start = op["time"]
     for anywhere in range(2):
         for tile in tiles:
             if anywhere or layout.can_run[op["kind"], tile]:
@@ -105,9 +144,11 @@ def _seat(layout: Layout, board: Board, index: int, tiles: np.ndarray) -> None:
                         return
 
 
-@inline
+@inner
 def _try_move(layout: Layout, board: Board, index: int, temperature: int) -> None:
     op = layout.ops[index]
+    if below(layout.random, degree(op)) >= VISITS:
+        return
     old_tile, old_time = op["tile"], op["time"]
     tile, time = _propose(layout, index)
     if not 0 <= time < layout.cycles or (tile == old_tile and time == old_time):
@@ -143,16 +184,16 @@ def _propose(layout: Layout, index: int) -> tuple[int, int]:
     """A small step in time or space, or a place beside a neighbour at a time that suits their edge."""
     op, random = layout.ops[index], layout.random
     tile, time = np.int64(op["tile"]), np.int64(op["time"])
-    choice, degree = below(random, 100), op["end_edge"] - op["first_edge"]
+    choice = below(random, 100)
     if choice < P_TIME:
         step = 1 + below(random, 2) * below(random, max(2, layout.ii))
         return tile, time + (step if below(random, 2) else -step)
     count = min(
         layout.host_count[op["kind"]], NEARBY, NEAR_TILES if below(random, 100) < CLOSE else FAR_TILES
     )
-    if choice < P_TIME + P_TILE or degree == 0:
+    if choice < P_TIME + P_TILE or degree(op) == 0:
         return np.int64(layout.nearby[op["kind"], tile, below(random, count)]), time
-    edge = layout.edges[layout.incident[op["first_edge"] + below(random, degree)]]
+    edge = layout.edges[layout.incident[op["first_edge"] + below(random, degree(op))]]
     incoming = edge["target"] == index
     neighbour = layout.ops[edge["source"] if incoming else edge["target"]]
     tile = np.int64(layout.nearby[op["kind"], neighbour["tile"], below(random, count)])
@@ -214,8 +255,9 @@ def _edge_cost(layout: Layout, edge: np.void) -> int:
         * edge["routed"]
     )
     spare = slack(layout, edge) - max(1, hops)
-    route = HOP_COST * hops + WAIT_COST * max(0, spare) + TIGHT_COST * ((spare <= 0) & (hops > 1))
-    return (edge["share"] * route >> 2) + edge["penalty"] * max(0, -spare)
+    route = edge["share"] * HOP_COST * hops + edge["wait_share"] * WAIT_COST * max(0, spare)
+    short = max(0, -spare)
+    return (route >> 2) + edge["penalty"] * short + CONVEX * min(short, 64) ** 2
 
 
 @inline

@@ -38,9 +38,9 @@ class Precedence:
             ii, critical = -(-sum(arc.delay for arc in cycle) // waves), cycle
         return ii, tuple(arc.source for arc in critical)
 
-    def earliest(self, ii: int) -> list[int]:
-        """The first cycle in which each operation can start."""
-        times = [0] * len(self.latencies)
+    def earliest(self, ii: int, floors: Iterable[int] | None = None) -> list[int]:
+        """The first cycle in which each operation can start, if none starts before its floor."""
+        times = [0] * len(self.latencies) if floors is None else list(floors)
         _relax(times, self.arcs, ii)
         return times
 

@@ -17,7 +17,9 @@ from neura.mapping.timing import busy_cycles, order_delay
 OP = record("tile time kind busy pins first_edge end_edge earliest remaining")
 """`earliest` and `remaining` are the least cycles before and from its start; `tile` is -1 until placed."""
 
-EDGE = record("source target lead routed share penalty delay waves first_sibling end_sibling cost leaf")
+EDGE = record(
+    "source target lead routed share wait_share penalty delay waves first_sibling end_sibling cost leaf"
+)
 """A value's way to one consumer or, when not `routed`, an ordering.
 
 `lead` is its slack when both ends start in one cycle. Siblings carry the same value, so they can share
@@ -25,7 +27,8 @@ a route: `share` is the part of its length, in sixteenths, that each is charged.
 cycle of missing slack, and `leaf` is the last node of its route.
 """
 
-SHARING = 28
+SHARING = 27
+WAIT_SHARING = 74
 _MAX_EARLY_WAVES = 2
 NEARBY = 32
 UNROUTED = -1
@@ -78,9 +81,15 @@ class Problem:
             self.precedence.remaining(ii, self._early_waves),
         )
         edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
-        length = max(ii, int((ops["earliest"] + ops["remaining"]).max())) + spare
+        shortest = int((ops["earliest"] + ops["remaining"]).max())
+        length = max(ii, shortest) + spare
         margin = (length + _MAX_EARLY_WAVES * ii + self.array.rows + self.array.columns) * self.fabric.stride
         window = np.array([margin, margin + length], np.int32)
+        # Slack spreads only slowly along a chain, so the first times share it out already.
+        stretched = (
+            time + min(time, shortest) * (length - shortest) // shortest for time in ops["earliest"].tolist()
+        )
+        ops["time"] = self.precedence.earliest(ii, (margin + time for time in stretched))
         tables = self._incident, self.fabric.distance, self._can_run, self._nearby, self._host_count
         return Layout(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
 
@@ -91,13 +100,28 @@ class Problem:
         rows, firsts = [], dict[tuple[int, int], int]()
         for row, (source, result, waves, target) in enumerate(wires):
             first, fanout = firsts.setdefault((source, result), row), fanouts[source, result]
+            wait_share = round(16 / fanout ** (WAIT_SHARING / 100))
             share = max(1, round(16 / fanout ** (SHARING / 100)))
             rows.append(
-                (source, target, 0, 1, share, 0, latencies[source], waves, first, first + fanout, 0, UNROUTED)
+                (
+                    source,
+                    target,
+                    0,
+                    1,
+                    share,
+                    wait_share,
+                    0,
+                    latencies[source],
+                    waves,
+                    first,
+                    first + fanout,
+                    0,
+                    UNROUTED,
+                )
             )
         for source, target, waves in sorted(set(graph.orders)):
             rows.append(
-                (source, target, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, 0, UNROUTED)
+                (source, target, 0, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, 0, UNROUTED)
             )
         row_of = {wire: row for row, wire in enumerate(wires)}
         return np.array(rows, EDGE), [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
@@ -130,6 +154,16 @@ class Problem:
 def _early_waves(last_waves: Sequence[int]) -> list[int]:
     final = max(last_waves)
     return [min(final - wave, _MAX_EARLY_WAVES) if wave >= 0 else _MAX_EARLY_WAVES for wave in last_waves]
+
+
+@inline
+def degree(op: np.void) -> int:
+    return op["end_edge"] - op["first_edge"]
+
+
+@inline
+def other_end(edge: np.void, index: int) -> int:
+    return edge["source"] + edge["target"] - index
 
 
 @inline

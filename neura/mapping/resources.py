@@ -6,12 +6,11 @@ import numpy as np
 
 from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE, Fabric
 from neura.mapping.jit import inline, inner, record
-from neura.mapping.problem import UNROUTED, Layout
+from neura.mapping.problem import NEARBY, UNROUTED, Layout
 
 LINK_PRICE = 128
 PORT_PRICE = 14
-REGISTER_PRICE = 12
-HISTORY_SHARE = 51
+REGISTER_PRICE = 16
 
 NODE = record("tile time cycles link parent users slot")
 """A step in a value's tree of routes: it ends on `tile` at `time`, by `link` or, when HOLD, in a register."""
@@ -42,6 +41,7 @@ class Traffic(NamedTuple):
     slots: np.ndarray
     region: np.ndarray
     path: np.ndarray
+    scores: np.ndarray
 
 
 def empty_traffic(fabric: Fabric, layout: Layout, clash_price: np.ndarray) -> Traffic:
@@ -71,6 +71,7 @@ def empty_traffic(fabric: Fabric, layout: Layout, clash_price: np.ndarray) -> Tr
         slots=np.empty(rows, np.int32),
         region=np.empty(tiles, _REGION),
         path=np.empty(rows, NODE),
+        scores=np.empty((layout.cycles, NEARBY), np.int64),
     )
 
 
@@ -84,11 +85,7 @@ def use(traffic: Traffic, slot: int, resource: int, change: int) -> None:
     traffic.users[slot, resource] += change
     history = traffic.history[slot, resource]
     excess = max(0, traffic.users[slot, resource] + 1 - traffic.capacity[resource])
-    price = (
-        traffic.base_price[resource]
-        + history * HISTORY_SHARE // 64
-        + excess * (traffic.clash_price[resource] + history)
-    )
+    price = traffic.base_price[resource] + history + excess * (traffic.clash_price[resource] + history)
     traffic.price[slot, resource] = min(price, 1 << 17)
 
 

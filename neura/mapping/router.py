@@ -1,27 +1,14 @@
-"""Routes one edge at the current prices, and prices every nearby place for one operation."""
-
-from typing import NamedTuple
+"""Routes one edge at the current prices and takes routes up again."""
 
 import numpy as np
 
-from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE
-from neura.mapping.flood import UNREACHED, due_time, flood_from_consumer, flood_from_value, ready_time
+from neura.mapping.fabric import READ, REGISTER, WRITE
+from neura.mapping.flood import UNREACHED, due_time, flood_from_value, ready_time
 from neura.mapping.jit import below, inline, inner, spliced
-from neura.mapping.problem import UNROUTED, Layout, least_slack, shortfall
-from neura.mapping.resources import HOLD, LINK_PRICE, ROOT, Traffic, grow, rip_up, step_excess
+from neura.mapping.problem import UNROUTED, Layout, shortfall
+from neura.mapping.resources import HOLD, ROOT, Traffic, grow, rip_up, step_excess
 
 _MAX_REPLANS = 64
-
-
-class Places(NamedTuple):
-    """The first `count` of `tiles`, within `radius` of `centre`, in the cycles `first` to `last`."""
-
-    tiles: np.ndarray
-    count: int
-    centre: int
-    radius: int
-    first: int
-    last: int
 
 
 @inner
@@ -135,60 +122,3 @@ def rip_up_operation(layout: Layout, traffic: Traffic, index: int) -> None:
     op = layout.ops[index]
     for position in range(op["first_edge"], op["end_edge"]):
         rip_up(traffic, layout.edges[layout.incident[position]])
-
-
-@inner
-def survey(layout: Layout, traffic: Traffic, index: int, places: Places, scores: np.ndarray) -> None:
-    """What a lifted operation's unit and routes would cost, by place in `places` and cycle."""
-    op = layout.ops[index]
-    for candidate in range(places.count):
-        for time in range(places.first, places.last + 1):
-            scores[candidate, time - places.first] = 0
-            for cycle in range(time, time + op["busy"]):
-                scores[candidate, time - places.first] += traffic.price[
-                    cycle % layout.ii, 4 * places.tiles[candidate] + UNIT
-                ]
-    for position in range(op["first_edge"], op["end_edge"]):
-        edge = layout.edges[layout.incident[position]]
-        if (
-            edge["source"] != edge["target"]
-            and layout.ops[edge["source"] + edge["target"] - index]["tile"] >= 0
-        ):
-            _survey_edge(layout, traffic, edge, edge["target"] == index, places, scores)
-
-
-@inline
-def _survey_edge(
-    layout: Layout, traffic: Traffic, edge: np.void, incoming: bool, places: Places, scores: np.ndarray
-) -> None:
-    other = layout.ops[edge["source"] if incoming else edge["target"]]
-    sign = 1 if incoming else -1
-    skipped = 0
-    if (
-        edge["routed"]
-        and sign * ((places.last if incoming else places.first) - other["time"]) + edge["lead"] > 0
-    ):
-        if incoming:
-            first, last = places.first + edge["waves"] * layout.ii, places.last + edge["waves"] * layout.ii
-            start = flood_from_value(layout, traffic, edge, places.centre, places.radius, first, last)
-            skipped = start - ready_time(layout, edge)
-        else:
-            flood_from_consumer(
-                layout, traffic, edge, places.centre, places.radius, places.first + edge["delay"] - 1
-            )
-    share = 16 if incoming else edge["share"]
-    for candidate in range(places.count):
-        tile = places.tiles[candidate]
-        need = least_slack(
-            layout, edge, other["tile"] if incoming else tile, tile if incoming else other["tile"]
-        )
-        for time in range(places.first, places.last + 1):
-            cycles = sign * (time - other["time"]) + edge["lead"]
-            cost = np.int64(UNREACHED)
-            if cycles >= need:
-                cost = np.int64(traffic.costs[cycles - skipped, tile]) if edge["routed"] else 0
-            if cost < UNREACHED:
-                cost = cost * share >> 4
-            else:
-                cost = (LINK_PRICE * need * edge["share"] >> 4) + edge["penalty"] * max(1, need - cycles)
-            scores[candidate, time - places.first] += cost

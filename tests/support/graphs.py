@@ -2,23 +2,17 @@
 
 from random import Random
 
-from neura.ir import I32, Block, Function, Op, Ordering, Value
+from neura.dialect.text import read_functions
+from neura.mapping.conformance import graph_of
 from neura.mapping.graph import Edge, Graph, Order
+from support import SHARED
 
 
-def graph_of(names, edges, orders=()):
-    """Each edge is (source, target) or (source, target, distance); each order has all three."""
-    ops = [Op(name, [], [Value(I32)]) for name in names]
-    wiring = []
-    for source, target, *distance in edges:
-        operand = ops[source].result
-        if any(distance):
-            reserve = Op("reserve", [], [Value(I32)])
-            wiring += [reserve, Op("ctrl_mov", [operand, reserve.result], attrs={"distance": distance[0]})]
-            operand = reserve.result
-        ops[target].operands.append(operand)
-    orderings = [Ordering(ops[first], ops[second], distance) for first, second, distance in orders]
-    return Graph.of(Function("kernel", [], None, {0: Block([], ops + wiring)}, orderings=orderings))
+def upstream_graph(name):
+    """Without memory orderings, as upstream maps it."""
+    (function,) = read_functions(SHARED / "graphs" / f"{name}.mlir")
+    function.orderings = []
+    return Graph.of(function)
 
 
 def loop_body(size, seed, *, memory=0.2, reach=10):

@@ -24,8 +24,8 @@ def main(kills):
             folder / "killed",
             kills,
             random.Random(0),
-            lambda draw: draw.uniform(0, 5),
-            0.4,
+            longest=5,
+            early=0.4,
         )
         for out in ("killed", "undisturbed"):
             dse("run", experiment, "--out", folder / out, "--workers", 3).check_returncode()

@@ -4,7 +4,6 @@ import logging
 import os
 import pickle
 import socket
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -16,6 +15,7 @@ from unittest.mock import patch
 
 from arch_space.errors import InputError
 from dse.address import is_loopback
+from dse.janitor import watched_folder
 from dse.sandbox import Failure
 from dse.version import installation
 from dse.worker import Job
@@ -35,7 +35,12 @@ RAY_RETRIES = 20
 ATTEMPTS = 3
 """A job that is killed from outside this often, as by a system short of memory, is taken to be the cause."""
 CENSUS_SECONDS = 1
-OBJECT_STORE_BYTES = 512 * 2**20
+_PRIVATE = {
+    "num_gpus": 0,
+    "resources": {"TPU": 0},  # or Ray asks a metadata service
+    "include_dashboard": False,
+    "object_store_memory": 512 * 2**20,
+}
 
 
 @contextmanager
@@ -48,13 +53,17 @@ def session(address: str | None, workers: int | None) -> Iterator[None]:
         if address is None or is_loopback(address):  # or Ray looks for a route to a public address
             stack.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
             stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        options = {"address": address} if address else _private_cluster(stack, workers)
-        stack.callback(ray.shutdown, wait_for_processes=True)
-        _start(options)
+        if address:
+            _start(stack, address=address)
+        else:
+            folder, started = stack.enter_context(watched_folder())
+            _start(stack, address="local", num_cpus=workers, _temp_dir=folder, **_PRIVATE)
+            started()
         yield
 
 
-def _start(options: dict[str, Any]) -> None:
+def _start(stack: ExitStack, **options: Any) -> None:
+    stack.callback(ray.shutdown, wait_for_processes=True)
     with (
         patch("ray._private.node.Node.start_api_server"),  # it probes cloud metadata services
         # Each of these two ends the process on SIGTERM, perhaps before what has finished is stored.
@@ -65,22 +74,6 @@ def _start(options: dict[str, Any]) -> None:
             ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise InputError(f"Ray address '{options['address']}': {error}") from None
-
-
-def _private_cluster(stack: ExitStack, workers: int | None) -> dict[str, Any]:
-    # Not under TMPDIR, which can be too long for the paths of Ray's sockets.
-    logs = tempfile.TemporaryDirectory(
-        "", "dse-", os.environ.get("RAY_TMPDIR", "/tmp"), ignore_cleanup_errors=True
-    )
-    return {
-        "address": "local",
-        "num_cpus": workers,
-        "num_gpus": 0,
-        "resources": {"TPU": 0},  # or Ray asks a metadata service
-        "include_dashboard": False,
-        "object_store_memory": OBJECT_STORE_BYTES,
-        "_temp_dir": stack.enter_context(logs),
-    }
 
 
 def _entry_point() -> Callable[..., tuple[Any, ...]]:

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import yaml
 
 DSE = [sys.executable, "-c", "from dse.cli import main; main()"]
@@ -101,7 +102,8 @@ def table(out, name="evaluations"):
 
 
 def count(out):
-    return len(table(out)) if Path(out, "sweep.json").exists() else 0
+    """Of the stored evaluations. Cheap enough to poll."""
+    return sum(pq.read_metadata(file).num_rows for file in Path(out, "evaluations").glob("*.parquet"))
 
 
 def assert_same_tables(first, second):
@@ -124,7 +126,7 @@ def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
+        time.sleep(0.2)
 
 
 def dse(*arguments, prefix=(), **options):

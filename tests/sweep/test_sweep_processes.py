@@ -36,8 +36,9 @@ def slow_experiment(tmp_path):
 
 
 def test_a_killed_driver_loses_and_doubles_no_row(ray_address, slow_experiment, tmp_path):
-    arguments = [slow_experiment, "--address", ray_address]
-    kills = kill_repeatedly(arguments, tmp_path / "out", 2, random.Random(1), lambda draw: draw.uniform(0, 3))
+    draw, kills = random.Random(1), []
+    for cluster in (["--workers", 1], ["--address", ray_address]):
+        kills += kill_repeatedly([slow_experiment, *cluster], tmp_path / "out", 1, draw, longest=2)
     assert 0 < kills[0] < kills[1] < 96
     run(slow_experiment, tmp_path / "out")
     run(slow_experiment, tmp_path / "undisturbed")

@@ -10,14 +10,12 @@ from numba.core.cgutils import get_or_insert_function
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from neura.ir.opcodes import MATH
+from neura.ir.opcodes import BINARY_MATH, MATH
 from neura.mapping.jit import inline
 
 # The stubs of `intrinsic` count its typing context among a caller's arguments.
 _intrinsic: Callable[[Any], Any] = intrinsic
 lowest_bit: Callable[[int], int] = cast(Any, trailing_zeros)
-
-_BINARY_MATH = frozenset({"pow", "atan2", "hypot", "fmod"})
 
 _WORD = ir.IntType(64)
 _SINGLE_EXPONENT, _DOUBLE_EXPONENT, _SINGLE_FRACTION, _FRACTION_GAP = 0xFF << 23, 0x7FF << 52, 2**23 - 1, 29
@@ -104,7 +102,7 @@ def c_math(typing_context: Any, which: Any, x: Any, y: Any) -> Any:
         result = builder.phi(kind)
         for index, (name, block) in enumerate(zip(MATH, calls, strict=True)):
             switch.add_case(_WORD(index), block)
-            operands = args[1:] if name in _BINARY_MATH else args[1:2]
+            operands = args[1:] if name in BINARY_MATH else args[1:2]
             symbol = name + "f" * (x == types.float32)
             callee = get_or_insert_function(
                 builder.module, ir.FunctionType(kind, [kind] * len(operands)), symbol

@@ -43,7 +43,7 @@ class Driver:
         self._complete: deque[Design] = deque()
         self._starved = False
         self._designs = self._evaluations = 0
-        self._deadline = time.monotonic() + (self._experiment.search.seconds or math.inf)
+        self._deadline = math.inf
 
     def search(self, stored: Stored) -> None:
         """Finishes the stored designs, and evaluates what the experiment's sampler proposes."""
@@ -60,6 +60,7 @@ class Driver:
         self._designs = len(stored.finished)
         self._backlog += stored.unfinished
         self._backlog += [(design, []) for design in dict.fromkeys(designs) if design not in known]
+        self._deadline = time.monotonic() + (self._experiment.search.seconds or math.inf)
         try:
             while self._start_designs():
                 self._turn(0 if self._complete else TURN_SECONDS)

@@ -11,7 +11,7 @@ from dse.space import Point
 
 _MEMORY = 160
 """Results that the models are fitted to: a fixed number, so that a proposal's cost does not grow."""
-_PRIOR = (0.1, 0.25)
+_PRIOR = (0.0, 0.1)
 _UTILIZATION_PRIOR = (1.0, 0.7)
 """The mean and spread of the logarithm of a shortfall."""
 

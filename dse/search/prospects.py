@@ -4,16 +4,15 @@ import numpy as np
 
 from dse.experiment import Experiment
 from dse.objectives import OBJECTIVES, Row
-from dse.search.forecast import Forecast
+from dse.search.forecast import Forecast, Prediction
 from dse.search.hypervolume import Boxes, Front, added_volumes, covered, open_boxes, without
 from dse.search.outlook import Outlook, Outlooks
 from dse.space import Point
 
 _GUESS_ERROR = 0.03
 _MAX_BOXES = 2_000
-_OUTCOMES = ((-0.5, 0.5), (0.5, 0.35), (1.4, 0.12), (2.3, 0.01))
-_SURPRISE, _CURIOSITY, _FADE = 0.3, 0.1, 0.5
-"""Deviations better than the mean, in all objectives at once, and their weights. The last is the bound."""
+_LUCK, _LUCK_WEIGHT = 2.0, 0.02
+_SURPRISE, _SURPRISE_WEIGHT, _FADE = 0.3, 0.3, 0.7
 
 
 class Prospects:
@@ -63,19 +62,17 @@ class Prospects:
     def gains(self, outlooks: list[Outlook], guessed: bool = False) -> np.ndarray:
         """The expected gain in hypervolume. With `guessed`, the bounds themselves are uncertain."""
         best = np.array([outlook.best for outlook in outlooks])
-        mean, deviation, chance, familiarity = self._forecast.predict(outlooks)
         if np.isinf(self._span).any():
             # No design within the constraints is known yet: head towards them.
             return 1 / (1 + self._excess(best))
+        prediction = self._forecast.predict(outlooks)
         reference = self._span[1] + 0.1 * (self._span[1] - self._span[0]) + 0.05
         boxes, gains = self._open_boxes(), np.zeros(len(outlooks))
-        outcomes = [(np.maximum(mean - luck * deviation, best), weight) for luck, weight in _OUTCOMES]
-        outcomes += [(best + _SURPRISE * (mean - best), _CURIOSITY * _FADE**familiarity), (best, 1e-9)]
-        for scores, weight in outcomes:
+        for scores, weight in _outcomes(best, prediction):
             scores = scores - guessed * _GUESS_ERROR
             volumes = added_volumes(boxes, reference, scores[:, : self._axes])
             gains += weight * volumes * (self._excess(scores) == 0)
-        return chance * gains
+        return prediction.chance * gains
 
     def _excess(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum(np.maximum(scores - self._highest, self._lowest - scores), 0).sum(axis=1)
@@ -90,6 +87,19 @@ class Prospects:
             if len(boxes[0]) < _MAX_BOXES:
                 boxes = without(boxes, expected)
         return boxes
+
+
+def _outcomes(best: np.ndarray, prediction: Prediction) -> list[tuple[np.ndarray, np.ndarray | float]]:
+    """What may happen, and its weight. Luck with the mapper moves every objective at once."""
+    mean = prediction.mean
+    return [
+        (mean, 1.0),
+        (np.maximum(mean - _LUCK * prediction.deviation, best), _LUCK_WEIGHT),
+        # One bad mapping says little of designs with the same bound: until several agree, hope for more.
+        (best + _SURPRISE * (mean - best), _SURPRISE_WEIGHT * _FADE**prediction.familiarity),
+        # Orders the designs that only their bounds keep open.
+        (best, 1e-9),
+    ]
 
 
 def _ends(first: float, second: float, columns: int) -> np.ndarray:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Each term is a product of similarities (see `_similarities`), with its share of the variance beforehand.
+# How fast each similarity falls with squared distance. `trend` is a broad one along the bound.
+_FALL = {"trend": 1.0, "bound": 30.0, "shape": 3.0, "routing": 3.0, "units": 1.0}
+# Each term is a product of similarities, with its share of the variance beforehand.
 _TERMS = {
     (): 0.2,
     ("trend",): 0.2,
@@ -20,7 +22,7 @@ _TERMS = {
     ("bound", "shape", "routing", "units"): 0.03,
 }
 _NOISE = 0.01
-_PRIOR_COUNT = 1.0
+_PRIOR_COUNT = 3.0
 """How many observations a weight's first value counts for."""
 
 
@@ -45,9 +47,6 @@ def similarities(these: np.ndarray, those: np.ndarray, groups: Groups) -> np.nda
     return terms
 
 
-_FALL = {"trend": 1.0, "bound": 100.0, "shape": 2.0, "routing": 1.0, "units": 1.0}
-
-
 def familiarity(terms: np.ndarray) -> np.ndarray:
     """For each row, about how many of the others have its bound and shape."""
     return terms[list(_TERMS).index(("bound", "shape"))].sum(axis=1)
@@ -63,20 +62,21 @@ class Regression:
     def __init__(self, mean: float, spread: float) -> None:
         self._mean = mean
         self._prior = np.array([*_TERMS.values(), _NOISE]) * spread**2
-        self._weights = self._prior
+        self._weights = self._next_weights = self._prior
+        self._inverse, self._pulls = np.empty((0, 0)), np.empty(0)
 
     def fit(self, terms: np.ndarray, targets: np.ndarray) -> None:
         """Each fit moves the weights one step of MacKay's fixed point towards the likeliest."""
         terms = np.concatenate([terms, np.eye(len(targets))[None]])
-        self._used = self._weights
-        self._inverse = np.linalg.inv(np.tensordot(self._used, terms, 1))
+        self._weights = self._next_weights
+        self._inverse = np.linalg.inv(np.tensordot(self._weights, terms, 1))
         self._pulls = self._inverse @ (targets - self._mean)
-        explained = self._used**2 * (terms @ self._pulls @ self._pulls)
-        freedom = self._used * np.tensordot(terms, self._inverse, 2)
-        self._weights = (explained + _PRIOR_COUNT * self._prior) / (freedom + _PRIOR_COUNT)
+        explained = self._weights**2 * (terms @ self._pulls @ self._pulls)
+        freedom = self._weights * np.tensordot(terms, self._inverse, 2)
+        self._next_weights = (explained + _PRIOR_COUNT * self._prior) / (freedom + _PRIOR_COUNT)
 
     def predict(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
-        covariance = np.tensordot(self._used[:-1], terms, 1)
-        variance = self._used.sum() - ((covariance @ self._inverse) * covariance).sum(axis=1)
-        return self._mean + covariance @ self._pulls, np.sqrt(np.maximum(variance, self._used[-1]))
+        covariance = np.tensordot(self._weights[:-1], terms, 1)
+        variance = self._weights.sum() - ((covariance @ self._inverse) * covariance).sum(axis=1)
+        return self._mean + covariance @ self._pulls, np.sqrt(np.maximum(variance, self._weights[-1]))

@@ -10,6 +10,7 @@ from neura.passes.optimise.conditions import Waves
 from neura.passes.optimise.dependence import Dependences
 from neura.passes.optimise.loop_control import LoopControl
 from neura.passes.optimise.nest import Guard, Item, Loop, Step, Test, tested
+from neura.passes.optimise.structure import Unstructured
 from neura.passes.optimise.timeline import Moment, Region, Timeline
 
 _MAX_SELECTS = 2
@@ -26,8 +27,11 @@ def flatten(function: Function, body: list[Item], operations: frozenset[str]) ->
         for step in (dependence.first, dependence.second)
         if dependence.depth >= len(analysis.accesses[step].path)
     }
-    flattener = _Flattener(body, operations, volatile)
-    flattener.body(body, flattener.top)
+    try:
+        flattener = _Flattener(body, operations, volatile)
+        flattener.body(body, flattener.top)
+    except RecursionError:  # a condition that depends on hundreds of others
+        raise Unstructured from None
     made = flattener.accesses
     return replace(
         function,

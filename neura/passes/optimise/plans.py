@@ -11,6 +11,7 @@ from neura.mapping.precedence import precedence
 from neura.passes.optimise.factors import copies, exact_factors, fitted_factors
 from neura.passes.optimise.nest import Item, Loop, loops
 from neura.passes.optimise.pipeline import Optimiser, Plan
+from neura.passes.optimise.structure import Unstructured
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
@@ -101,7 +102,10 @@ class Planner:
             growth = max(factors[header] / factor for header, factor in latest.plan.factors.items())
             if len(latest.graph.ops) * growth > 4 * self.max_ops:
                 return
-            wider = self._compile(replace(style.plan, factors=factors))
+            try:
+                wider = self._compile(replace(style.plan, factors=factors))
+            except Unstructured:
+                return
             if not wider or len(wider.graph.ops) > self.max_ops:
                 return
             cycles = wider.cycles(self.tiles)

@@ -1,10 +1,12 @@
 """The default strategy: anneal a placement, negotiate its routes, then shorten its schedule.
 
 It probes IIs upward, in long steps when a probe ends far from legal, and then works back down with more
-effort for as long as success looks near.
+patience for as long as success looks near.
 """
 
+from collections import defaultdict
 from math import sqrt
+from typing import NamedTuple
 
 from neura.mapping.compaction import compact
 from neura.mapping.negotiation import Negotiation
@@ -15,84 +17,84 @@ from neura.mapping.routing import finish
 from neura.mapping.strategy import Strategy
 from neura.options import MapOptions
 
-MOVES = 562
-PATIENCE = 22969
-SPARE_BASE = 17
-SPARE_PATH = 10
-SPARE_SIDE = 21
-X_PROBE = 6000
-X_BUDGET = 60000
-X_COMPACT = 8000
-X_WIDEN = 30
-X_GROW = 50
-X_HOPE = 12
-X_FLOOR = 60
-X_SKIP = 100
+# Budgets are for each operation, at effort 1.
+MOVES = 700
+X_PROBE = 8000
+PATIENCE = 23000
+X_BUDGET = 70000
+X_COMPACT = 14000
+X_HOPE = 6
+X_FLOOR = 80
 _WORK_PER_MOVE = 6
+_TYPICAL_WAVES = 8
+
+
+class _Found(NamedTuple):
+    negotiation: Negotiation
+    mapping: Mapping
 
 
 class Anneal(Strategy):
-    """Its work is the router's table cells, and six for each of the annealer's moves."""
+    """Its work is the router's steps, and six for each of the annealer's moves."""
 
     def __init__(self, problem: Problem, options: MapOptions) -> None:
         super().__init__(problem, options)
-        ops = len(problem.graph.ops)
-        self._size = options.effort * max(X_FLOOR, ops) * max(1.0, sqrt(ops / 200))
-        self._conflicts: dict[int, list[int]] = {}
-        """How near each failed trial came, by II."""
-        self._width = 100
-        """The window's spare cycles, in percent of the first guess. Edges that lack slack ask for more."""
+        self._ops, self._waves = len(problem.graph.ops), problem.waves or _TYPICAL_WAVES
+        self._size = options.effort * self._ops * max(1.0, sqrt(X_FLOOR / self._ops), sqrt(self._ops / 200))
+        self._conflicts: defaultdict[int, list[int]] = defaultdict(list)
+        """By II, how near each failed trial came."""
+        self._widening = 1.0
 
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
         while not (best := self._trial(ii, X_PROBE)) and ii < iis[-1]:
-            step = ii * X_SKIP * self._conflicts[ii][-1] // (100 * (len(self.problem.graph.ops) + 20))
-            ii = min(ii + max(1, step), iis[-1])
-        for smaller in range(ii - bool(best), iis.start - 1, -1):
-            if not (better := self._persist(smaller)):
-                break
-            best = better
-        return best and self._shortened(*best)
+            ii = min(ii + max(1, ii * self._conflicts[ii][-1] // (self._ops + 20)), iis[-1])
+        # Over one or two waves a smaller II saves less than its longer schedule costs.
+        if not best or self._waves > 2:
+            for smaller in range(ii - 1 if best else ii, iis.start - 1, -1):
+                if not (better := self._persist(smaller)):
+                    break
+                best = better
+        return self._shortened(best) if best else None
 
     def attempt(self, ii: int) -> Mapping | None:
         return self.search(range(ii, ii + 1))
 
-    def _persist(self, ii: int) -> tuple[Negotiation, Mapping] | None:
-        start, ops = self.work, len(self.problem.graph.ops)
+    def _persist(self, ii: int) -> _Found | None:
+        """The budget is whole while few conflicts remain, and falls with the square of their number."""
+        start, few = self.work, X_HOPE * sqrt(self.options.effort * max(self._ops, X_FLOOR) / 100)
         while True:
-            nearest = min(self._conflicts.get(ii, [0]))
-            hope = X_HOPE * self.options.effort * sqrt(max(ops, X_FLOOR) / 100) / (1 + nearest)
-            if self.work - start >= X_BUDGET * self._size * min(1.0, hope * hope / 4) or hope < 0.5:
+            hope = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
+            if hope < 0.25 or self.work - start >= X_BUDGET * self._size * hope * hope:
                 return None
             if found := self._trial(ii, PATIENCE):
                 return found
 
-    def _trial(self, ii: int, patience: int) -> tuple[Negotiation, Mapping] | None:
-        problem, earlier = self.problem, self._conflicts.setdefault(ii, [])
-        seed = (self.options.seed << 32) + (ii << 16) + len(earlier)
-        layout = problem.layout(ii, seed, self._spare(ii) * self._width // 10_000)
-        moves = round(MOVES * self._size * (100 + X_GROW * min(len(earlier), 4)) / 100)
-        moves, unmet = place(problem.fabric, layout, moves)
+    def _trial(self, ii: int, patience: int) -> _Found | None:
+        """Each failure makes the next trial at that II anneal for longer, and all later windows wider."""
+        problem, earlier = self.problem, self._conflicts[ii]
+        layout = problem.layout(ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii))
+        moves, unmet = place(problem.fabric, layout, round(MOVES * self._size * min(1 + len(earlier) / 2, 3)))
         negotiation, patience = Negotiation(problem.fabric, layout), round(patience * self._size)
         conflicts = negotiation.run(patience)
         mapping = None if conflicts else finish(problem, negotiation, patience, move=True)
         self.work += _WORK_PER_MOVE * moves + negotiation.work
         if mapping:
-            return negotiation, mapping
+            return _Found(negotiation, mapping)
         earlier.append(conflicts)
-        self._width = min(self._width + (X_WIDEN if 2 * unmet < conflicts else 100), 600)
+        self._widening = min(self._widening + (0.3 if 2 * unmet < conflicts else 1.0), 6.0)
         return None
 
     def _spare(self, ii: int) -> int:
-        """Hundredths of a cycle that a schedule will need beyond its critical path, to cross the array."""
-        side = min(sqrt(len(self.problem.array.tiles)), 1.5 * sqrt(len(self.problem.graph.ops) / ii))
-        return (
-            round(10 * SPARE_BASE + SPARE_PATH * self.problem.bounds.length + SPARE_SIDE * side)
-            * self.problem.fabric.stride
-        )
+        """The cycles that a schedule is likely to need beyond its critical path, to cross the array."""
+        side = min(sqrt(len(self.problem.array.tiles)), 1.5 * sqrt(self._ops / ii))
+        guess = 1.7 + self.problem.bounds.length / 10 + side / 5
+        return int(guess * self.problem.fabric.stride * self._widening)
 
-    def _shortened(self, negotiation: Negotiation, mapping: Mapping) -> Mapping:
-        before = negotiation.work
-        shorter = compact(self.problem, negotiation, round(X_COMPACT * self._size))
-        self.work += negotiation.work - before
-        return shorter or mapping
+    def _shortened(self, found: _Found) -> Mapping:
+        """A cycle off the schedule is worth more work the shorter the whole run is."""
+        cycles = (self._waves - 1) * found.mapping.ii + self.problem.bounds.length
+        worth, before = min(max(80 / cycles, 0.3), 1.5), found.negotiation.work
+        shorter = compact(self.problem, found.negotiation, round(X_COMPACT * self._size * worth))
+        self.work += found.negotiation.work - before
+        return shorter or found.mapping

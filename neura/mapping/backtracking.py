@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from neura.mapping.relocation import Places, survey
 
 from neura.mapping.fabric import Fabric
 from neura.mapping.jit import entry, inline, inner, spliced
 from neura.mapping.problem import NEARBY, Layout, broken, other_end
+from neura.mapping.relocation import Places, survey
 from neura.mapping.resources import Traffic, congested, empty_traffic, occupy_unit, unit_excess
 from neura.mapping.router import rip_up_operation, route_operation
 
@@ -145,7 +145,7 @@ def _propagate(layout: Layout, traffic: Traffic, stack: _Stack) -> None:
     for index, op in enumerate(layout.ops):
         placed = op["tile"] >= 0
         stack.first[index] = op["time"] if placed else op["earliest"]
-        stack.last[index] = op["time"] if placed else layout.cycles - op["remaining"]
+        stack.last[index] = op["time"] if placed else layout.cycles - 1
     settled = False
     while not settled:
         settled = True

@@ -8,12 +8,15 @@ from neura.mapping.resources import used_nodes
 from neura.mapping.result import Mapping
 from neura.mapping.routing import extract
 
+_ALL_STEPS = 4
+"""The budget for the whole, in multiples of one step's patience."""
+
 
 def compact(problem: Problem, negotiation: Negotiation, patience: int) -> Mapping | None:
     """The shortest mapping that it reaches, or None if none is shorter. Leaves the negotiation unsettled."""
     layout, traffic = negotiation.layout, negotiation.traffic
     ops, reached = layout.ops, []
-    shortest, deadline = (ops["earliest"] + ops["remaining"]).max(), negotiation.work + 3 * patience
+    shortest, deadline = (ops["earliest"] + ops["remaining"]).max(), negotiation.work + _ALL_STEPS * patience
     while negotiation.work < deadline:
         starts, ends = ops["time"] - ops["earliest"], ops["time"] + ops["remaining"]
         start, end = starts.min(), ends.max()

@@ -6,11 +6,11 @@ stay in trouble to the place where its routes would be cheapest.
 """
 
 import numpy as np
-from neura.mapping.relocation import relocate
 
 from neura.mapping.fabric import UNIT, Fabric
 from neura.mapping.jit import below, entry, inline, inner, spliced
 from neura.mapping.problem import UNROUTED, Layout, broken, degree, overhang
+from neura.mapping.relocation import relocate
 from neura.mapping.resources import (
     Traffic,
     congested,

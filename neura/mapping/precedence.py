@@ -98,5 +98,6 @@ def _cycle(causes: dict[int, Arc]) -> list[Arc]:
             cycle = [causes[op]]
             while cycle[-1].source != op:
                 cycle.append(causes[cycle[-1].source])
-            return cycle[::-1]
+            first = cycle.index(min(cycle))
+            return cycle[first::-1] + cycle[:first:-1]
     return []

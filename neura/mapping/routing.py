@@ -20,6 +20,8 @@ def route_placement(
     problem: Problem, ii: int, tiles: Sequence[int], times: Sequence[int], *, move: bool = False
 ) -> Mapping | None:
     """Routes operations placed on `tiles` at `times`, or returns None. With `move`, it may shift some."""
+    if ii < problem.bounds.mii or not set(tiles) <= set(range(len(problem.array.tiles))):
+        return None
     start = min(times)
     layout = problem.layout(ii, spare=max(times) - start)
     layout.ops["tile"], layout.ops["time"] = tiles, [int(layout.window[0]) + time - start for time in times]

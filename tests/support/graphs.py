@@ -51,7 +51,9 @@ def shuffled(graph, seed):
     moved = {old: new for new, old in enumerate(order)}
     slots = [random.sample(range(len(op.operands)), len(op.operands)) for op in graph.ops]
     edges = [
-        Edge(moved[edge.source], edge.result, moved[edge.target], slots[edge.target][edge.slot], edge.distance)
+        Edge(
+            moved[edge.source], edge.result, moved[edge.target], slots[edge.target][edge.slot], edge.distance
+        )
         for edge in graph.edges
     ]
     edges.sort(key=lambda edge: (edge.target, edge.slot))

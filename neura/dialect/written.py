@@ -10,7 +10,7 @@ from xdsl.parser import Parser
 from neura.dialect.llvm_syntax import LlvmForm
 from neura.dialect.operations import PlainOp
 
-OUTSIDE_LLVM = ("arith.index_castui", "memref.cast", "memref.copy", "memref.global")
+OUTSIDE_LLVM = ("arith.index_castui", "arith.remf", "memref.cast", "memref.copy", "memref.global")
 _NAMES = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|[%^][\w$.-]+(?:#\d+)?')
 
 
@@ -54,7 +54,7 @@ class _Form(LlvmForm):
             self.expect("to")
             self.resolve(names, [source, self.parser.parse_type()])
         elif name in OUTSIDE_LLVM:
-            self.arithmetic(converts=True)
+            self.arithmetic(converts=name != "arith.remf")
         else:
             super().read(name)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from neura.ir import I1, Const, Function, Op, Operand, Value
+from neura.ir.comparisons import INVERSE
 from neura.ir.opcodes import LOADS, PHIS
 from neura.passes.dead_code import remove_dead_code
-from neura.passes.negations import OPPOSITES
 from neura.passes.rewrite import producers_of, substitute
 
 _COPIES = ("constant", "grant_once", "grant_always", "grant_predicate", "data_mov")
@@ -85,7 +85,7 @@ class _Matcher:
         start, step, bound = map(self.number, (phi.operands[0], add.operands[1], test.operands[1]))
         if start is None or not step or bound is None or test.operands[0] not in (phi.result, add.result):
             return None
-        predicate = OPPOSITES[test.attrs["cmpType"]] if exits else test.attrs["cmpType"]
+        predicate = INVERSE[test.attrs["cmpType"]] if exits else test.attrs["cmpType"]
         first = start + step * (test.operands[0] is add.result)
         repeats, limit = _repeats(predicate, first, step, bound), 1 << (phi.result.type.bits - 1)
         if repeats is None or not -limit <= start + (repeats + 1) * step < limit:

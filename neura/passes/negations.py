@@ -1,11 +1,9 @@
 """Replaces the `not` of a comparison by the opposite comparison, which is a cycle earlier."""
 
 from neura.ir import Function
+from neura.ir.comparisons import INVERSE
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import producers_of
-
-_PAIRS = {"eq": "ne", "slt": "sge", "sle": "sgt", "ult": "uge", "ule": "ugt"}
-OPPOSITES = _PAIRS | {opposite: predicate for predicate, opposite in _PAIRS.items()}
 
 
 def fold_negations(function: Function) -> None:
@@ -15,6 +13,6 @@ def fold_negations(function: Function) -> None:
             op.name, op.operands, op.attrs = (
                 "icmp",
                 [*test.operands],
-                {"cmpType": OPPOSITES[test.attrs["cmpType"]]},
+                {"cmpType": INVERSE[test.attrs["cmpType"]]},
             )
     remove_dead_code(function)

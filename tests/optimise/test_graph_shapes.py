@@ -94,7 +94,12 @@ def test_unrolling_an_integer_reduction_does_not_lengthen_its_recurrence(update,
 
 
 def test_a_float_sum_is_split_only_on_request():
-    source = "float kernel(const float a[64]) { float s = 0; for (int i = 0; i < 64; i++) s += a[i] / 3; return s; }"
+    source = """
+        float kernel(const float a[64]) {
+          float s = 0;
+          for (int i = 0; i < 64; i++) s += a[i] / 3;
+          return s;
+        }"""
     assert recurrence(variants(source, unroll=8)[0]) > 4
     assert recurrence(variants(source, unroll=8, reassociate=True)[0]) == 2
 

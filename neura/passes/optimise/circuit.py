@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from neura.ir import I1, Const, Op, Operand, Type, Value
-from neura.passes.optimise.comparisons import FLOAT_INVERSE, INVERSE
+from neura.ir.comparisons import FLOAT_INVERSE, INVERSE
 from neura.passes.optimise.conditions import Conditions, Waves
 
 FAN_IN = 3

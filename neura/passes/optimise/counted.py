@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from neura.ir import I1, I64, PTR, Const, Operand, Value
+from neura.ir.comparisons import SWAPPED
 from neura.ir.opcodes import LOADS
-from neura.passes.optimise.comparisons import INVERSE, SWAPPED
+from neura.passes.optimise.guards import as_signed, comparison_of, slack_of, split_guard
 from neura.passes.optimise.linear import Linear, Sums
 from neura.passes.optimise.nest import (
     Carried,
     Counter,
-    Guard,
     Item,
     Loop,
     Step,
@@ -38,16 +38,8 @@ def count_loops(body: list[Item], extents: Extents) -> None:
             _count(loop, path[-1].body if path else body, not path, Sums(body), extents)
 
 
-def stride_of(carried: Carried, sums: Sums) -> int:
-    """What a carried value gains in each iteration; 0 if that is not a constant."""
-    if carried.value.type.kind == "float":
-        return 0
-    gain = sums.of(carried.next) - sums.of(carried.value)
-    return 0 if gain.terms else gain.offset
-
-
 def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents: Extents) -> None:
-    parts = _split(loop.proceed, sums)
+    parts = split_guard(loop.proceed, sums)
     found = [
         (part, count) for part in parts if isinstance(part, Test) and (count := _match(loop, part, sums))
     ]
@@ -57,9 +49,9 @@ def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents:
     others = tuple(part for part in parts if part != test)
     if others and not (outermost and _runs_ahead_safely(loop, count, sums, extents)):
         return
-    guard = _split(loop.guard, sums)
+    guard = split_guard(loop.guard, sums)
     span = (count.end - count.start) * (1 if count.step > 0 else -1)
-    slacks = [_slack(part, span, count.certain, sums) if isinstance(part, Test) else None for part in guard]
+    slacks = [slack_of(part, span, count.certain, sums) if isinstance(part, Test) else None for part in guard]
     proven = any(slack is not None and slack >= 0 for slack in slacks)
     if not others and slacks and slacks[-1] == 0:
         loop.guard, loop.nonempty = guard[:-1], guard[-1:]
@@ -76,83 +68,12 @@ def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents:
     _derive_from_index(loop, loop.counter, count.start, sums)
 
 
-def _split(guard: Guard, sums: Sums) -> Guard:
-    """The same guard, with tests of `and`, `or` and `not` taken apart."""
-    parts: Guard = ()
-    for part in guard:
-        step = sums.steps.get(part.value) if isinstance(part, Test) else None
-        if not step or not isinstance(part, Test):
-            parts += (part,)
-        elif step.name == "not" and step.operands[0].type == I1:
-            parts += _split((Test(step.operands[0], not part.wanted),), sums)
-        elif step.name == ("and" if part.wanted else "or"):
-            parts += _split(tuple(Test(operand, part.wanted) for operand in step.operands), sums)
-        elif step.name == "sel" and step.operands[1 + part.wanted] == Const(I1, not part.wanted):
-            both = step.operands[0], step.operands[2 - part.wanted]
-            parts += _split(tuple(Test(operand, part.wanted) for operand in both), sums)
-        else:
-            parts += (part,)
-    return parts
-
-
-def _comparison(test: Test, sums: Sums) -> tuple[str, Operand, Operand] | None:
-    step = sums.steps.get(test.value)
-    if not step or step.name != "icmp" or step.operands[0].type.bits == 1:
-        return None
-    predicate = step.attrs["cmpType"]
-    return predicate if test.wanted else INVERSE[predicate], step.operands[0], step.operands[1]
-
-
-def _margin(test: Test, sums: Sums) -> Linear | None:
-    """A sum that is positive exactly when `test` holds."""
-    if not (found := _comparison(test, sums)) or found[1].type.kind != "int":
-        return None
-    predicate, left, right = found[0], sums.of(found[1]), sums.of(found[2])
-    if predicate == "ne":
-        return next((gap for gap in (left - right, right - left) if sums.range(gap)[0] >= 0), None)
-    if predicate == "eq" or (predicate[0] == "u" and min(sums.range(left)[0], sums.range(right)[0]) < 0):
-        return None
-    return (right - left if predicate[1] == "l" else left - right) + (predicate[2] == "e")
-
-
-def _slack(test: Test, span: Linear, certain: bool, sums: Sums) -> int | None:
-    """0 if `test` holds exactly when `span` is positive, and more if it only implies that."""
-    margin, found = _margin(test, sums), _comparison(test, sums)
-    if not margin and found and found[0] == "ne" and len(span.terms) == 1 and sums.of(found[2]) == Linear():
-        # An unsigned count is tested for zero. A 64-bit one with its top bit set would never run out.
-        (term,) = span.terms
-        widened = sums.steps.get(term)
-        narrow = widened and widened.name == "zext" and widened.operands[0] == found[1]
-        if narrow or (certain and term == found[1] and term.type.bits == 64):
-            margin = Linear({term: 1})
-    if not margin or not margin.terms:
-        return None
-    term, factor = next(iter(margin.terms.items()))
-    scale = span.terms.get(term, 0) // factor
-    rest = span - margin * scale
-    if scale <= 0 or rest.terms:
-        return None
-    return 0 if -scale < rest.offset <= 0 else rest.offset
-
-
-def _signed(total: Linear, guard: Guard, sums: Sums) -> Linear:
-    """Reads a zero-extended term as the narrow value itself where the guard says that is positive."""
-    margins = [_margin(part, sums) for part in _split(guard, sums) if isinstance(part, Test)]
-    for term, factor in total.terms.items():
-        step = sums.steps.get(term)
-        if step and step.name == "zext" and step.operands[0].type != I1:
-            narrow = sums.of(step.operands[0])
-            if any(m and m.shape == narrow.shape and m.offset <= narrow.offset + 1 for m in margins):
-                total = total.without(term) + narrow * factor
-    return total
-
-
 def _match(loop: Loop, test: Test, sums: Sums) -> _Count | None:
-    if not (found := _comparison(test, sums)):
+    if not (found := comparison_of(test, sums)):
         return None
     predicate, left, right = found
     for relation, moving, fixed in ((predicate, left, right), (SWAPPED[predicate], right, left)):
-        bound = _signed(sums.of(fixed), loop.guard, sums)
+        bound = as_signed(sums.of(fixed), loop.guard, sums)
         if any(sums.varies_in(term, loop) for term in bound.terms):
             continue
         for carried in loop.carried:
@@ -166,10 +87,10 @@ def _count_of(
 ) -> _Count | None:
     """The count of a loop that goes on while `moving`, which follows `carried`, has `relation` to `bound`."""
     step, start = (
-        stride_of(carried, sums),
+        sums.stride(carried),
         sums.of(carried.init) if carried.value.type.kind != "float" else Linear(),
     )
-    start = _signed(start, loop.guard, sums)
+    start = as_signed(start, loop.guard, sums)
     narrowed = sums.steps.get(moving)
     truncated = narrowed is not None and narrowed.attrs.get("cast_type") == "trunc"
     lead = sums.of(narrowed.operands[0] if narrowed and truncated else moving) - sums.of(carried.value)
@@ -204,7 +125,9 @@ def _cannot_wrap(
     """Whether comparing as signed numbers of any size ends the loop where the source does."""
     (first, last), (low, high) = sums.range(start), sums.range(end)
     ahead = (end - start) * (1 if step > 0 else -1)
-    slacks = (_slack(part, ahead, False, sums) for part in _split(loop.guard, sums) if isinstance(part, Test))
+    slacks = (
+        slack_of(part, ahead, False, sums) for part in split_guard(loop.guard, sums) if isinstance(part, Test)
+    )
     guarded = any(slack is not None and slack >= 0 for slack in slacks)
     forward = guarded or sums.range(ahead)[0] > 0
     if truncated:
@@ -244,7 +167,7 @@ def _derive_from_index(loop: Loop, counter: Counter, start: Linear, sums: Sums) 
     """Computes from the index each wide value that moves in step with it, so that it needs no recurrence."""
     head: list[Item] = []
     for carried in list(loop.carried):
-        stride = stride_of(carried, sums)
+        stride = sums.stride(carried)
         if not stride or stride % counter.step or carried.value.type.bits != 64:
             continue
         moved = (Linear({counter.index: 1}) - start) * (stride // counter.step)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from neura.ir import I64, Address, Argument, Operand, Value
 from neura.ir.opcodes import STORES
-from neura.passes.optimise.counted import stride_of
 from neura.passes.optimise.linear import Linear, Range, Sums, access_type
 from neura.passes.optimise.nest import Item, Loop, Path, Step, loops, walk
 
@@ -111,7 +110,7 @@ class Dependences:
             self.trips[tick] = max(1, min(_MANY, -(-self.sums.range(span)[1] // abs(counter.step))))
         for carried in loop.carried:
             self.sources[carried.value] = [carried.init, carried.next]
-            if not carried.reach and (stride := stride_of(carried, self.sums)):
+            if not carried.reach and (stride := self.sums.stride(carried)):
                 self.inductions[carried.value] = self.sums.of(carried.init) + Linear({tick: stride})
 
     def _in_ticks(self, total: Linear) -> Linear:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from neura.ir import I64, Const, Operand, Type, Value
 from neura.ir.opcodes import STORES
-from neura.passes.optimise.nest import Counter, Item, Lane, Loop, Path, Step, append, walk
+from neura.passes.optimise.nest import Carried, Counter, Item, Lane, Loop, Path, Step, append, walk
 
 Range = tuple[int, int]
 """The least and the greatest value."""
@@ -103,6 +103,11 @@ class Sums:
         for index, stride in zip(indices, step.attrs.get("strides", ()), strict=True):
             total += self.of(index) * stride
         return total
+
+    def stride(self, carried: Carried) -> int:
+        """What a carried value gains in each iteration; 0 if that is not a constant."""
+        gain = self.of(carried.next) - self.of(carried.value)
+        return 0 if gain.terms else gain.offset
 
     def place(self, step: Step) -> Linear:
         """An access's address with each lane counted from its loop's own index, so that lanes compare."""

@@ -62,7 +62,7 @@ class Step:
 
     - `merge`: the first operand whose entry in `arms` holds, or else the last operand.
     - `delay`: its operand as it was `distance` iterations ago.
-    - `smin`, `smax`, `umin`, `umax`, until `reductions` has made trees of them.
+    - `smin`, `smax`, `umin`, `umax`, until `trees` has made trees of them.
     """
 
     name: str

@@ -1,17 +1,12 @@
-"""Puts accumulators on the shortest recurrence, and turns chains of one associative step into trees."""
+"""Puts accumulators on the shortest recurrence."""
 
-import heapq
-from itertools import count
-
-from neura.ir import I1, Operand, Value
-from neura.passes.optimise.comparisons import SWAPPED
+from neura.ir import Operand, Value
+from neura.passes.optimise.extremes import EXTREMES
 from neura.passes.optimise.nest import (
     Carried,
     Item,
     Loop,
     Step,
-    append,
-    bodies,
     count_uses,
     loops,
     steps,
@@ -19,42 +14,13 @@ from neura.passes.optimise.nest import (
 )
 from neura.passes.optimise.simplify import identity
 
-_EXTREMES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
-_EXACT = frozenset({"add", "mul", "and", "or", "xor", *_EXTREMES})
+_EXACT = frozenset({"add", "mul", "and", "or", "xor", *EXTREMES})
 _ROUNDED = frozenset({"fadd", "fmul"})
 _MINUS = {"sub": "add", "fsub": "fadd"}
-_PRODUCT = {"add": "mul", "fadd": "fmul"}
-_RECURRENT = 1000
-"""Added to the depth of whatever waits for the previous iteration, so that it is combined last."""
 
 
-def _associative(reassociate: bool) -> frozenset[str]:
+def associative(reassociate: bool) -> frozenset[str]:
     return _EXACT | _ROUNDED if reassociate else _EXACT
-
-
-def find_extremes(body: list[Item]) -> None:
-    """Names the selections that are an integer minimum or maximum, since those are associative too."""
-    made = {step.result: step for step in steps(body)}
-    for step in steps(body):
-        test = made.get(step.operands[0]) if step.name == "sel" else None  # type: ignore[arg-type]
-        if test and test.name == "icmp" and step.value.type.kind == "int" and step.value.type != I1:
-            predicate, choices = test.attrs["cmpType"], step.operands[1:]
-            if predicate not in ("eq", "ne") and choices in (test.operands, test.operands[::-1]):
-                predicate = predicate if choices == test.operands else SWAPPED[predicate]
-                step.name, step.operands = predicate[0] + ("min" if predicate[1] == "l" else "max"), choices
-
-
-def expand_extremes(body: list[Item]) -> None:
-    for items in bodies(body):
-        expanded: list[Item] = []
-        for item in items:
-            if isinstance(item, Step) and item.name in _EXTREMES:
-                first = append(
-                    expanded, "icmp", I1, *item.operands, line=item.line, cmpType=_EXTREMES[item.name]
-                )
-                item.name, item.operands = "sel", [first, *item.operands]
-            expanded.append(item)
-        items[:] = expanded
 
 
 def isolate_reductions(body: list[Item], reassociate: bool) -> None:
@@ -63,7 +29,7 @@ def isolate_reductions(body: list[Item], reassociate: bool) -> None:
         for carried in loop.carried if loop.is_innermost else ():
             chain = _chain(carried, loop, body)
             names = {_MINUS.get(step.name, step.name) for step in chain} - {"sel", "merge"}
-            if len(names) != 1 or (name := names.pop()) not in _associative(reassociate):
+            if len(names) != 1 or (name := names.pop()) not in associative(reassociate):
                 continue
             nothing = identity(name, carried.value)
             assert nothing
@@ -105,74 +71,6 @@ def _chain(carried: Carried, loop: Loop, body: list[Item]) -> list[Step]:
     everywhere, inside = count_uses(body), count_uses(list(chain))
     hidden = all(everywhere[value] == inside[value] for value in partial - {carried.next})
     return chain if hidden and count_uses([loop])[carried.next] == 1 else []
-
-
-def balance(body: list[Item], reassociate: bool, run: int) -> None:
-    """Products stay in chains of up to `run`, where each fuses with its sum."""
-    uses = count_uses(body)
-    for loop in [*loops(body), None]:
-        items = loop.body if loop else body
-        depths: dict[Operand, int] = {carried.value: _RECURRENT for carried in loop.carried} if loop else {}
-        private: dict[Operand, Step] = {}  # steps of this stretch of the body that have one user
-        balanced: list[Item] = []
-        inner = {
-            (operand, step.name)
-            for step in items
-            if isinstance(step, Step)
-            for operand in step.operands
-            if uses[operand] == 1
-        }
-        for item in items:
-            if isinstance(item, Loop):
-                private.clear()
-            elif item.result:
-                if item.name in _associative(reassociate) and (item.result, item.name) not in inner:
-                    _rebuild(item, private, depths, balanced, run)
-                depths[item.result] = 1 + max((depths.get(use, 0) for use in item.operands), default=0)
-                if uses[item.result] == 1:
-                    private[item.result] = item
-            balanced.append(item)
-        items[:] = balanced
-
-
-def _rebuild(
-    root: Step, private: dict[Operand, Step], depths: dict[Operand, int], body: list[Item], run: int
-) -> None:
-    leaves, waiting = [], list(root.operands)
-    while waiting:
-        operand = waiting.pop()
-        if operand in private and private[operand].name == root.name:
-            waiting += private[operand].operands
-        else:
-            leaves.append(operand)
-    if len(leaves) < 3:
-        return
-
-    def join(left: Operand, right: Operand) -> Operand:
-        joined = append(body, root.name, root.value.type, left, right, line=root.line)
-        depths[joined] = 1 + max(depths.get(left, 0), depths.get(right, 0))
-        return joined
-
-    leaves.reverse()
-    leaves.sort(key=lambda leaf: depths.get(leaf, 0))
-    early = [leaf for leaf in leaves if depths.get(leaf, 0) < _RECURRENT]
-    products = [leaf for leaf in early if leaf in private and private[leaf].name == _PRODUCT.get(root.name)]
-    parts = [leaf for leaf in leaves if leaf not in products]
-    chains = -(-len(products) // run)
-    for chain in range(chains):
-        terms = products[chain * len(products) // chains : (chain + 1) * len(products) // chains]
-        # Starting from a plain term lets the first product fuse as well.
-        total = parts.pop(0) if parts and depths.get(parts[0], 0) <= depths[terms[0]] else terms.pop(0)
-        for term in terms:
-            total = join(total, term)
-        parts.append(total)
-    order = count()
-    heap = [(depths.get(part, 0), next(order), part) for part in parts]
-    heapq.heapify(heap)
-    while len(heap) > 1:
-        joined = join(heapq.heappop(heap)[2], heapq.heappop(heap)[2])
-        heapq.heappush(heap, (depths[joined], next(order), joined))
-    root.name, root.operands, root.attrs = "merge", [heap[0][2]], {}
 
 
 def span_nests(body: list[Item]) -> None:

@@ -1,6 +1,6 @@
 """How comparison predicates relate to each other."""
 
-_OPPOSITES = (*(("eq", "ne"), ("slt", "sge"), ("sgt", "sle"), ("ult", "uge"), ("ugt", "ule")),)
+_OPPOSITES = (("eq", "ne"), ("slt", "sge"), ("sgt", "sle"), ("ult", "uge"), ("ugt", "ule"))
 _FLOAT_OPPOSITES = (
     *(("oeq", "une"), ("one", "ueq"), ("olt", "uge"), ("ole", "ugt"), ("ogt", "ule"), ("oge", "ult")),
     ("ord", "uno"),

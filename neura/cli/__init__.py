@@ -1,5 +1,7 @@
 """The `neura` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import logging
+
 from neura.cli.interpret import interpret
 from neura.cli.map import map_graph
 from neura.cli.opt import CONTEXT_SETTINGS, opt
@@ -13,4 +15,7 @@ def main() -> None:
     app.command("map")(map_graph)
     app.command(context_settings=CONTEXT_SETTINGS)(opt)
     app.command()(interpret)
+    notices = logging.getLogger("neura")
+    notices.setLevel(logging.INFO)
+    notices.handlers = [logging.StreamHandler()]
     run_app(app)

@@ -17,7 +17,7 @@ from neura.execution.words import (
     word_of_single,
     wrap,
 )
-from neura.mapping.jit import entry, inline
+from neura.jit import entry, inline
 
 _SIGN = -(2**63)
 

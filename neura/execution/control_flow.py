@@ -14,7 +14,7 @@ from neura.execution.operation import Operation
 from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.execution.trace import Trace, results
 from neura.ir import Function, Op
-from neura.mapping.jit import entry, inline
+from neura.jit import entry, inline
 from neura.state import State
 
 MAX_ITERATIONS = 500_000_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from neura.execution.codes import DESCENDS, RESTARTS
 from neura.execution.core import RESULTS, Core
-from neura.mapping.jit import inline
+from neura.jit import inline
 
 _IDLE, _COUNTING, _EMPTY, _CLOSING, _FINISHED = range(5)
 _STEP, _ADVANCE = 3, 4  # positions among the operands, after go, start and end

@@ -13,7 +13,7 @@ from neura.execution.operation import Operation
 from neura.execution.words import read_word, single_of_word, word_of_single, wrap, write_word
 from neura.ir import Const, Op
 from neura.ir.opcodes import LOADS, STORES
-from neura.mapping.jit import inline
+from neura.jit import inline
 
 QUIET, STORED, RETURNED, TRAPPED = range(4)
 """What `execute` did besides writing results."""

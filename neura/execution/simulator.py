@@ -17,7 +17,7 @@ from neura.execution.memory import Memory
 from neura.execution.operation import Operation
 from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.ir import Const
-from neura.mapping.jit import entry, inline
+from neura.jit import entry, inline
 from neura.mapping.timing import latency
 from neura.state import State
 

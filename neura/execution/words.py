@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from neura.ir.opcodes import BINARY_MATH, MATH
-from neura.mapping.jit import inline
+from neura.jit import inline
 
 # The stubs of `intrinsic` count its typing context among a caller's arguments.
 _intrinsic: Callable[[Any], Any] = intrinsic

@@ -11,7 +11,7 @@ from neura.execution.core import RESULTS, Core
 from neura.execution.semantics import QUIET, TRAPPED, execute
 from neura.execution.words import lowest_bit
 from neura.ir import Op
-from neura.mapping.jit import entry, inline
+from neura.jit import entry, inline
 
 MAX_DISTANCE = 4096
 

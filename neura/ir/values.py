@@ -56,9 +56,9 @@ class Const:
 
     @property
     def number(self) -> float:
-        return (
-            struct.unpack("<d", struct.pack("<q", self.word))[0] if self.type.kind == "float" else self.word
-        )
+        if self.type.kind == "float":
+            return struct.unpack("<d", struct.pack("<q", self.word))[0]
+        return self.word
 
 
 @dataclass(frozen=True, slots=True)

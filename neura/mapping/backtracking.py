@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.jit import entry, inline, inner, spliced
 from neura.mapping.fabric import Fabric
-from neura.mapping.jit import entry, inline, inner, spliced
 from neura.mapping.problem import NEARBY, Layout, broken, other_end
 from neura.mapping.relocation import Places, survey
 from neura.mapping.resources import Traffic, congested, empty_traffic, occupy_unit, unit_excess

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arch_space.spec import Array
+from neura.jit import entry, record
 from neura.mapping.bounds import register_files
-from neura.mapping.jit import entry, record
 
 FAR = 10_000
 """The distance to a tile that no path reaches."""

@@ -6,8 +6,8 @@ backward from one of its consumers. It keeps to the tiles near the straight way 
 
 import numpy as np
 
+from neura.jit import inline, inner
 from neura.mapping.fabric import READ, REGISTER, WRITE
-from neura.mapping.jit import inline, inner
 from neura.mapping.problem import Layout
 from neura.mapping.resources import LINK_PRICE, REGISTER_PRICE, ROOT, Traffic
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.jit import inline
 from neura.mapping.fabric import Fabric
-from neura.mapping.jit import below, inline
 from neura.mapping.problem import Layout, degree, least_slack, overhang, slack
+from neura.mapping.randomness import below
 
 _HOP_COST = 256
 _WAIT_COST = 24

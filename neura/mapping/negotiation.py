@@ -7,9 +7,10 @@ stay in trouble to the place where its routes would be cheapest.
 
 import numpy as np
 
+from neura.jit import entry, inline, inner, spliced
 from neura.mapping.fabric import UNIT, Fabric
-from neura.mapping.jit import below, entry, inline, inner, spliced
 from neura.mapping.problem import UNROUTED, Layout, broken, degree, overhang
+from neura.mapping.randomness import below
 from neura.mapping.relocation import relocate
 from neura.mapping.resources import (
     Traffic,

@@ -1,11 +1,12 @@
 """Places and schedules by simulated annealing. `moves` has the moves and their costs."""
 
 import numpy as np
-from neura.mapping.moves import FREE, Board, cover, edge_cost, empty_board, try_move
 
+from neura.jit import entry, inline, inner
 from neura.mapping.fabric import Fabric
-from neura.mapping.jit import below, entry, inline, inner
+from neura.mapping.moves import FREE, Board, cover, edge_cost, empty_board, try_move
 from neura.mapping.problem import Layout, degree, other_end, shortfall
+from neura.mapping.randomness import below
 
 # In the unit of `moves`, where a hop costs 256. A penalty prices a cycle of slack that an edge lacks.
 _TEMPERATURES = np.geomspace(600, 50, 44).round().astype(np.int64)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arch_space.spec import Array
+from neura.jit import inline, record
 from neura.mapping.bounds import bounds, hosts, kinds
 from neura.mapping.fabric import fabric
 from neura.mapping.graph import Graph
-from neura.mapping.jit import generator, inline, record
 from neura.mapping.precedence import precedence
+from neura.mapping.randomness import generator
 from neura.mapping.timing import busy_cycles, order_delay
 
 OP = record("tile time kind busy pins first_edge end_edge earliest remaining")

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.jit import inline, inner, spliced
 from neura.mapping.fabric import UNIT
 from neura.mapping.flood import UNREACHED, flood_from_consumer, flood_from_value, ready_time
-from neura.mapping.jit import below, inline, inner, spliced
 from neura.mapping.problem import NEARBY, Layout, least_slack, other_end, overhang
+from neura.mapping.randomness import below
 from neura.mapping.resources import LINK_PRICE, Traffic, occupy_unit
 from neura.mapping.router import rip_up_operation, route_operation
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neura.jit import inline, inner, record
 from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE, Fabric
-from neura.mapping.jit import inline, inner, record
 from neura.mapping.problem import NEARBY, UNROUTED, Layout
 
 LINK_PRICE = 128

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from neura.jit import inline, inner, spliced
 from neura.mapping.fabric import READ, REGISTER, WRITE
 from neura.mapping.flood import UNREACHED, due_time, flood_from_value, ready_time
-from neura.mapping.jit import below, inline, inner, spliced
 from neura.mapping.problem import UNROUTED, Layout, shortfall
+from neura.mapping.randomness import below
 from neura.mapping.resources import HOLD, ROOT, Traffic, grow, rip_up, step_excess
 
 _MAX_REPLANS = 64

@@ -9,7 +9,7 @@ from arch_space.errors import InputError
 from neura.errors import Trap
 from neura.frontend import clang
 from neura.frontend.native import NativeFailure, run_native
-from neura.frontend.origin import check_inputs, find_inputs
+from neura.frontend.origin import find_inputs
 from neura.frontend.records import columns
 from neura.frontend.translate import read_source, translate
 from neura.ir import Function
@@ -34,24 +34,30 @@ class Kernel:
 
 def load_kernel(source: KernelSource) -> Kernel:
     """Raises CompileError if an array cannot run the kernel, and Trap if it fails on its inputs."""
+    return _load(source, wrapping=False)
+
+
+def _load(source: KernelSource, wrapping: bool) -> Kernel:
     from neura.execution.control_flow import interpret  # numba takes long to import
 
-    translation = translate(source)
+    translation = translate(source, wrapping)
     function, inputs = translation.function, find_inputs(source, translation)
     try:
         # The interpreter goes first: it names the line of a fault that native code may not even notice.
         run = inputs.run or interpret(function, inputs.state)
-        expected = run_native(translation.module, translation.prototype.symbol, function, inputs.state)
+        native = run_native(translation.module, translation.prototype.symbol, function, inputs.state)
     except Trap as trap:
         raise inputs.trap(source, trap) from None
     except NativeFailure as failure:
         raise inputs.trap(source, f"as native code, '{function.name}' {failure}") from None
+    if native.overflowed and not wrapping:
+        return _load(source, wrapping=True)
     pairs = zip(function.params, inputs.state.args, strict=True)
     function.params = [
         param if array.nbytes >= param.extent else replace(param, extent=0) for param, array in pairs
     ]
     name = source.path.stem if function.name == "kernel" else function.name
-    expected = _with_padding_of(run.state, expected)
+    expected = _with_padding_of(run.state, native.state)
     return Kernel(
         name,
         function,
@@ -62,11 +68,6 @@ def load_kernel(source: KernelSource) -> Kernel:
         translation.text,
         digest(source),
     )
-
-
-def check_source(source: KernelSource) -> None:
-    """Raises for all that is wrong with a kernel or its inputs and shows without running it."""
-    check_inputs(source, translate(source))
 
 
 def digest(source: KernelSource) -> str:

@@ -5,10 +5,11 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from neura.frontend.llvm import overflow
 from neura.frontend.llvm.module import Definition, Module
 from neura.ir import PTR, Function, Type
 from neura.state import State
@@ -28,7 +29,13 @@ class NativeFailure(Exception):
     """What the native code did instead of finishing, as a phrase such as `divides by zero`."""
 
 
-def run_native(module: Module, symbol: str, function: Function, inputs: State) -> State:
+class NativeRun(NamedTuple):
+    state: State
+    overflowed: bool
+    """Whether a signed integer wrapped."""
+
+
+def run_native(module: Module, symbol: str, function: Function, inputs: State) -> NativeRun:
     """`function` is the kernel as imported, which says what is observable."""
     variables = {name: data for name, data in function.globals.items() if data.observable}
     initial = {
@@ -36,18 +43,23 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
         for name, data in variables.items()
     }
     result = [] if function.returns is None else [np.zeros((), function.returns)]
-    before = [*inputs.args, *initial.values(), *result]
-    used = {name: module.functions[name] for name in module.reachable([symbol]) if name in module.functions}
+    before = [*inputs.args, *initial.values(), *result, np.zeros((), bool)]
+    used = {
+        name: overflow.watched(module.functions[name])
+        for name in module.reachable([symbol])
+        if name in module.functions
+    }
     start = _start(module, symbol, function)
     contents = run_isolated(module, used, start, [array.tobytes() for array in before])
-    after = [
+    *after, overflowed = [
         np.frombuffer(data, old.dtype).reshape(old.shape).copy()
         for data, old in zip(contents, before, strict=True)
     ]
     count = len(inputs.args)
-    return State(
+    state = State(
         tuple(after[:count]), dict(zip(variables, after[count:], strict=False)), after[-1] if result else None
     )
+    return NativeRun(state, bool(overflowed))
 
 
 def run_isolated(module: Module, functions: dict[str, Definition], extra: str, buffers: list[bytes]) -> Any:
@@ -91,12 +103,12 @@ def store_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[
 
 
 def _start(module: Module, symbol: str, function: Function) -> str:
-    """A function that takes a table of the arguments, the globals and the result, and calls the kernel."""
+    """Calls the kernel, given a table of the arguments, the globals, the result and the overflow flag."""
     signature = module.signature(symbol)
     variables = [(name, len(data.data)) for name, data in function.globals.items() if data.observable]
     lines, arguments, after = [], [], []
     slots = len(function.params) + len(variables) + (function.returns is not None)
-    for slot in range(slots):
+    for slot in range(slots + 1):
         lines += [
             f"%at{slot} = getelementptr ptr, ptr %table, i64 {slot}",
             f"%slot{slot} = load ptr, ptr %at{slot}",
@@ -116,7 +128,9 @@ def _start(module: Module, symbol: str, function: Function) -> str:
         lines += store_number("%result", signature.returns, function.returns, f"%slot{slots - 1}")
     else:
         lines.append(call.replace("{}", "void", 1))
-    return "\n".join(["define void @neura.start(ptr %table) {", *lines, *after, "ret void", "}"])
+    after.append(f"call void @llvm.memcpy(ptr %slot{slots}, ptr {overflow.FLAG}, i64 1, i1 false)")
+    head = [f"{overflow.FLAG} = global i8 0", "define void @neura.start(ptr %table) {"]
+    return "\n".join([*head, *lines, *after, "ret void", "}"])
 
 
 def _load_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[str]:

@@ -56,14 +56,6 @@ def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
     return Inputs(_over(constructed, _from_file(source, translation)), str(source.inputs))
 
 
-def check_inputs(source: KernelSource, translation: Translation) -> None:
-    """What can be checked without running anything."""
-    if source.inputs:
-        _from_file(source, translation)
-    elif not main_calls(translation.module, translation.prototype.symbol):
-        _hints(source, translation)
-
-
 def _from_file(source: KernelSource, translation: Translation) -> State:
     assert source.inputs is not None
     signless = source.path.suffix not in clang.LANGUAGES

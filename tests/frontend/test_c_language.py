@@ -268,3 +268,19 @@ def test_cpp():
         }}"""
     out = result(text, [[-1, 2, 9, 4], [0], [1.5, 2]], name="k.cpp", function="dsp::filter")
     assert out["args"] == [[6, 12, 26, 18], [26], [3, 0]]
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [("x + 1 > x", 0), ("x * 4 / 2", -2), ("(long)(x + 1) - x", 1 - 2**32), ("-x - 2 < 0", 0)],
+)
+def test_signed_overflow_wraps(expression, expected):
+    assert result(f"long f(int x) {{ return {expression}; }}", [2**31 - 1])["return"] == expected
+
+
+def test_a_kernel_that_does_not_overflow_keeps_its_promise():
+    def promises(x):
+        kernel = load("int f(int x, int y) { return x * y; }", [x, 2])
+        return [op.attrs.get("nsw", False) for op in kernel.function.ops() if op.name == "mul"]
+
+    assert (promises(2**30 - 1), promises(2**30)) == ([True], [False])

@@ -7,7 +7,7 @@ from support.sources import load, message, write
 from arch_space.errors import InputError
 from neura.execution import control_flow
 from neura.frontend import native
-from neura.frontend.load import check_source, load_kernel
+from neura.frontend.load import load_kernel
 from neura.options import KernelSource
 
 HEADERS = "#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
@@ -101,9 +101,7 @@ NUMBER = "is not a number of at most 64 bits"
     ],
 )
 def test_what_an_array_cannot_run(text, expected):
-    with pytest.raises(InputError) as raised:
-        check_source(write(HEADERS + text))
-    assert str(raised.value) == f"k.c:{expected}"
+    assert message(HEADERS + text) == f"k.c:{expected}"
 
 
 def test_the_place_is_in_the_users_code():

@@ -20,7 +20,7 @@ ROOMY_ARRAYS = (
     build_array(4, 4, "torus", registers=64, config_words=48, load_latency=2),
 )
 # It takes what those cannot hold, so that every kernel reaches the simulator.
-DEEP_TILE = build_array(1, 1, registers=256, config_words=1024)
+DEEP_TILE = build_array(1, 1, registers=1024, config_words=1024)
 
 
 def write_kernel(folder, source, args, suffix=".c"):

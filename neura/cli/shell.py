@@ -1,5 +1,7 @@
 """What the `neura` and `dse` commands have in common."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -40,6 +42,9 @@ def new_app(help: str) -> typer.Typer:
 
 def run_app(app: typer.Typer) -> None:
     """Runs a command line. Bad input, and a file that cannot be read or written, end it with status 2."""
+    # Most of a short command's objects come from imports, and collecting among them is a fifth of its time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

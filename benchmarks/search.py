@@ -1,6 +1,6 @@
 """How many evaluations each sampler needs to reach 99% of the true front's hypervolume.
 
-The first run evaluates three spaces in full, which takes a good part of an hour on a slow core.
+The first run evaluates three spaces in full, which takes several minutes.
 Later runs replay the samplers against that cache; `--refresh` evaluates the spaces again.
 """
 

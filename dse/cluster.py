@@ -177,7 +177,7 @@ class Cluster:
         self._refused.add(node)
         self._take_census()
         if not self._cores:
-            raise InputError(f"{message}; install the same version on every node")
+            raise InputError(f"{message}; no other node has cores")
         log.warning("%s; the sweep goes on without that node", message)
         self._remote = self._function.options(
             label_selector={"ray.io/node-id": f"!in({','.join(self._refused)})"}

@@ -73,7 +73,7 @@ def test_a_worker_with_another_version_is_refused(ray_address, tmp_path, monkeyp
         dse.run(write_experiment(tmp_path), tmp_path / "out")
     assert str(refused.value) == (
         f"the worker on {socket.gethostname()} is refused: it has neura-dse {compiler_version()}, "
-        "and the driver has 0.0.1+older; install the same version on every node"
+        "and the driver has 0.0.1+older; no other node has cores"
     )
     assert table(tmp_path / "out").empty
 

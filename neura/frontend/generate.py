@@ -1,7 +1,7 @@
 """Inputs made up from a seed and the prototype."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -19,6 +19,8 @@ _SIZE = 16
 """What an integer parameter is given, since most are sizes."""
 _UNKNOWN_LENGTH = 1 << 16
 """Holds four dimensions of that size."""
+_BY_NAME = {r"start|begin|first|from|lo|low|lower|offset": 0, r"stride|step|inc[xy]?|dilation": 1}
+"""Given a size, these would leave a loop with one trip or none."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,13 @@ class _Recipe:
     scalar: int
     integers: Hint
     """For the elements of integer arrays."""
+
+    def for_scalar(self, name: str, dtype: np.dtype) -> Hint:
+        named = (
+            value for words, value in _BY_NAME.items() if re.fullmatch(rf"(\w+_)?({words})(_\w+)?", name)
+        )
+        value = next(named, self.scalar)
+        return Hint() if dtype.kind == "b" else Hint((value, value))
 
 
 class Generator:
@@ -36,13 +45,15 @@ class Generator:
         lengths: Sequence[Length] = (),
         hints: Mapping[str, Hint] | None = None,
         globals: Mapping[str, Global] | None = None,
+        read_only: Collection[str] = (),
     ) -> None:
+        """`read_only` names the globals that the kernel never writes."""
         self._params, self._seed, self._hints = params, seed % 2**64, hints or {}
         self._lengths = lengths or [declared_length(param) for param in params]
         self._globals = {
             name: np.frombuffer(variable.data, variable.dtype)
             for name, variable in (globals or {}).items()
-            if name in self._hints or _awaits_data(name, variable)
+            if name in self._hints or _awaits_data(name, variable, name in read_only)
         }
 
     def first(self) -> State:
@@ -65,7 +76,7 @@ class Generator:
         args, scalars = {}, {}
         for index, param in enumerate(self._params):
             if param.type != PTR:
-                default = Hint() if param.dtype == bool else Hint((recipe.scalar, recipe.scalar))
+                default = recipe.for_scalar(param.name, param.dtype)
                 args[index] = self._draw(index, param.name, param.dtype, 1, default).reshape(())
                 scalars[param.name] = int(args[index])
         for index, param in enumerate(self._params):
@@ -73,10 +84,11 @@ class Generator:
                 count = self._count(index, scalars)
                 count = self._unknown_count(index) if count is None else count
                 args[index] = self._draw(index, param.name, param.dtype, count, recipe.integers)
-        globals = {
-            name: self._draw(len(args) + index, name, data.dtype, data.size, recipe.integers)
-            for index, (name, data) in enumerate(self._globals.items())
-        }
+        globals = {}
+        for index, (name, data) in enumerate(self._globals.items(), len(args)):
+            is_scalar = data.size == 1 and data.dtype.names is None
+            default = recipe.for_scalar(name, data.dtype) if is_scalar else recipe.integers
+            globals[name] = self._draw(index, name, data.dtype, data.size, default)
         return State(tuple(args[index] for index in sorted(args)), globals)
 
     def _count(self, index: int, scalars: Mapping[str, int]) -> int | None:
@@ -124,11 +136,11 @@ def declared_length(param: Param) -> Length:
     return Length(row=max(1, prod(map(int, re.findall(r"(?<=[<x])\d+(?=x)", param.type.spelling)))))
 
 
-def _awaits_data(name: str, variable: Global) -> bool:
-    """A global array with no initialiser is an input as much as a parameter is; a static local is not."""
-    is_array = len(variable.data) > variable.dtype.itemsize
+def _awaits_data(name: str, variable: Global, read_only: bool) -> bool:
+    """A global with no initialiser is an input as much as a parameter is; a static local is not."""
+    is_input = read_only or len(variable.data) > variable.dtype.itemsize
     is_static_local = "." in name or name.startswith("_ZZ")
-    return variable.observable and is_array and not is_static_local and not variable.data.strip(b"\0")
+    return variable.observable and is_input and not is_static_local and not variable.data.strip(b"\0")
 
 
 def _numbers(

@@ -34,13 +34,13 @@ class Kernel:
 
 def load_kernel(source: KernelSource) -> Kernel:
     """Raises CompileError if an array cannot run the kernel, and Trap if it fails on its inputs."""
-    return _load(source, wrapping=False)
+    return _load(source, all_defined=False)
 
 
-def _load(source: KernelSource, wrapping: bool) -> Kernel:
+def _load(source: KernelSource, all_defined: bool) -> Kernel:
     from neura.execution.control_flow import interpret  # numba takes long to import
 
-    translation = translate(source, wrapping)
+    translation = translate(source, all_defined)
     function, inputs = translation.function, find_inputs(source, translation)
     try:
         # The interpreter goes first: it names the line of a fault that native code may not even notice.
@@ -50,8 +50,8 @@ def _load(source: KernelSource, wrapping: bool) -> Kernel:
         raise inputs.trap(source, trap) from None
     except NativeFailure as failure:
         raise inputs.trap(source, f"as native code, '{function.name}' {failure}") from None
-    if native.overflowed and not wrapping:
-        return _load(source, wrapping=True)
+    if native.went_undefined and not all_defined:
+        return _load(source, all_defined=True)
     pairs = zip(function.params, inputs.state.args, strict=True)
     function.params = [
         param if array.nbytes >= param.extent else replace(param, extent=0) for param, array in pairs

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neura.frontend.llvm import overflow
+from neura.frontend.llvm import undefined
 from neura.frontend.llvm.module import Definition, Module
 from neura.ir import PTR, Function, Type
 from neura.state import State
@@ -31,8 +31,8 @@ class NativeFailure(Exception):
 
 class NativeRun(NamedTuple):
     state: State
-    overflowed: bool
-    """Whether a signed integer wrapped."""
+    went_undefined: bool
+    """Whether C leaves any of its arithmetic undefined."""
 
 
 def run_native(module: Module, symbol: str, function: Function, inputs: State) -> NativeRun:
@@ -45,13 +45,13 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
     result = [] if function.returns is None else [np.zeros((), function.returns)]
     before = [*inputs.args, *initial.values(), *result, np.zeros((), bool)]
     used = {
-        name: overflow.watched(module.functions[name])
+        name: undefined.watched(module.functions[name])
         for name in module.reachable([symbol])
         if name in module.functions
     }
     start = _start(module, symbol, function)
     contents = run_isolated(module, used, start, [array.tobytes() for array in before])
-    *after, overflowed = [
+    *after, went_undefined = [
         np.frombuffer(data, old.dtype).reshape(old.shape).copy()
         for data, old in zip(contents, before, strict=True)
     ]
@@ -59,7 +59,7 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
     state = State(
         tuple(after[:count]), dict(zip(variables, after[count:], strict=False)), after[-1] if result else None
     )
-    return NativeRun(state, bool(overflowed))
+    return NativeRun(state, bool(went_undefined))
 
 
 def run_isolated(module: Module, functions: dict[str, Definition], extra: str, buffers: list[bytes]) -> Any:
@@ -103,7 +103,7 @@ def store_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[
 
 
 def _start(module: Module, symbol: str, function: Function) -> str:
-    """Calls the kernel, given a table of the arguments, the globals, the result and the overflow flag."""
+    """Calls the kernel, given a table of the arguments, the globals, the result and the flag."""
     signature = module.signature(symbol)
     variables = [(name, len(data.data)) for name, data in function.globals.items() if data.observable]
     lines, arguments, after = [], [], []
@@ -128,8 +128,8 @@ def _start(module: Module, symbol: str, function: Function) -> str:
         lines += store_number("%result", signature.returns, function.returns, f"%slot{slots - 1}")
     else:
         lines.append(call.replace("{}", "void", 1))
-    after.append(f"call void @llvm.memcpy(ptr %slot{slots}, ptr {overflow.FLAG}, i64 1, i1 false)")
-    head = [f"{overflow.FLAG} = global i8 0", "define void @neura.start(ptr %table) {"]
+    after.append(f"call void @llvm.memcpy(ptr %slot{slots}, ptr {undefined.FLAG}, i64 1, i1 false)")
+    head = [f"{undefined.FLAG} = global i8 0", "define void @neura.start(ptr %table) {"]
     return "\n".join([*head, *lines, *after, "ret void", "}"])
 
 

@@ -13,6 +13,7 @@ from neura.frontend.from_main import constructed_globals, first_call, main_calls
 from neura.frontend.generate import Generator
 from neura.frontend.hints import Hint, read_hints
 from neura.frontend.inputs import read_inputs
+from neura.frontend.llvm.pointers import Pointers
 from neura.frontend.native import NativeFailure
 from neura.frontend.translate import Translation
 from neura.options import KernelSource
@@ -38,6 +39,14 @@ class Inputs:
 
 
 def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
+    inputs = _first_that_applies(source, translation)
+    if pair := Pointers(translation.function).measured_against_each_other():
+        advice = f"; '{pair[0]}' and '{pair[1]}' are separate buffers, so pass a length instead of an end"
+        return replace(inputs, advice=advice)
+    return inputs
+
+
+def _first_that_applies(source: KernelSource, translation: Translation) -> Inputs:
     module, symbol, function = translation.module, translation.prototype.symbol, translation.function
     remark = ""
     if not source.inputs and main_calls(module, symbol):
@@ -96,7 +105,8 @@ def _generated(
 
     variables = {name: variable for name, variable in function.globals.items() if name not in constructed}
     lengths, hints = translation.prototype.lengths, _hints(source, translation)
-    generator = Generator(function.params, source.input_seed, lengths, hints, variables)
+    read_only = Pointers(function).unwritten_globals()
+    generator = Generator(function.params, source.input_seed, lengths, hints, variables, read_only)
     try:
         state = generator.best(runs)
     except InputError as error:

@@ -36,6 +36,8 @@ def find_kernel(module: Module, wanted: str | None) -> str:
     if wanted in module.functions:
         return str(wanted)
     symbols = [symbol for symbol in module.functions if not module.is_library(symbol)]
+    if not symbols and clang.LANGUAGES.get(module.path.suffix) == "c++":
+        raise CompileError(f"{module.path}: defines no function; a template counts once it is instantiated")
     if wanted is None:
         own = [symbol for symbol in symbols if "kernel" in symbol.lower() or _in_main_file(module, symbol)]
         symbols = own if set(own) - {"main"} else symbols

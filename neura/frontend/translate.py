@@ -7,7 +7,7 @@ from neura.errors import CompileError
 from neura.frontend import clang
 from neura.frontend.files import read_text
 from neura.frontend.generate import declared_length
-from neura.frontend.llvm import overflow
+from neura.frontend.llvm import undefined
 from neura.frontend.llvm.calls import refuse_impossible_calls
 from neura.frontend.llvm.importer import import_function
 from neura.frontend.llvm.module import Module
@@ -41,15 +41,15 @@ def read_source(source: KernelSource) -> str:
     return text
 
 
-def translate(source: KernelSource, wrapping: bool = False) -> Translation:
-    """With `wrapping`, nothing may assume that signed integers do not overflow."""
+def translate(source: KernelSource, all_defined: bool = False) -> Translation:
+    """With `all_defined`, arithmetic that C leaves undefined has a meaning, which may cost operations."""
     text = read_source(source)
     try:
         module, prototype = _unoptimised(source, text)
     except Unsupported as reason:
         raise CompileError(f"{source.path}: {reason}") from None
-    if wrapping:
-        module = Module(overflow.wrapping(module.text), module.path)
+    if all_defined:
+        module = Module(undefined.defined(module.text), module.path)
     refuse_impossible_calls(module, prototype.symbol)
     optimised = optimise(module, prototype.symbol)
     function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)

@@ -284,3 +284,19 @@ def test_a_kernel_that_does_not_overflow_keeps_its_promise():
         return [op.attrs.get("nsw", False) for op in kernel.function.ops() if op.name == "mul"]
 
     assert (promises(2**30 - 1), promises(2**30)) == ([True], [False])
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("(5 << n) >> n", 5),
+        ("(1 << n) == 2", 1),
+        ("(int)(x * 0x1p32f + 1024)", 1024),
+        ("(unsigned char)-x", 255),
+        ("(short)(x * 65539)", 3),
+        ("(int)__builtin_sqrtf(-x)", 0),
+        ("__builtin_clz(n - 33)", 32),
+    ],
+)
+def test_undefined_arithmetic_has_one_meaning(expression, expected):
+    assert result(f"int f(int n, float x) {{ return {expression}; }}", [33, 1])["return"] == expected

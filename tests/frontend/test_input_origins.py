@@ -199,3 +199,23 @@ def test_digest_follows_content_not_place():
         digest(write("int kernel(int n);", [2])),
     ]
     assert len(set(digests)) == len(digests)
+
+
+def test_generated_bounds_and_strides_leave_loops_their_trips():
+    text = """int f(int row_start, int end, int step, int slow) {
+                int trips = 0; for (int i = row_start; i < end; i += step) trips++; return trips; }"""
+    assert state_json(load(text).expected) == {"return": 16, "args": [0, 16, 1, 16]}
+
+
+def test_unset_global_scalars_are_inputs_unless_the_kernel_writes_them():
+    text = "int size, calls, gain = 3; void f(void) { for (int i = 0; i < size; i++) calls += gain; }"
+    assert state_json(load(text).expected)["globals"] == {"size": [16], "calls": [48], "gain": [3]}
+
+
+@pytest.mark.parametrize("more", ["from + i != to", "i < to - from"])
+def test_a_range_given_as_two_pointers(more):
+    text = f"int f(int *from, int *to) {{ int s = 0; for (long i = 0; {more}; i++) s += from[i]; return s; }}"
+    assert message(text, [[1, 2], [3]]) == (
+        "k.c: f: line 1 reads outside 'from', at element 2 of 2 (inputs from in.json; "
+        "'from' and 'to' are separate buffers, so pass a length instead of an end)"
+    )

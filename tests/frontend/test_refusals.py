@@ -205,3 +205,10 @@ def test_overloads_go_by_their_mangled_names():
         "k.cpp: the kernel could be any of _Z1ff, _Z1fi; choose one with --function"
     )
     assert load(text, name="k.cpp", function="_Z1ff").expected.returned == 2
+
+
+def test_a_template_that_nothing_instantiates():
+    assert (
+        message("template <class T> void kernel(T *a) { *a = 1; }", name="k.cpp")
+        == "k.cpp: defines no function; a template counts once it is instantiated"
+    )

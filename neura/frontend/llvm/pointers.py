@@ -40,6 +40,26 @@ class Pointers:
             seen |= fresh
         return {value for value in seen if isinstance(value, Buffer)}
 
+    def unwritten_globals(self) -> set[str]:
+        stores = (op for op in self._function.ops() if op.name == "store")
+        written = {buffer for op in stores for buffer in self.buffers(op.operands[-1])}
+        return {name for name in self._function.globals if Address(name) not in written}
+
+    def measured_against_each_other(self) -> list[str]:
+        """The names of two pointer parameters that are compared or subtracted, if there are any."""
+        for op in self._function.ops():
+            if op.name in ("icmp", "sub"):
+                sides = [self._only_argument(operand) for operand in op.operands]
+                if None not in sides and len(set(sides)) == 2:
+                    return [param.name for at, param in enumerate(self._function.params) if at in sides]
+        return []
+
+    def _only_argument(self, value: Operand) -> int | None:
+        if (op := self.producers.get(value)) and op.name == "cast":
+            value = op.operands[0]
+        buffers = list(self.buffers(value)) if value.type == PTR else []
+        return buffers[0].index if len(buffers) == 1 and isinstance(buffers[0], Argument) else None
+
     def base_and_offset(self, pointer: Operand) -> tuple[Operand, int]:
         offset = 0
         while (op := self.producers.get(pointer)) and op.name == "gep" and len(op.operands) == 1:

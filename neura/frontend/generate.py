@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
@@ -28,12 +28,14 @@ class _Recipe:
     scalar: int
     integers: Hint
     """For the elements of integer arrays."""
+    exceptions: Mapping[str, int] = field(default_factory=dict)
+    """Scalars that take another value."""
 
     def for_scalar(self, name: str, dtype: np.dtype) -> Hint:
         named = (
             value for words, value in _BY_NAME.items() if re.fullmatch(rf"(\w+_)?({words})(_\w+)?", name)
         )
-        value = next(named, self.scalar)
+        value = next(named, self.exceptions.get(name, self.scalar))
         return Hint() if dtype.kind == "b" else Hint((value, value))
 
 
@@ -61,8 +63,17 @@ class Generator:
 
     def best(self, runs: Callable[[State], bool]) -> State:
         """The first inputs that the kernel `runs` on, cut to what it needs; if there are none, the first."""
-        state = next(filter(runs, map(self._state, self._recipes())), None)
-        return self.first() if state is None else self._trimmed(state, runs)
+        recipe = next((recipe for recipe in self._recipes() if runs(self._state(recipe))), None)
+        return self.first() if recipe is None else self._trimmed(self._state(self._grown(recipe, runs)), runs)
+
+    def _grown(self, recipe: _Recipe, runs: Callable[[State], bool]) -> _Recipe:
+        """One scalar that must be small, such as a mode, is no reason for the sizes to be."""
+        size = self._recipes()[0].scalar
+        for param in self._params if recipe.scalar < size else ():
+            larger = replace(recipe, exceptions={**recipe.exceptions, param.name: size})
+            if param.type.kind == "int" and runs(self._state(larger)):
+                recipe = larger
+        return recipe
 
     def _recipes(self) -> list[_Recipe]:
         """Integers may be indices, divisors or offsets, so later recipes make them safe for those."""

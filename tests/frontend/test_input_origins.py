@@ -219,3 +219,10 @@ def test_a_range_given_as_two_pointers(more):
         "k.c: f: line 1 reads outside 'from', at element 2 of 2 (inputs from in.json; "
         "'from' and 'to' are separate buffers, so pass a length instead of an end)"
     )
+
+
+def test_a_scalar_that_must_be_small_leaves_the_others_large():
+    text = """const int gains[3] = {3, 5, 7};
+              void f(int mode, int n, int *x) { for (int i = 0; i < n; i++) x[i] *= gains[mode]; }"""
+    mode, n, x = load(text).inputs.args
+    assert (mode, n, x.size) == (1, 16, 16)

@@ -44,7 +44,7 @@ NUMBER = "is not a number of at most 64 bits"
         ),
         (
             "extern int t[]; int f() { return t[1]; }",
-            "5: 't' is not defined in this file, and the array has no such operation",
+            "5: the variable 't' is not defined in this file; define it here, or pass it as an argument",
         ),
         (
             "double f(double x) { return fma(x, x, x); }",

@@ -40,11 +40,13 @@ def expansion(callee: str) -> Callable[..., Operand | list[Operand]] | None:
     return FLOAT_FUNCTIONS.get(name) or (INTEGER_INTRINSICS.get(name) if callee.startswith("llvm.") else None)
 
 
-def refusal(name: str) -> str:
+def refusal(name: str, is_variable: bool = False) -> str:
     """Why a kernel cannot use this function or variable, which its file does not define."""
     name = demangled(operation(name))
     if _INPUT_OUTPUT.fullmatch(name):
         return f"an array cannot do input or output ('{name}')"
+    if is_variable:
+        return f"the variable '{name}' is not defined in this file; define it here, or pass it as an argument"
     if _ALLOCATION.fullmatch(name):
         return f"an array cannot allocate memory ('{name}'); use a local array or an argument"
     if _MATH.fullmatch(name):

@@ -108,7 +108,7 @@ class Operands:
         if variable is None:
             raise Unsupported("an array cannot call a function through a pointer")
         if not variable.defined:
-            raise Unsupported(refusal(name))
+            raise Unsupported(refusal(name, is_variable=True))
         if name not in self.globals:
             self.globals[name] = Global(b"", BYTE)  # its initialiser may point at itself
             self.globals[name] = self._variable(name)

@@ -25,9 +25,8 @@ def main() -> int:
         above += exact.optimal and exact.mapping.ii > exact.bounds.mii
         beaten += min(anneal.mapping.ii, listed.mapping.ii) < exact.mapping.ii
         matched += anneal.mapping.ii == exact.mapping.ii
-    print(
-        f"exact settles {settled} of {len(cases)} cases (target: all); in {above} the optimum is above the bound"
-    )
+    print(f"exact settles {settled} of {len(cases)} cases (target: all)")
+    print(f"the optimum is above the bound in {above}")
     print(f"another strategy beats it in {beaten} (target: 0)")
     print(f"anneal matches it in {matched / len(cases):.1%} (target: at least 95%)")
     return settled < len(cases) or beaten > 0 or matched < 0.95 * len(cases)

@@ -59,13 +59,9 @@ def main() -> int:
     graphs += [loop_body(size, size) for size in (30, 48, 64, 80, 110, 140)]
     shares = {name: share_at_best(graphs, build_array(topology=name)) for name in ("mesh", "king_mesh")}
     for name, share in shares.items():
-        print(
-            f"4x4 {name}: {share:.1%} of {2 * RUNS * len(graphs)} runs give the best II (target: at least 95%)"
-        )
+        print(f"4x4 {name}: {share:.1%} of {2 * RUNS * len(graphs)} runs give the best II (target: 95%)")
     worse, pairs = inversions(graphs)
-    print(
-        f"the larger array has the worse II in {worse} of {pairs} pairs, {worse / pairs:.2%} (target: at most 1%)"
-    )
+    print(f"more hardware, worse II: {worse} of {pairs} pairs, {worse / pairs:.2%} (target: at most 1%)")
     return min(shares.values()) < 0.95 or worse > 0.01 * pairs
 
 

@@ -51,7 +51,8 @@ class Design:
         if self.architecture_yaml is not None:
             return _parsed(self.architecture_yaml)
         values = {name: self.parameters[name] for name in ARRAY}
-        return build_array(**values | {"latencies": _timings(values["latencies"])})
+        values["latencies"] = _timings(values["latencies"])
+        return build_array(**values)
 
     @property
     def compile_options(self) -> CompileOptions:
@@ -62,7 +63,8 @@ class Design:
     def map_options(self) -> MapOptions:
         """With seed 0."""
         values = {name: self.parameters[name] for name in MAPPER}
-        return MapOptions(**values | {"mapper": located(values["mapper"], self.folder)})
+        values["mapper"] = located(values["mapper"], self.folder)
+        return MapOptions(**values)
 
 
 def located(mapper: str, folder: Path) -> str:

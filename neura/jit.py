@@ -21,6 +21,9 @@ from neura.ir import opcodes
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _compile = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
+int64 = cast(Callable[[Any], int], np.int64)
+"""Widens a literal or a narrow field, since numba compiles a function anew for each type of argument."""
+
 
 def entry(function: _Function) -> _Function:
     """Called from Python, and cached on disk."""

@@ -158,7 +158,8 @@ def _numbers(
     random: np.random.Generator, dtype: np.dtype, count: int, bounds: tuple[float, float] | None
 ) -> np.ndarray:
     if dtype.kind == "f":
-        return random.uniform(*(bounds or (-1, 1)), count)
+        low, high = bounds or (-1, 1)
+        return random.uniform(low, high, count)
     low, high = bounds or {"i": (-99, 99), "u": (0, 255), "b": (0, 1)}[dtype.kind]
     return random.integers(
         int(low), int(high), count, np.uint64 if high >= 2**63 else np.int64, endpoint=True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.jit import entry, inline, inner, spliced
+from neura.jit import entry, inline, inner, int64, spliced
 from neura.mapping.fabric import Fabric
 from neura.mapping.problem import NEARBY, Layout, broken, other_end
 from neura.mapping.relocation import Places, survey
@@ -74,7 +74,7 @@ def _search(layout: Layout, traffic: Traffic, stack: _Stack, depth: int, budget:
 def _put(layout: Layout, traffic: Traffic, index: int, tile: int, time: int) -> bool:
     op = layout.ops[index]
     op["tile"], op["time"] = tile, time
-    occupy_unit(traffic, op, np.int64(1))
+    occupy_unit(traffic, op, int64(1))
     route_operation(layout, traffic, index)
     fits = unit_excess(traffic, op) <= 0
     for position in range(op["first_edge"], op["end_edge"]):
@@ -89,7 +89,7 @@ def _put(layout: Layout, traffic: Traffic, index: int, tile: int, time: int) -> 
 @inner
 def _lift(layout: Layout, traffic: Traffic, index: int) -> None:
     rip_up_operation(layout, traffic, index)
-    occupy_unit(traffic, layout.ops[index], np.int64(-1))
+    occupy_unit(traffic, layout.ops[index], int64(-1))
     layout.ops[index]["tile"] = -1
 
 
@@ -102,14 +102,14 @@ def _rank(layout: Layout, traffic: Traffic, stack: _Stack, level: int) -> int:
         return 0
     survey(layout, traffic, index, places)
     span = places.last - places.first + 1
-    for candidate in range(places.count):
+    for candidate in range(places.tile_count):
         foresight = _foresight(layout, index, places.tiles[candidate])
         for delay in range(span):
             traffic.scores[delay, candidate] += foresight + DELAY_PRICE * delay
     for rank in range(stack.options.shape[1]):
         least, best, best_delay = _FORBIDDEN, 0, 0
         for delay in range(span):
-            for candidate in range(places.count):
+            for candidate in range(places.tile_count):
                 if traffic.scores[delay, candidate] < least:
                     least, best, best_delay = traffic.scores[delay, candidate], candidate, delay
         if least == _FORBIDDEN:
@@ -126,14 +126,14 @@ def _rank(layout: Layout, traffic: Traffic, stack: _Stack, level: int) -> int:
 def _open_places(layout: Layout, traffic: Traffic, stack: _Stack, index: int) -> Places:
     """The tiles near a placed neighbour, in the first cycles that the placed operations allow."""
     op = layout.ops[index]
-    centre = np.int64(layout.nearby[layout.host_count.argmin(), 0, 0])
+    centre = int64(layout.nearby[layout.host_count.argmin(), 0, 0])
     for position in range(op["first_edge"], op["end_edge"]):
         edge = layout.edges[layout.incident[position]]
         tile = layout.ops[other_end(edge, index)]["tile"]
         if edge["routed"] and tile >= 0:
-            centre = np.int64(tile)
+            centre = int64(tile)
     tiles, count = layout.nearby[op["kind"], centre], min(NEARBY, layout.host_count[op["kind"]])
-    radius = np.int64(layout.distance[centre, tiles[count - 1]])
+    radius = int64(layout.distance[centre, tiles[count - 1]])
     _propagate(layout, traffic, stack)
     first = stack.first[index]
     last = min(stack.last[index], first + layout.ii + radius + EXTRA_CYCLES)

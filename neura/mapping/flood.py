@@ -6,7 +6,7 @@ backward from one of its consumers. It keeps to the tiles near the straight way 
 
 import numpy as np
 
-from neura.jit import inline, inner
+from neura.jit import inline, inner, int64
 from neura.mapping.fabric import READ, REGISTER, WRITE
 from neura.mapping.problem import Layout
 from neura.mapping.resources import LINK_PRICE, REGISTER_PRICE, ROOT, Traffic
@@ -31,7 +31,7 @@ def flood_from_value(
     layout: Layout, traffic: Traffic, edge: np.void, goal: int, radius: int, first: int, last: int
 ) -> int:
     """Prices arrivals within `radius` of `goal` in cycles `first` to `last`. Returns row 0's cycle."""
-    root, ready = np.int64(layout.ops[edge["source"]]["tile"]), ready_time(layout, edge)
+    root, ready = int64(layout.ops[edge["source"]]["tile"]), ready_time(layout, edge)
     anchor, anchor_time = _anchor(layout, traffic, edge, goal, first)
     start = max(ready, anchor_time - layout.ii - LOOK_BACK * traffic.stride)
     rows = last - start + 1
@@ -76,7 +76,7 @@ def flood_from_consumer(
 @inline
 def _anchor(layout: Layout, traffic: Traffic, edge: np.void, goal: int, due: int) -> tuple[int, int]:
     """The tile and cycle in a value's tree from which the way to `goal` looks cheapest."""
-    tile, time = np.int64(layout.ops[edge["source"]]["tile"]), ready_time(layout, edge)
+    tile, time = int64(layout.ops[edge["source"]]["tile"]), ready_time(layout, edge)
     least = LINK_PRICE * layout.distance[tile, goal] + 2 * REGISTER_PRICE * (due - time)
     for sibling in range(edge["first_sibling"], edge["end_sibling"]):
         index = layout.edges[sibling]["leaf"]
@@ -86,7 +86,7 @@ def _anchor(layout: Layout, traffic: Traffic, edge: np.void, goal: int, due: int
             if node["time"] + hops <= due:
                 estimate = LINK_PRICE * hops + 2 * REGISTER_PRICE * (due - node["time"])
                 if estimate < least:
-                    least, tile, time = estimate, np.int64(node["tile"]), np.int64(node["time"])
+                    least, tile, time = estimate, int64(node["tile"]), int64(node["time"])
                 break
             index = node["parent"]
     return tile, time

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.jit import inline
+from neura.jit import inline, int64
 from neura.mapping.fabric import Fabric
 from neura.mapping.problem import Layout, degree, least_slack, overhang, slack
 from neura.mapping.randomness import below
@@ -80,7 +80,7 @@ def try_move(layout: Layout, board: Board, index: int, temperature: int) -> None
     rise = _shift(layout, board, op, tile, time)
     if displaces:
         rise += _shift(layout, board, rival, new_tile, new_time) + _rise(layout, board, rival, index)
-    rise += _rise(layout, board, op, np.int64(FREE))
+    rise += _rise(layout, board, op, int64(FREE))
     if rise > temperature * _ALLOWANCES[below(layout.random, len(_ALLOWANCES))] >> 8:
         if displaces:
             _shift(layout, board, rival, tile, rival_time)
@@ -179,9 +179,9 @@ def _shift(layout: Layout, board: Board, op: np.void, tile: int, time: int) -> i
     rise -= board.pin_cost[old_tile] * pins * (2 * board.pins[old_tile] + pins) >> 8
     rise += board.pin_cost[tile] * pins * (2 * board.pins[tile] + pins) >> 8
     board.pins[tile] += pins
-    rise -= _OVERLAP_COST * cover(board, op, np.int64(-1))
+    rise -= _OVERLAP_COST * cover(board, op, int64(-1))
     op["tile"], op["time"] = tile, time
-    return rise + _OVERLAP_COST * cover(board, op, np.int64(1))
+    return rise + _OVERLAP_COST * cover(board, op, int64(1))
 
 
 @inline

@@ -7,7 +7,7 @@ stay in trouble to the place where its routes would be cheapest.
 
 import numpy as np
 
-from neura.jit import entry, inline, inner, spliced
+from neura.jit import entry, inline, inner, int64, spliced
 from neura.mapping.fabric import UNIT, Fabric
 from neura.mapping.problem import UNROUTED, Layout, broken, degree, overhang
 from neura.mapping.randomness import below
@@ -68,7 +68,7 @@ def _negotiate(
     tally = traffic.tally[0]
     if tally["work"] == 0:  # the first run
         for op in layout.ops:
-            occupy_unit(traffic, op, np.int64(1))
+            occupy_unit(traffic, op, int64(1))
         for edge in layout.edges:
             route(layout, traffic, edge)
     fewest, deadline, rounds = 1 << 30, 0, 0
@@ -116,7 +116,7 @@ def _raise_prices(layout: Layout, traffic: Traffic, forget: bool) -> int:
             if over or (forget and traffic.history[slot, resource]):
                 kept = traffic.history[slot, resource] * (256 - FORGET * forget) >> 8
                 traffic.history[slot, resource] = kept + HISTORY_STEP * over
-                use(traffic, slot, resource, np.int64(0))
+                use(traffic, slot, resource, int64(0))
                 total += over
     if forget:
         for edge in layout.edges:

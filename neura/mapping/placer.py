@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neura.jit import entry, inline, inner
+from neura.jit import entry, inline, inner, int64
 from neura.mapping.fabric import Fabric
 from neura.mapping.moves import FREE, Board, cover, edge_cost, empty_board, try_move
 from neura.mapping.problem import Layout, degree, other_end, shortfall
@@ -37,9 +37,9 @@ def place(fabric: Fabric, layout: Layout, moves: int) -> tuple[int, int]:
 def _anneal(layout: Layout, board: Board, ops: np.ndarray, tiles: np.ndarray, moves: int) -> tuple[int, int]:
     for index in ops:
         _seat(layout, board, index, tiles)
-    index = np.int64(0)
+    index = int64(0)
     for temperature in _TEMPERATURES:
-        _raise_penalties(layout, board, np.int64(_STAGE_RISE), np.int64(_STAGE_RISE_IF_UNMET))
+        _raise_penalties(layout, board, int64(_STAGE_RISE), int64(_STAGE_RISE_IF_UNMET))
         for _ in range(moves // len(_TEMPERATURES)):
             index = index + 1 if index + 1 < len(ops) else 0
             try_move(layout, board, index, temperature)
@@ -52,12 +52,12 @@ def _repair(layout: Layout, board: Board, budget: int) -> tuple[int, int]:
     """Moves only operations near the edges that still lack slack, which hands the lack along a chain."""
     moves = 0
     while True:
-        unmet = _raise_penalties(layout, board, np.int64(_REPAIR_RISE), np.int64(_REPAIR_RISE_IF_UNMET))
+        unmet = _raise_penalties(layout, board, int64(_REPAIR_RISE), int64(_REPAIR_RISE_IF_UNMET))
         if unmet == 0 or moves >= budget:
             return moves, unmet
         for _ in range(_REPAIR_MOVES * unmet):
             edge = layout.edges[board.unmet[below(layout.random, unmet)]]
-            try_move(layout, board, _near(layout, edge), np.int64(_REPAIR_TEMPERATURE))
+            try_move(layout, board, _near(layout, edge), int64(_REPAIR_TEMPERATURE))
         moves += _REPAIR_MOVES * unmet + len(layout.edges) // 16
 
 
@@ -97,5 +97,5 @@ def _seat(layout: Layout, board: Board, index: int, tiles: np.ndarray) -> None:
                         op["tile"], op["time"] = tile, time
                         board.occupant[tile, board.slot[time]] = index
                         board.pins[tile] += op["pins"]
-                        cover(board, op, np.int64(1))
+                        cover(board, op, int64(1))
                         return

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.jit import inline, inner, spliced
+from neura.jit import inline, inner, int64, spliced
 from neura.mapping.fabric import UNIT
 from neura.mapping.flood import UNREACHED, flood_from_consumer, flood_from_value, ready_time
 from neura.mapping.problem import NEARBY, Layout, least_slack, other_end, overhang
@@ -22,10 +22,10 @@ _MAX_RADIUS = 8
 
 
 class Places(NamedTuple):
-    """The first `count` of `tiles`, within `radius` of `centre`, in the cycles `first` to `last`."""
+    """The first `tile_count` of `tiles`, within `radius` of `centre`, in the cycles `first` to `last`."""
 
     tiles: np.ndarray
-    count: int
+    tile_count: int
     centre: int
     radius: int
     first: int
@@ -37,9 +37,9 @@ def relocate(layout: Layout, traffic: Traffic, index: int, strict: bool) -> None
     """With `strict`, the operation ends inside the schedule's window."""
     op = layout.ops[index]
     rip_up_operation(layout, traffic, index)
-    occupy_unit(traffic, op, np.int64(-1))
+    occupy_unit(traffic, op, int64(-1))
     _choose(layout, traffic, index, strict)
-    occupy_unit(traffic, op, np.int64(1))
+    occupy_unit(traffic, op, int64(1))
     route_operation(layout, traffic, index)
 
 
@@ -51,7 +51,7 @@ def _choose(layout: Layout, traffic: Traffic, index: int, strict: bool) -> None:
     least = 1 << 62
     for time in range(places.first, places.last + 1):
         outside = OVERHANG_PRICE * overhang(layout, op, time)
-        for candidate in range(places.count):
+        for candidate in range(places.tile_count):
             score = traffic.scores[time - places.first, candidate] + outside
             if score < least:
                 score += below(layout.random, NOISE)
@@ -61,7 +61,7 @@ def _choose(layout: Layout, traffic: Traffic, index: int, strict: bool) -> None:
 
 @inline
 def _places_around(layout: Layout, traffic: Traffic, op: np.void, strict: bool) -> Places:
-    centre, radius = np.int64(layout.nearby[op["kind"], op["tile"], 0]), RADIUS * traffic.stride
+    centre, radius = int64(layout.nearby[op["kind"], op["tile"], 0]), RADIUS * traffic.stride
     tiles, count = layout.nearby[op["kind"], centre], 0
     while count < min(NEARBY, layout.host_count[op["kind"]]):
         distance = layout.distance[centre, tiles[count]]
@@ -83,12 +83,12 @@ def _places_around(layout: Layout, traffic: Traffic, op: np.void, strict: bool) 
 def survey(layout: Layout, traffic: Traffic, index: int, places: Places) -> None:
     """Fills `traffic.scores` with what a lifted operation would pay, by cycle and tile of `places`."""
     op = layout.ops[index]
-    traffic.tally[0]["work"] += places.count * (places.last - places.first + 1)
+    traffic.tally[0]["work"] += places.tile_count * (places.last - places.first + 1)
     for row in range(places.last - places.first + 1):
-        traffic.scores[row, : places.count] = 0
+        traffic.scores[row, : places.tile_count] = 0
         for cycle in range(op["busy"]):
             slot = (places.first + row + cycle) % layout.ii
-            for candidate in range(places.count):
+            for candidate in range(places.tile_count):
                 traffic.scores[row, candidate] += traffic.price[slot, 4 * places.tiles[candidate] + UNIT]
     for position in range(op["first_edge"], op["end_edge"]):
         edge = layout.edges[layout.incident[position]]
@@ -106,7 +106,7 @@ def survey(layout: Layout, traffic: Traffic, index: int, places: Places) -> None
 
 @inline
 def _flood_towards(layout: Layout, traffic: Traffic, edge: np.void, incoming: bool, places: Places) -> int:
-    """Floods from the edge's other end, if any place leaves it slack. Returns the slack that row 0 stands for."""
+    """Floods from the edge's other end, if any place leaves it slack. Returns row 0's slack."""
     centre, radius, first, last = places.centre, places.radius, places.first, places.last
     if not edge["routed"]:
         return 0
@@ -125,8 +125,8 @@ def _add_edge(
 ) -> None:
     """A flood from a consumer sees no sibling's route, so only the edge's share of it counts."""
     other = layout.ops[edge["source"] if incoming else edge["target"]]
-    sign, share = (1, 16) if incoming else (-1, np.int64(edge["share"]))
-    for candidate in range(places.count):
+    sign, share = (1, 16) if incoming else (-1, int64(edge["share"]))
+    for candidate in range(places.tile_count):
         tile = places.tiles[candidate]
         ends = (other["tile"], tile) if incoming else (tile, other["tile"])
         need = least_slack(layout, edge, ends[0], ends[1])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.jit import inline, inner, record
+from neura.jit import inline, inner, int64, record
 from neura.mapping.fabric import READ, REGISTER, UNIT, WRITE, Fabric
 from neura.mapping.problem import NEARBY, UNROUTED, Layout
 
@@ -125,7 +125,7 @@ def unit_excess(traffic: Traffic, op: np.void) -> int:
 
 @inner
 def _occupy_step(traffic: Traffic, node: np.void, change: int) -> None:
-    slot, tile = np.int64(node["slot"]), 4 * node["tile"]
+    slot, tile = int64(node["slot"]), 4 * node["tile"]
     if node["link"] != HOLD:
         use(traffic, slot, node["link"], change)
     else:
@@ -136,7 +136,7 @@ def _occupy_step(traffic: Traffic, node: np.void, change: int) -> None:
 @inline
 def step_excess(traffic: Traffic, node: np.void) -> int:
     """By how many users the fullest of a step's resources is over its capacity."""
-    slot, tile = np.int64(node["slot"]), 4 * node["tile"]
+    slot, tile = int64(node["slot"]), 4 * node["tile"]
     if node["link"] != HOLD:
         return excess(traffic, slot, node["link"])
     worst, last = _run_excess(traffic, slot, node["cycles"], tile + REGISTER)
@@ -165,7 +165,7 @@ def grow(traffic: Traffic, parent: int, step: np.void) -> int:
         tally["free_node"] = traffic.nodes[index]["parent"]
     traffic.nodes[index] = step
     traffic.nodes[index]["parent"], traffic.nodes[index]["users"] = parent, 1
-    _occupy_step(traffic, step, np.int64(1))
+    _occupy_step(traffic, step, int64(1))
     return index
 
 
@@ -178,7 +178,7 @@ def rip_up(traffic: Traffic, edge: np.void) -> None:
         node["users"] -= 1
         if node["users"]:
             return
-        _occupy_step(traffic, node, np.int64(-1))
+        _occupy_step(traffic, node, int64(-1))
         parent = node["parent"]
         node["parent"], traffic.tally[0]["free_node"] = traffic.tally[0]["free_node"], index
         index = parent

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neura.jit import inline, inner, spliced
+from neura.jit import inline, inner, int64, spliced
 from neura.mapping.fabric import READ, REGISTER, WRITE
 from neura.mapping.flood import UNREACHED, due_time, flood_from_value, ready_time
 from neura.mapping.problem import UNROUTED, Layout, shortfall
@@ -17,9 +17,9 @@ def route(layout: Layout, traffic: Traffic, edge: np.void) -> None:
     """Joins an edge to its value's tree. Leaves it unrouted when no path has the right length."""
     if not edge["routed"] or shortfall(layout, edge) > 0:
         return
-    goal, due = np.int64(layout.ops[edge["target"]]["tile"]), due_time(layout, edge)
+    goal, due = int64(layout.ops[edge["target"]]["tile"]), due_time(layout, edge)
     for replans in range(_MAX_REPLANS + 1):
-        start = flood_from_value(layout, traffic, edge, goal, np.int64(0), due, due)
+        start = flood_from_value(layout, traffic, edge, goal, int64(0), due, due)
         crowded = traffic.tally[0]["fresh_node"] + due - start > len(traffic.nodes)
         if crowded or traffic.costs[due - start, goal] >= UNREACHED:
             rip_up(traffic, edge)
@@ -47,7 +47,7 @@ def _trace(layout: Layout, traffic: Traffic, start: int, tile: int, due: int) ->
 def _step_back(layout: Layout, traffic: Traffic, step: np.void, row: int) -> int:
     """Fills in one of the cheapest ways to reach `step`, at random, and returns the tile that it leaves."""
     costs, price, slots, tile = traffic.costs, traffic.price, traffic.slots, step["tile"]
-    origin, ties = np.int64(tile), 0
+    origin, ties = int64(tile), 0
     for index in range(traffic.first_port[0, tile], traffic.first_port[0, tile + 1]):
         port = traffic.ports[0, index]
         before = row - port["latency"]
@@ -60,7 +60,7 @@ def _step_back(layout: Layout, traffic: Traffic, step: np.void, row: int) -> int
                 step["link"], step["cycles"], origin = (
                     port["resource"],
                     port["latency"],
-                    np.int64(port["tile"]),
+                    int64(port["tile"]),
                 )
     held = price[slots[row], 4 * tile + READ]
     for cycles in range(1, min(row, layout.ii if traffic.capacity[4 * tile + WRITE] else 0) + 1):
@@ -69,7 +69,7 @@ def _step_back(layout: Layout, traffic: Traffic, step: np.void, row: int) -> int
         if costs[row - cycles, tile] + price[slot, 4 * tile + WRITE] + held == costs[row, tile]:
             ties += 1
             if below(layout.random, ties) == 0:
-                step["link"], step["cycles"], origin = HOLD, cycles, np.int64(tile)
+                step["link"], step["cycles"], origin = HOLD, cycles, int64(tile)
     return origin
 
 
@@ -94,15 +94,15 @@ def _follow(layout: Layout, traffic: Traffic, edge: np.void, steps: int, may_sto
 def _node_at(layout: Layout, traffic: Traffic, edge: np.void, place: np.void) -> int:
     if place["time"] > ready_time(layout, edge):
         for sibling in range(edge["first_sibling"], edge["end_sibling"]):
-            index = np.int64(layout.edges[sibling]["leaf"])
+            index = int64(layout.edges[sibling]["leaf"])
             while index != ROOT and traffic.nodes[index]["time"] >= place["time"]:
                 if (
                     traffic.nodes[index]["time"] == place["time"]
                     and traffic.nodes[index]["tile"] == place["tile"]
                 ):
                     return index
-                index = np.int64(traffic.nodes[index]["parent"])
-    return np.int64(ROOT)
+                index = int64(traffic.nodes[index]["parent"])
+    return int64(ROOT)
 
 
 @spliced

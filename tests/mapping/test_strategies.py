@@ -76,6 +76,12 @@ def test_the_return_of_the_last_wave_goes_first():
     assert times[1] == 1
 
 
+def test_a_run_that_never_stores_or_returns_guides_nothing():
+    graph, array, _ = CASES["a recurrence"]
+    guided = map_graph(graph, array, MapOptions(), last_waves=[-1, -1, -1])
+    assert guided.mapping == map_graph(graph, array, MapOptions()).mapping
+
+
 def test_giving_up_is_not_called_impossible():
     graph, array, optimum = CASES["no registers"]
     with pytest.raises(NotFound) as failure:

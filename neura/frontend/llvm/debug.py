@@ -104,7 +104,7 @@ class DebugInfo:
         return integer_dtype(1 if "boolean" in encoding else 8 * size, encoding.startswith("DW_ATE_signed"))
 
     def _members(self, struct: Node) -> list[Member]:
-        found = []
+        found: list[Member] = []
         for member in self.children(struct, "elements"):
             flags, type = member.get("flags", ""), self.child(member, "baseType")
             if member.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance") and "Static" not in flags:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import cast
 
 from neura.frontend.llvm import bulk
 from neura.frontend.llvm.builder import Builder
@@ -193,7 +194,8 @@ class Instructions:
         if name.startswith("vector.reduce."):
             name = name.removeprefix("vector.reduce.")
             combine = expansion(f"llvm.{name}") or (lambda build, a, b: build.binary(name, a, b))
-            return [reduce(partial(combine, build), [lane for argument in arguments for lane in argument])]
+            every_lane = [lane for argument in arguments for lane in argument]
+            return [reduce(lambda a, b: cast(Operand, combine(build, a, b)), every_lane)]
         expand = expansion(callee)
         if expand is None:
             raise Unsupported(refusal(callee))

@@ -33,10 +33,14 @@ class Fit:
     bounds: Bounds
     order: Precedence
 
+    @property
+    def last_waves(self) -> list[int]:
+        return self.variant.run.last_waves.tolist()
+
     def cycles(self, ii: int, times: list[int] | tuple[int, ...]) -> int:
         """To the last store or return, if operations start at `times`."""
-        last_waves = self.variant.run.last_waves.tolist()
-        return max(wave * ii + time + 1 for wave, time in zip(last_waves, times, strict=True) if wave >= 0)
+        ends = zip(self.last_waves, times, strict=True)
+        return max(wave * ii + time + 1 for wave, time in ends if wave >= 0)
 
     def least_cycles(self, array: Array) -> int:
         # The largest II leaves the most room, so no schedule starts an operation before that one allows.
@@ -85,7 +89,7 @@ def map_best(candidates: list[Fit], array: Array, options: MapOptions) -> tuple[
             continue
         tried += 1
         try:
-            result = map_graph(fit.variant.graph, array, options, max_ii=winning[-1])
+            result = map_graph(fit.variant.graph, array, options, winning[-1], fit.last_waves)
         except NotFound as error:
             failure, too_large = error, too_large if best else 0.6 * size
             seconds, work = seconds + error.seconds, work + error.work

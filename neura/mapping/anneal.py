@@ -17,14 +17,16 @@ from neura.mapping.routing import finish
 from neura.mapping.strategy import Strategy
 from neura.options import MapOptions
 
-# Budgets are for each operation, at effort 1.
-MOVES = 700
-X_PROBE = 8000
-PATIENCE = 23000
-X_BUDGET = 70000
-X_COMPACT = 14000
-X_HOPE = 6
-X_FLOOR = 80
+# Budgets are for each operation, at effort 1. Patience is the work that may pass without progress.
+_MOVES = 700
+_PROBE_PATIENCE = 8000
+_PATIENCE = 23000
+_COMPACTION_PATIENCE = 14000
+_WORK_PER_II = 70000
+_FEW_CONFLICTS = 6
+"""Of 100 operations. A trial that ends with no more than these came near."""
+_SMALL_GRAPH = 80
+"""Smaller graphs get more work for each operation, since they are cheap."""
 _WORK_PER_MOVE = 6
 _TYPICAL_WAVES = 8
 
@@ -40,14 +42,15 @@ class Anneal(Strategy):
     def __init__(self, problem: Problem, options: MapOptions) -> None:
         super().__init__(problem, options)
         self._ops, self._waves = len(problem.graph.ops), problem.waves or _TYPICAL_WAVES
-        self._size = options.effort * self._ops * max(1.0, sqrt(X_FLOOR / self._ops), sqrt(self._ops / 200))
+        bonus = max(1.0, sqrt(_SMALL_GRAPH / self._ops), sqrt(self._ops / 200))
+        self._size = options.effort * self._ops * bonus
         self._conflicts: defaultdict[int, list[int]] = defaultdict(list)
         """By II, how near each failed trial came."""
         self._widening = 1.0
 
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
-        while not (best := self._trial(ii, X_PROBE)) and ii < iis[-1]:
+        while not (best := self._trial(ii, _PROBE_PATIENCE)) and ii < iis[-1]:
             ii = min(ii + max(1, ii * self._conflicts[ii][-1] // (self._ops + 20)), iis[-1])
         # Over one or two waves a smaller II saves less than its longer schedule costs.
         if not best or self._waves > 2:
@@ -62,19 +65,22 @@ class Anneal(Strategy):
 
     def _persist(self, ii: int) -> _Found | None:
         """The budget is whole while few conflicts remain, and falls with the square of their number."""
-        start, few = self.work, X_HOPE * sqrt(self.options.effort * max(self._ops, X_FLOOR) / 100)
+        start = self.work
+        few = _FEW_CONFLICTS * sqrt(self.options.effort * max(self._ops, _SMALL_GRAPH) / 100)
         while True:
             hope = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
-            if hope < 0.25 or self.work - start >= X_BUDGET * self._size * hope * hope:
+            if hope < 0.25 or self.work - start >= _WORK_PER_II * self._size * hope * hope:
                 return None
-            if found := self._trial(ii, PATIENCE):
+            if found := self._trial(ii, _PATIENCE):
                 return found
 
     def _trial(self, ii: int, patience: int) -> _Found | None:
         """Each failure makes the next trial at that II anneal for longer, and all later windows wider."""
         problem, earlier = self.problem, self._conflicts[ii]
         layout = problem.layout(ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii))
-        moves, unmet = place(problem.fabric, layout, round(MOVES * self._size * min(1 + len(earlier) / 2, 3)))
+        moves, unmet = place(
+            problem.fabric, layout, round(_MOVES * self._size * min(1 + len(earlier) / 2, 3))
+        )
         negotiation, patience = Negotiation(problem.fabric, layout), round(patience * self._size)
         conflicts = negotiation.run(patience)
         mapping = None if conflicts else finish(problem, negotiation, patience, move=True)
@@ -95,6 +101,6 @@ class Anneal(Strategy):
         """A cycle off the schedule is worth more work the shorter the whole run is."""
         cycles = (self._waves - 1) * found.mapping.ii + self.problem.bounds.length
         worth, before = min(max(80 / cycles, 0.3), 1.5), found.negotiation.work
-        shorter = compact(self.problem, found.negotiation, round(X_COMPACT * self._size * worth))
+        shorter = compact(self.problem, found.negotiation, round(_COMPACTION_PATIENCE * self._size * worth))
         self.work += found.negotiation.work - before
         return shorter or found.mapping

@@ -24,29 +24,30 @@ from neura.mapping.resources import (
 )
 from neura.mapping.router import route
 
-CLASH_PRICE = 260
-UNIT_CLASH = 650
-HISTORY_STEP = 50
-FIRST_SLACK_PENALTY = 380
-SLACK_STEP = 200
-DECAY_ROUNDS = 22
-FORGET = 27
-SLACK_FORGET = 16
-CURVE = 2
-P_MOVE = 40
-ROUTE_ROUNDS = 3
-DEGREE = 3
+_CLASH_PRICE = 260
+_UNIT_CLASH_PRICE = 650
+_HISTORY_RISE = 50
+_FIRST_PENALTY = 380
+_PENALTY_RISE = 200
+_FORGET_EVERY_ROUNDS = 22
+_HISTORY_FADE, _PENALTY_FADE = 27, 16
+"""In 256ths, what is forgotten each time."""
+_ROUTING_ROUNDS = 3
+"""Rounds in which a crowded route is only rerouted. After them, one of its ends may move."""
+_MOVE_PERCENT = 40
+_USUAL_DEGREE = 3
+"""An operation with more edges is dear to move, and is moved less often in proportion."""
 
 
 class Negotiation:
     """The routes of one layout. `run` may be called again, with more patience or a narrower window."""
 
     def __init__(self, fabric: Fabric, layout: Layout) -> None:
-        clash_price = np.full_like(fabric.capacity, CLASH_PRICE)
-        clash_price[UNIT : 4 * len(fabric.distance) : 4] = UNIT_CLASH
+        clash_price = np.full_like(fabric.capacity, _CLASH_PRICE)
+        clash_price[UNIT : 4 * len(fabric.distance) : 4] = _UNIT_CLASH_PRICE
         self.layout, self.traffic = layout, empty_traffic(fabric, layout, clash_price)
         self._troubles = np.empty(len(layout.edges) + len(layout.ops), np.int32)
-        layout.edges["penalty"] = FIRST_SLACK_PENALTY
+        layout.edges["penalty"] = _FIRST_PENALTY
 
     @property
     def work(self) -> int:
@@ -75,15 +76,15 @@ def _negotiate(
     while True:
         rounds += 1
         count, conflicts = _list_troubles(layout, traffic, troubles, strict)
-        conflicts += _raise_prices(layout, traffic, rounds % DECAY_ROUNDS == 0)
+        conflicts += _raise_prices(layout, traffic, rounds % _FORGET_EVERY_ROUNDS == 0)
         if conflicts < fewest:
-            fewest, deadline = conflicts, tally["work"] + patience * (CURVE + 1) // (CURVE + conflicts)
-        if count == 0 or (tally["work"] > deadline and rounds > 2 * ROUTE_ROUNDS):
+            fewest, deadline = conflicts, tally["work"] + 3 * patience // (2 + conflicts)
+        if count == 0 or (tally["work"] > deadline and rounds > 2 * _ROUTING_ROUNDS):
             return fewest
         for done in range(count):
             pick = done + below(layout.random, count - done)
             trouble, troubles[pick] = troubles[pick], troubles[done]
-            culprit = _culprit(layout, traffic, trouble, rounds > ROUTE_ROUNDS, strict)
+            culprit = _culprit(layout, traffic, trouble, rounds > _ROUTING_ROUNDS, strict)
             if move and culprit >= 0:
                 relocate(layout, traffic, culprit, strict)
 
@@ -95,7 +96,7 @@ def _list_troubles(layout: Layout, traffic: Traffic, troubles: np.ndarray, stric
     for index, edge in enumerate(layout.edges):
         unmet = broken(layout, edge)
         if unmet:
-            edge["penalty"] += SLACK_STEP
+            edge["penalty"] += _PENALTY_RISE
         if unmet or congested(traffic, edge):
             troubles[count], count, others = index, count + 1, others + unmet
     for index, op in enumerate(layout.ops):
@@ -114,13 +115,13 @@ def _raise_prices(layout: Layout, traffic: Traffic, forget: bool) -> int:
         for resource in range(len(traffic.capacity)):
             over = max(0, excess(traffic, slot, resource))
             if over or (forget and traffic.history[slot, resource]):
-                kept = traffic.history[slot, resource] * (256 - FORGET * forget) >> 8
-                traffic.history[slot, resource] = kept + HISTORY_STEP * over
+                kept = traffic.history[slot, resource] * (256 - _HISTORY_FADE * forget) >> 8
+                traffic.history[slot, resource] = kept + _HISTORY_RISE * over
                 use(traffic, slot, resource, int64(0))
                 total += over
     if forget:
         for edge in layout.edges:
-            edge["penalty"] -= (edge["penalty"] - FIRST_SLACK_PENALTY) * SLACK_FORGET >> 8
+            edge["penalty"] -= (edge["penalty"] - _FIRST_PENALTY) * _PENALTY_FADE >> 8
     return total
 
 
@@ -142,7 +143,7 @@ def _culprit(layout: Layout, traffic: Traffic, trouble: int, impatient: bool, st
         edge = layout.edges[trouble]
         if congested(traffic, edge):
             _reroute(layout, traffic, edge)
-            if not (impatient and congested(traffic, edge) and below(layout.random, 100) < P_MOVE):
+            if not (impatient and congested(traffic, edge) and below(layout.random, 100) < _MOVE_PERCENT):
                 return -1
         else:
             if edge["leaf"] == UNROUTED:
@@ -150,7 +151,7 @@ def _culprit(layout: Layout, traffic: Traffic, trouble: int, impatient: bool, st
             if not broken(layout, edge):
                 return -1
         index = edge["source"] if below(layout.random, 2) else edge["target"]
-    return index if below(layout.random, degree(layout.ops[index])) < DEGREE else -1
+    return index if below(layout.random, degree(layout.ops[index])) < _USUAL_DEGREE else -1
 
 
 @spliced

@@ -28,8 +28,8 @@ a route: `share` is the part of its length, in sixteenths, that each is charged.
 cycle of missing slack, and `leaf` is the last node of its route.
 """
 
-SHARING = 27
-WAIT_SHARING = 74
+_HOP_SHARING, _WAIT_SHARING = 0.27, 0.74
+"""A sibling's share of hops and of waiting is one over the fan-out to these powers."""
 _MAX_EARLY_WAVES = 2
 NEARBY = 32
 UNROUTED = -1
@@ -77,10 +77,8 @@ class Problem:
     def layout(self, ii: int, seed: int = 0, spare: int = 0) -> Layout:
         """Nothing is placed yet. The window has `spare` cycles more than the critical path."""
         ops, edges = self._ops.copy(), self.edges.copy()
-        ops["earliest"], ops["remaining"] = (
-            self.precedence.earliest(ii),
-            self.precedence.remaining(ii, self._early_waves),
-        )
+        ops["earliest"] = self.precedence.earliest(ii)
+        ops["remaining"] = self.precedence.remaining(ii, self._early_waves)
         edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
         shortest = int((ops["earliest"] + ops["remaining"]).max())
         length = max(ii, shortest) + spare
@@ -98,34 +96,21 @@ class Problem:
         graph, latencies = self.graph, self.precedence.latencies
         wires = sorted({(e.source, e.result, e.distance, e.target) for e in graph.edges})
         fanouts = Counter(wire[:2] for wire in wires)
-        rows, firsts = [], dict[tuple[int, int], int]()
+        orders = sorted(set(graph.orders))
+        table, firsts = np.zeros(len(wires) + len(orders), EDGE), dict[tuple[int, int], int]()
+        table["leaf"] = UNROUTED
+        table["routed"][: len(wires)] = 1
+        ends = table[["source", "target", "waves", "delay", "first_sibling", "end_sibling"]]
         for row, (source, result, waves, target) in enumerate(wires):
-            first, fanout = firsts.setdefault((source, result), row), fanouts[source, result]
-            wait_share = round(16 / fanout ** (WAIT_SHARING / 100))
-            share = max(1, round(16 / fanout ** (SHARING / 100)))
-            rows.append(
-                (
-                    source,
-                    target,
-                    0,
-                    1,
-                    share,
-                    wait_share,
-                    0,
-                    latencies[source],
-                    waves,
-                    first,
-                    first + fanout,
-                    0,
-                    UNROUTED,
-                )
-            )
-        for source, target, waves in sorted(set(graph.orders)):
-            rows.append(
-                (source, target, 0, 0, 0, 0, 0, order_delay(graph.ops[source].name), waves, 0, 0, 0, UNROUTED)
-            )
+            first = firsts.setdefault((source, result), row)
+            ends[row] = source, target, waves, latencies[source], first, first + fanouts[source, result]
+        for row, (source, target, waves) in enumerate(orders, start=len(wires)):
+            ends[row] = source, target, waves, order_delay(graph.ops[source].name), 0, 0
+        siblings = (table["end_sibling"] - table["first_sibling"])[: len(wires)]
+        table["share"][: len(wires)] = np.maximum(1, np.round(16 / siblings**_HOP_SHARING))
+        table["wait_share"][: len(wires)] = np.round(16 / siblings**_WAIT_SHARING)
         row_of = {wire: row for row, wire in enumerate(wires)}
-        return np.array(rows, EDGE), [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
+        return table, [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
 
     def _tabulate_operations(self) -> None:
         tile_sets = {tiles: kind for kind, tiles in enumerate(dict.fromkeys(self.hosts))}

@@ -12,11 +12,11 @@ from neura.mapping.randomness import below
 from neura.mapping.resources import LINK_PRICE, Traffic, occupy_unit
 from neura.mapping.router import rip_up_operation, route_operation
 
-RADIUS = 2
-SPAN = 2
-P_WIDE = 35
-NOISE = 140
-OVERHANG_PRICE = 22
+_RADIUS = 2
+_SPAN = 2
+_WIDE_PERCENT = 35
+_NOISE = 140
+_OVERHANG_PRICE = 22
 _LEAST_TILES = 3
 _MAX_RADIUS = 8
 
@@ -50,18 +50,18 @@ def _choose(layout: Layout, traffic: Traffic, index: int, strict: bool) -> None:
     survey(layout, traffic, index, places)
     least = 1 << 62
     for time in range(places.first, places.last + 1):
-        outside = OVERHANG_PRICE * overhang(layout, op, time)
+        outside = _OVERHANG_PRICE * overhang(layout, op, time)
         for candidate in range(places.tile_count):
             score = traffic.scores[time - places.first, candidate] + outside
             if score < least:
-                score += below(layout.random, NOISE)
+                score += below(layout.random, _NOISE)
             if score < least:
                 least, op["tile"], op["time"] = score, places.tiles[candidate], time
 
 
 @inline
 def _places_around(layout: Layout, traffic: Traffic, op: np.void, strict: bool) -> Places:
-    centre, radius = int64(layout.nearby[op["kind"], op["tile"], 0]), RADIUS * traffic.stride
+    centre, radius = int64(layout.nearby[op["kind"], op["tile"], 0]), _RADIUS * traffic.stride
     tiles, count = layout.nearby[op["kind"], centre], 0
     while count < min(NEARBY, layout.host_count[op["kind"]]):
         distance = layout.distance[centre, tiles[count]]
@@ -75,7 +75,7 @@ def _places_around(layout: Layout, traffic: Traffic, op: np.void, strict: bool) 
             min(late, layout.window[1] - op["remaining"]),
         )
     time = min(max(op["time"], early), late)
-    span = SPAN + (below(layout.random, layout.ii) if below(layout.random, 100) < P_WIDE else 0)
+    span = _SPAN + (below(layout.random, layout.ii) if below(layout.random, 100) < _WIDE_PERCENT else 0)
     return Places(tiles, count, centre, radius, max(early, time - span), min(late, time + span))
 
 

@@ -1,6 +1,7 @@
 """Cycles of the bundled kernels beside upstream's, and how long the flow takes. Writes docs/cycles.md."""
 
 import csv
+import sys
 from pathlib import Path
 from statistics import geometric_mean, median
 from time import perf_counter
@@ -44,7 +45,7 @@ def measure(name: str, side: int, options: CompileOptions) -> tuple[int, float]:
     return row.cycles, perf_counter() - start
 
 
-def main() -> None:
+def main() -> int:
     with (HERE / "upstream_kernels.csv").open() as table:
         upstream = {row["name"]: int(row["upstream_cycles"]) for row in csv.DictReader(table)}
     names = [name for name in kernels.names() if kernels.bundled(name).inputs]
@@ -78,7 +79,12 @@ def main() -> None:
     print(
         f"{page}\nwhole flow, warm: median {median(seconds):.2f} s (target 1 s), slowest {max(seconds):.2f} s"
     )
+    missed = [
+        value < float(target[2:]) if target[0] == "≥" else value > float(target[2:])
+        for value, target in figures.values()
+    ]
+    return any(missed) or median(seconds) > 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def dse(*arguments: object) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def seconds(action: partial, repeats: int = 3) -> float:
+def seconds(action: Callable[[], object], repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -63,6 +64,8 @@ def measure(folder: Path) -> list[tuple[str, float, float]]:
     figures = [
         (f"dse {name} (s)", seconds(partial(dse, name, folder, *rest)), 2.0) for name, rest in queries.items()
     ]
+    calls = {"dse.load": partial(load, folder), "load and pareto()": lambda: load(folder).pareto()}
+    figures += [(f"{name} (s)", seconds(call), 2.0) for name, call in calls.items()]
     figures.append(("dse report (s)", seconds(partial(dse, "report", folder)), 10))
     page = folder / "report.html"
     figures.append(("report.html (MB)", page.stat().st_size / 1e6, 25))

@@ -1,11 +1,12 @@
 """How many evaluations each sampler needs to reach 99% of the true front's hypervolume.
 
-The first run evaluates three spaces in full, which takes several minutes.
+The first run evaluates three spaces in full, which takes a quarter of an hour or more.
 Later runs replay the samplers against that cache; `--refresh` evaluates the spaces again.
 """
 
 import argparse
 import math
+import sys
 from dataclasses import replace
 from statistics import median
 
@@ -96,3 +97,4 @@ if __name__ == "__main__":
         report(name, Judge(truth_of(text, options.refresh)), options.seeds) for name, text in SPACES.items()
     ]
     print(f"targets met on {sum(met)} of {len(met)} spaces")
+    sys.exit(not all(met))

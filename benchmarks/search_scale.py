@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -87,3 +88,4 @@ if __name__ == "__main__":
     print(f"a proposal after those: {100 * seconds['ten proposals']:.0f} ms")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"peak memory, the flow included: {peak:.2f} GB (target 2)")
+    sys.exit(peak > 2 or searching > 0.05 * (searching + evaluating))

@@ -1,6 +1,7 @@
 """Whether every bundled kernel verifies on every topology, with unit and with realistic latencies."""
 
 import argparse
+import sys
 from itertools import product
 
 from arch_space.build import build_array
@@ -29,3 +30,4 @@ if __name__ == "__main__":
     print(
         f"verified on 4x4 with {options.config_words} words: {sum(verified)} of {len(verified)} (target all)"
     )
+    sys.exit(not all(verified))

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dashboards.measures import count
 from dse.folder import Folder
 from dse.inputs import Inputs
-from dse.schema import SCHEMAS
+from dse.schema import KEYS, SCHEMAS
 from dse.space import PARAMETERS, Design
 from dse.store import METADATA, Store, TableName
 from dse.version import digest
@@ -44,9 +45,7 @@ def resume(store: Store, inputs: Inputs, writer: Writer) -> Stored:
             row["design_id"] in designs
             and row["seed"] < experiment.seeds
             and row["fingerprint"] == inputs.evaluation_fingerprint(row)
-            for row in rows.select(
-                ["design_id", "kernel", "seed", "mapper", "status", "fingerprint"]
-            ).to_pylist()
+            for row in rows.select([*KEYS["evaluations"], "mapper", "status", "fingerprint"]).to_pylist()
         ]
 
     kept = _where(held, judge_evaluations(held))
@@ -69,7 +68,7 @@ def resume(store: Store, inputs: Inputs, writer: Writer) -> Stored:
     inputs.save(folder)
     if restored := _absent_from(kept, _where(aside, judge_evaluations(aside))):
         writer.write("evaluations", restored)
-        log.warning("%s: %d evaluations that were set aside apply again", folder.name, len(restored))
+        log.warning("%s: took %s back from %s/", folder.name, count(len(restored), "evaluation"), SET_ASIDE)
     return _sort_out(designs, finished, pa.concat_tables([kept, restored]))
 
 
@@ -90,12 +89,12 @@ def _set_aside(folder: Folder, table: TableName, judge: Judge) -> None:
         if not all(belongs := judge(rows)):
             stale = _where(rows, [not flag for flag in belongs])
             # Named by its rows, so that repeating this after an interruption makes no second copy.
-            content = digest(name, stale.select(["design_id", "fingerprint"]).to_pydict())
+            content = digest(stale.select([*KEYS[table], "fingerprint"]).to_pydict())
             folder.write_rows(f"{SET_ASIDE}/{table}/part-{content}.parquet", stale)
             folder.write_rows(name, _where(rows, belongs))
 
 
-def _explain(folder: Folder, inputs: Inputs, count: int) -> None:
+def _explain(folder: Folder, inputs: Inputs, moved: int) -> None:
     changed = []
     if earlier := folder.read(METADATA):
         folder.write(f"{SET_ASIDE}/sweep-{digest(earlier)}.json", earlier)
@@ -104,7 +103,7 @@ def _explain(folder: Folder, inputs: Inputs, count: int) -> None:
             key.replace(":", " ", 1) for key, value in hashes.items() if inputs.hashes.get(key) != value
         ]
     cause = ", ".join(changed) or "the space, the seeds or the limits"
-    log.warning("%s: %s changed; moved %d evaluations to %s/", folder.name, cause, count, SET_ASIDE)
+    log.warning("%s: %s changed; moved %s to %s/", folder.name, cause, count(moved, "evaluation"), SET_ASIDE)
 
 
 def _absent_from(table: pa.Table, candidates: pa.Table) -> pa.Table:
@@ -119,7 +118,7 @@ def _absent_from(table: pa.Table, candidates: pa.Table) -> pa.Table:
 
 
 def _keys(rows: pa.Table) -> list[tuple[str, str, int]]:
-    return list(zip(*rows.select(["design_id", "kernel", "seed"]).to_pydict().values(), strict=True))
+    return list(zip(*rows.select(KEYS["evaluations"]).to_pydict().values(), strict=True))
 
 
 def _sort_out(designs: dict[str, Design], finished: pa.Table, evaluations: pa.Table) -> Stored:

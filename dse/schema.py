@@ -9,6 +9,8 @@ from dse.space import PARAMETERS
 from dse.store import TableName
 from neura.evaluation import Evaluation
 
+KEYS: dict[TableName, list[str]] = {"evaluations": ["design_id", "kernel", "seed"], "designs": ["design_id"]}
+"""The columns that tell a table's rows apart."""
 _ARROW = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 

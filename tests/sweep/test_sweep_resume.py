@@ -11,6 +11,8 @@ import dse
 from arch_space.build import build_array
 from arch_space.files import array_yaml
 from dse import inputs, sweep
+from dse.compact import compact
+from dse.store import Store
 
 SCALE = {"path": "scale.c", "inputs": "scale.json"}
 
@@ -147,3 +149,18 @@ def test_a_design_whose_row_was_not_yet_written_is_scored_from_its_evaluations(p
     no_cluster()
     dse.run("trial.yaml", "out")
     assert_same_tables("out", finished / "out")
+
+
+def test_rows_set_aside_in_two_steps_are_all_kept(project, no_cluster, caplog):
+    space = {"size": "3x3"}
+    dse.run(write_experiment(project, kernels=["fir"], space=space, seeds=3), "seeds")
+    before = table("seeds")
+    compact(Store.open("seeds"))
+    no_cluster()
+    for seeds in (2, 1, 3):
+        dse.run(write_experiment(project, kernels=["fir"], space=space, seeds=seeds), "seeds")
+    assert_kept(before, table("seeds"))
+    assert caplog.messages[1:] == [
+        "seeds: the space, the seeds or the limits changed; moved 1 evaluation to set-aside/",
+        "seeds: took 2 evaluations back from set-aside/",
+    ]

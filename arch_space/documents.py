@@ -91,6 +91,8 @@ def _as_mistake(error: Mistake | ValidationError) -> Mistake:
         return Mistake(f"key '{keys[-1]}' is missing", *keys[:-1])
     if first["type"] == "too_short":
         return Mistake("needs at least one entry", *keys)
+    if first["type"] == "too_long":
+        return Mistake(f"more than the limit of {first['ctx']['max_length']:,} entries", *keys)
     if first["type"] in _EXPECTED:
         return Mistake(str(expected(_EXPECTED[first["type"]], first["input"])), *keys)
     return Mistake(first["msg"], *keys)

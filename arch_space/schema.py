@@ -17,7 +17,8 @@ LATENCY = whole(1, 64)
 WORD_BITS = bits(8, 16, 32, 64)
 FLOAT_BITS = bits(32, 64)
 
-Unit = Annotated[str, one_of("unit", sorted(UNITS))]
+# Only the first mistake is told, and finding the nearest name for each of thousands would take long.
+Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS))]], Field(fail_fast=True)]
 Coordinate = Annotated[int, whole(0, MAX_SIDE - 1)]
 Count = Annotated[int, whole(0, 2**31)]
 
@@ -76,7 +77,7 @@ class Grid(Section):
 
 class _TileDefaults(Section):
     num_registers: Annotated[int, REGISTERS] = 32
-    fu_types: list[Unit] = sorted(UNITS)
+    fu_types: Units = sorted(UNITS)
 
 
 class _LinkDefaults(Section):
@@ -98,7 +99,7 @@ class TileOverride(Section):
     cgra_y: _OnlyArray = 0
     tile_x: Coordinate
     tile_y: Coordinate
-    fu_types: list[Unit] | None = None
+    fu_types: Units | None = None
     num_registers: Annotated[int | None, REGISTERS] = None
     existence: bool = True
 
@@ -124,8 +125,8 @@ class ArrayFile(Section):
     cgra_defaults: Grid | None = None
     tile_defaults: _TileDefaults = _TileDefaults.model_construct()
     link_defaults: _LinkDefaults = _LinkDefaults.model_construct()
-    tile_overrides: tuple[TileOverride, ...] = ()
-    link_overrides: tuple[LinkOverride, ...] = ()
+    tile_overrides: Annotated[tuple[TileOverride, ...], Field(fail_fast=True)] = ()
+    link_overrides: Annotated[tuple[LinkOverride, ...], Field(fail_fast=True)] = ()
     extensions: Any = None
     simulator: Any = None
 

@@ -34,13 +34,19 @@ class CostTable(Section):
     def __hash__(self) -> int:
         return hash((self.name, self.clock_ns))
 
-    @field_validator("parts")
+    @field_validator("parts", mode="before")
     @classmethod
-    def _is_complete(cls, parts: dict[str, Any]) -> dict[str, Any]:
-        """A table never borrows from another technology's."""
-        for name in parts:
+    def _names_parts(cls, written: Any) -> Any:
+        """Before the values, of which a wrong file could have very many."""
+        for name in written if isinstance(written, dict) else ():
             if name not in PARTS:
                 raise Mistake(unknown("part", clip(name), PARTS), name)
+        return written
+
+    @field_validator("parts")
+    @classmethod
+    def _is_complete(cls, parts: dict[str, Part]) -> dict[str, Part]:
+        """A table never borrows from another technology's."""
         if missing := [name for name in PARTS if name not in parts]:
             raise Mistake(f"part '{missing[0]}' is missing")
         return parts

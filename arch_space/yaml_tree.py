@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from arch_space.errors import InputError
+from arch_space.errors import InputError, nearest_file
 
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 16
@@ -47,7 +47,8 @@ def _read_text(path: Path) -> str:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MB")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}") from None
+        hint = nearest_file(path) if isinstance(error, FileNotFoundError) else ""
+        raise InputError(f"{path}: {str(error.strerror).lower()}{hint}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 

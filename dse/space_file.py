@@ -1,13 +1,11 @@
 """The `space` section of an experiment file."""
 
 import os
-from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from arch_space.documents import BYTES, Mistake, Section, as_list, clip, number, whole, within
-from arch_space.errors import InputError
+from arch_space.errors import InputError, nearest_file
 from arch_space.files import array_yaml, load_array
 from dse.parameters import ARRAY, AXES, Parameter, Value, axis_name
 from dse.space import Space, located
@@ -95,13 +93,9 @@ def _check_plug_in(mapper: str, folder: Path) -> None:
 
 
 def existing_file(name: str, folder: Path) -> Path:
-    path = folder / name
-    if os.path.isfile(path):
-        return path
-    nearest = []
-    with suppress(OSError, ValueError):
-        nearest = get_close_matches(clip(path.name), set(os.listdir(path.parent)) - {path.name}, n=1)
-    raise Mistake(f"no file '{clip(name)}'" + (f"; did you mean '{nearest[0]}'?" if nearest else ""))
+    if not os.path.isfile(path := folder / name):
+        raise Mistake(f"no file '{clip(name)}'{nearest_file(path)}")
+    return path
 
 
 def space_schema() -> dict[str, Any]:

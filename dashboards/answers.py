@@ -9,7 +9,7 @@ import pandas as pd
 
 from dashboards import tables
 from dashboards.analysis import front, kernels
-from dashboards.analysis.front import NoDesign
+from dashboards.errors import NoDesign
 from dashboards.figures.kernels import spread
 from dashboards.measures import Measure, capital, change, count, listed, number
 from dashboards.sweep import Constraint, Sweep
@@ -38,6 +38,8 @@ class Answers:
             print_text(f"{capital(front.why_none(self.sweep))}.")
         else:
             self._front_table(rows, self.sweep.objectives, MOST_OVERVIEW_ROWS)
+        if len(self.sweep.evaluations):
+            print_text(f"\n{kernels.verification(self.sweep)}")
 
     def best(self, objective: Measure | None) -> None:
         design_id = front.best(self.sweep, objective, self.extra)
@@ -80,8 +82,8 @@ class Answers:
 
     def _as_data(self, value: Any, rows: pd.DataFrame) -> bool:
         """Prints `value` as JSON or `rows` as CSV, if either was asked for."""
-        if self.sweep.progress:
-            print_text(self.sweep.progress, stderr=True)
+        for notice in self.sweep.notices:
+            print_text(notice, stderr=True)
         if self.form != "table":
             sys.stdout.write(json_text(value) + "\n" if self.form == "json" else csv_text(rows))
         return self.form != "table"

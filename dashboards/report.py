@@ -41,7 +41,7 @@ def report_html(findings: Findings) -> str:
         rule=front.rule(sweep.objectives),
         why_none="" if findings.recommended else capital(front.why_none(sweep)),
         scope=_scope(sweep),
-        verification=verification(sweep),
+        verification=kernels.verification(sweep),
         mismatches=int((sweep.evaluations["status"] == "mismatch").sum()),
         tables=_tables(findings, failures, undecided),
         totals={"front": len(findings.front), "failures": len(failures), "undecided": len(undecided)},
@@ -50,16 +50,6 @@ def report_html(findings: Findings) -> str:
         count=count,
         is_numeric=tables.is_numeric,
         is_prose=tables.is_prose,
-    )
-
-
-def verification(sweep: Sweep) -> str:
-    rows = sweep.evaluations
-    failed = rows.loc[rows["status"] != "ok", "status"].value_counts()
-    kinds = listed([f"{amount:,} {status}" for status, amount in failed.items()])
-    return (
-        f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
-        f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arch_space.errors import InputError
-from dashboards.measures import Measure, measure, number
+from dashboards.measures import Measure, listed, measure, number
 
 SHORT_ID = 8
 SHAPE = ("size", "rows", "columns", "topology", "architecture")
@@ -51,12 +51,20 @@ class Sweep:
     description: str = ""
     progress: str = ""
     """A sentence on how far an unfinished sweep is; empty for a finished one."""
+    versions: tuple[str, ...] = ()
+    """Of the compiler, each once."""
     folder: str = "DIR"
     experiment_file: str = "EXPERIMENT.yaml"
 
     @property
     def kernels(self) -> list[str]:
         return list(self.weights)
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must know before trusting the answers."""
+        mixed = f"These results mix compiler versions {listed(list(self.versions))}."
+        return [*filter(None, [self.progress]), *([mixed] if len(self.versions) > 1 else [])]
 
     @property
     def performance(self) -> Measure:

@@ -19,6 +19,10 @@ _MODULES = {
 }
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that commands and workers load only what they need."""
     if name not in _MODULES:

@@ -39,9 +39,11 @@ def experiments() -> dict[str, Item]:
 
 
 def file_or_experiment(given: Path) -> Path:
-    """A bare word that names no file is a bundled experiment."""
+    """A bare word names a file here, with or without `.yaml`, and failing that a bundled experiment."""
     if given.is_file() or str(given) != given.stem:
         return given
+    if (own := Path(f"{given}.yaml")).is_file():  # perhaps an edited copy of the bundled one
+        return own
     return _find("experiment", experiments(), str(given)).files[0]
 
 

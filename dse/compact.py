@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from arch_space.errors import InputError
-from dse.folder import STAGING, Folder, Location
+from dse.folder import PART, STAGING, Folder, Location
 from dse.lease import LOCK, locked
 from dse.store import METADATA, TABLES, Store
 from dse.writer import part_names
@@ -30,7 +30,9 @@ def compact(store: Store) -> int:
             for table in TABLES:
                 # What a user has put beside the rows stays.
                 shutil.copytree(
-                    folder.local / table, staging / table, ignore=shutil.ignore_patterns("part-*")
+                    folder.local / table,
+                    staging / table,
+                    ignore=lambda _, names: [*filter(PART.fullmatch, names)],
                 )
                 folder.write_rows(f"{STAGING}/{next(part_names(folder, table))}", store.table(table))
                 if not _swap(staging / table, folder.local / table):

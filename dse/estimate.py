@@ -8,6 +8,7 @@ from contextlib import closing
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from dashboards.measures import count
 from dse.experiment import Experiment
 from dse.inputs import Inputs
 from dse.progress_bar import progress_bar
@@ -41,9 +42,9 @@ def forecast(experiment: Experiment, cores: int) -> str:
     seconds = min(seconds, experiment.search.seconds or seconds)
     most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
     return (
-        f"space        {space.size:,} designs{axes and f' ({axes})'}\n"
-        f"to evaluate  {most}{planned:,} designs, in {evaluations:,} evaluations\n"
-        f"time         {most}about {duration(seconds)} on {cores} cores, start-up aside "
+        f"space        {count(space.size, 'design')}{axes and f' ({axes})'}\n"
+        f"to evaluate  {most}{count(planned, 'design')}, in {count(evaluations, 'evaluation')}\n"
+        f"time         {most}about {duration(seconds)} on {count(cores, 'core')}, start-up aside "
         f"({sample.sampled} sampled evaluations took {sample.evaluation_seconds:.3f} s each)"
     )
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
+from pydantic import Field, TypeAdapter, WithJsonSchema, field_validator, model_validator
 
 from arch_space.documents import (
     BYTES,
@@ -18,11 +18,14 @@ from arch_space.documents import (
     whole,
     within,
 )
+from arch_space.errors import InputError
 from arch_space.technology import CostTable, default_table, load_table
+from dse.bundled import file_or_experiment
 from dse.kernel_entries import KernelEntry, WrittenKernel, read_kernels
 from dse.objectives import OBJECTIVE_NAME, OBJECTIVES
 from dse.space import Space
 from dse.space_file import existing_file, read_space, space_schema
+from neura.frontend.clang import LANGUAGES
 
 SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
 _Seconds = number(0.001, 1e9)
@@ -71,14 +74,14 @@ class _ExperimentFile(Section):
     name: str | None = None
     """By default, the file's."""
     description: str = ""
-    kernels: Annotated[list[WrittenKernel], Field(min_length=1, max_length=1000)]
+    kernels: Annotated[list[WrittenKernel], Field(min_length=1, max_length=1000, fail_fast=True)]
     """Bundled names, or paths relative to this file."""
     combine: Annotated[str, one_of("combine", ("geomean", "sum"), {"geometric_mean": "geomean"})] = "geomean"
     """How the kernels' weighted figures make a design's."""
     space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
     seeds: Annotated[int, whole(1, 1000)] = 1
     """Mapper seeds for each kernel and design. Objectives use the median."""
-    objectives: Annotated[tuple[Annotated[str, OBJECTIVE_NAME], ...], Field(min_length=1)] = (
+    objectives: Annotated[tuple[Annotated[str, OBJECTIVE_NAME], ...], Field(min_length=1, fail_fast=True)] = (
         "cycles",
         "area_mm2",
     )
@@ -96,6 +99,14 @@ class _ExperimentFile(Section):
             return written
         lists = {key: as_list(written[key]) for key in ("kernels", "objectives") if written.get(key)}
         return written | lists
+
+    @field_validator("constraints", mode="before")
+    @classmethod
+    def _names_objectives(cls, written: Any) -> Any:
+        """Before the values, of which a wrong file could have very many."""
+        if isinstance(written, dict):
+            _distinct_objectives({key: key for key in written})
+        return written
 
 
 @dataclass(frozen=True)
@@ -133,8 +144,11 @@ def _adapter() -> TypeAdapter[Experiment]:
 
 
 def load_experiment(path: Path | str) -> Experiment:
-    """Checks the whole file, and that the files it names exist. Raises InputError."""
-    return load_document(Path(path), lambda content: _interpret(content, Path(path).absolute()))
+    """From a file or a bundled name. Checks all of it, and that the files it names exist."""
+    file = file_or_experiment(Path(path).expanduser())
+    if file.suffix in (*LANGUAGES, ".ll", ".mlir"):
+        raise InputError(f"{file}: a kernel, not an experiment; `dse init` writes an experiment for it")
+    return load_document(file, lambda content: _interpret(content, file.absolute()))
 
 
 def json_schema() -> dict[str, Any]:
@@ -151,8 +165,8 @@ def _interpret(content: Any, path: Path) -> Experiment:
         space = read_space(file.space, path.parent)
     with within("cost"):
         cost = load_table(existing_file(file.cost, path.parent)) if file.cost else default_table()
-    _distinct_objectives("objectives", dict(enumerate(file.objectives)))
-    constrained = _distinct_objectives("constraints", {key: key for key in file.constraints})
+    with within("objectives"):
+        _distinct_objectives(dict(enumerate(file.objectives)))
     return Experiment(
         name=file.name or path.stem,
         description=file.description,
@@ -162,18 +176,17 @@ def _interpret(content: Any, path: Path) -> Experiment:
         space=space,
         seeds=file.seeds,
         objectives=file.objectives,
-        constraints=dict(zip(constrained, file.constraints.values(), strict=True)),
+        constraints={OBJECTIVE_NAME.read(name): limit for name, limit in file.constraints.items()},
         search=file.search,
         limits=file.limits,
         cost=cost,
     )
 
 
-def _distinct_objectives(section: str, written: dict[Any, str]) -> list[str]:
+def _distinct_objectives(written: dict[Any, str]) -> None:
     names: list[str] = []
     for key, spelling in written.items():
-        with within(section, key):
+        with within(key):
             if (name := OBJECTIVE_NAME.read(spelling)) in names:
                 raise Mistake(f"objective '{name}' is repeated")
             names.append(name)
-    return names

@@ -2,25 +2,32 @@
 
 from pathlib import Path
 
+from arch_space.errors import InputError
 from arch_space.files import array_yaml
 from dse.folder import Folder
+from dse.parameters import COMPILER, MAPPER
 from dse.replay import choose_row, replay_row, stored_rows
 from dse.store import Store
 from neura import flow
 
 ARCHITECTURE = "architecture.yaml"
+_HEADING = "# Exported design"
 
 
-def export(store: Store, design_id: str, out: Path | None = None, seed: int | None = None) -> list[str]:
-    """Into `out`, by default named as the design. Returns a line on each thing written or left out."""
+def export(store: Store, design_id: str, out: Path, seed: int | None) -> list[str]:
+    """Returns a line on each thing written or left out."""
+    with Folder.at(out).reporting("write"):
+        if (file := out / ARCHITECTURE).is_file() and not file.read_bytes().startswith(_HEADING.encode()):
+            raise InputError(f"{file}: exists already and is not an export; move it away, or write elsewhere")
     rows = stored_rows(store, design_id)
     chosen = [choose_row(rows, kernel, seed) for kernel in sorted({row["kernel"] for row in rows})]
     outcomes = {row["kernel"]: replay_row(store, row).outcome for row in chosen if row["status"] == "ok"}
-    out = out or Path(rows[0]["design_id"])
-    lines = [str(out / ARCHITECTURE)]
+    settings = ", ".join(f"{name} {rows[0][name]}" for name in (*COMPILER, *MAPPER))
+    array = store.experiment.space.from_row(rows[0]).array
+    lines = [str(file)]
     with Folder.at(out).reporting("write"):
         out.mkdir(parents=True, exist_ok=True)
-        (out / ARCHITECTURE).write_text(array_yaml(store.experiment.space.from_row(rows[0]).array), "utf-8")
+        file.write_text(f"{_HEADING} {design_id}.\n# Scored with {settings}.\n{array_yaml(array)}", "utf-8")
         for row in chosen:
             if outcome := outcomes.get(row["kernel"]):
                 flow.write_outputs(outcome, folder := out / _folder_name(row["kernel"]))

@@ -1,6 +1,7 @@
 """A results folder, on a disk or in an object store, whose files appear whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pyarrow import fs
 from arch_space.errors import InputError
 
 Location = str | Path
+PART = re.compile(r"part-([0-9a-f]+)\.parquet")
 STAGING = ".staging"
 """Where local files are written before they get their names: outside the tables, so no reader sees them."""
 
@@ -26,20 +28,22 @@ class Folder:
     filesystem: fs.FileSystem
     root: str
     name: str
-    """For messages: a URL is without its credentials."""
+    """For messages: a URL is without its credentials and options."""
+    argument: str
+    """For a command to copy: `name` would lead a URL with options to another server."""
 
     @staticmethod
     def at(location: Location) -> "Folder":
         text = str(location)
         if "://" not in text:
-            return Folder(fs.LocalFileSystem(), str(Path(text).expanduser().resolve()), text)
+            return Folder(fs.LocalFileSystem(), str(Path(text).expanduser().resolve()), text, text)
         scheme, _, rest = text.partition("://")
         name = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
         try:
             filesystem, root = fs.FileSystem.from_uri(text)
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{name}: {str(error).replace(text, name)}") from None
-        return Folder(filesystem, root.rstrip("/"), name)
+        return Folder(filesystem, root.rstrip("/"), name, name if name == text else "URL")
 
     @property
     def local(self) -> Path | None:
@@ -52,8 +56,8 @@ class Folder:
         return sorted(info.path.removeprefix(f"{self.root}/") for info in found if info.is_file)
 
     def parts(self, directory: str) -> list[str]:
-        """The files of a table, oldest first."""
-        return [name for name in self.files(directory) if name.rpartition("/")[2].startswith("part-")]
+        """The files of a table, oldest first. A copy that a user or a sync tool left beside one is none."""
+        return [name for name in self.files(directory) if PART.fullmatch(name.rpartition("/")[2])]
 
     def read(self, name: str) -> bytes | None:
         with self.reporting("read"):
@@ -66,8 +70,13 @@ class Folder:
     def read_rows(self, names: list[str], columns: list[str] | None = None) -> pa.Table:
         paths = [self._path(name) for name in names]
         with self.reporting("read"):
-            dataset = ds.dataset(paths, format="parquet", filesystem=self.filesystem)
-            return dataset.to_table(columns).combine_chunks()
+            try:
+                dataset = ds.dataset(paths, format="parquet", filesystem=self.filesystem)
+                return dataset.to_table(columns).combine_chunks()
+            except pa.ArrowInvalid as error:
+                if name := next((name for name in names if self._path(name) in str(error)), None):
+                    raise self.damaged(name) from None
+                raise
 
     def write(self, name: str, data: bytes) -> None:
         with self.reporting("write"):
@@ -82,6 +91,9 @@ class Folder:
         # Most files hold few rows, so statistics and Arrow's copy of the schema would be most of their size.
         pq.write_table(rows, buffer, compression="zstd", write_statistics=False, store_schema=False)
         self.write(name, buffer.getvalue().to_pybytes())
+
+    def damaged(self, name: str) -> InputError:
+        return InputError(f"{self.name}: {name} is damaged; remove it, and `dse run` makes it again")
 
     @contextmanager
     def reporting(self, verb: str) -> Iterator[None]:

@@ -67,11 +67,9 @@ class Inputs:
 
     def save(self, folder: Folder) -> None:
         """Keeps enough beside the tables to compute any row again."""
-        stored = set(folder.files("inputs"))
         for kind, values in (("kernel", self.kernels), ("mapper", self.plugins)):
             for name, value in values.items():
-                if (file := _file(self.hashes, f"{kind}:{name}")) not in stored:
-                    folder.write(file, pickle.dumps(value))
+                folder.write(_file(self.hashes, f"{kind}:{name}"), pickle.dumps(value))
         folder.write(METADATA, json_bytes(Metadata(self.experiment.to_json(), versions(), self.hashes)))
 
 

@@ -26,7 +26,6 @@ BoundFunction = Callable[[Design, str], Bound]
 class Objective(NamedTuple):
     name: str
     direction: Literal["minimize", "maximize"]
-    unit: str
 
     @property
     def sign(self) -> int:
@@ -38,12 +37,12 @@ _UTILIZATIONS = ("fu_utilization", "link_utilization", "register_utilization", "
 OBJECTIVES = {
     objective.name: objective
     for objective in (
-        Objective("cycles", "minimize", "cycles"),
-        Objective("ii_per_iteration", "minimize", "cycles"),
-        Objective("area_mm2", "minimize", "mm²"),
-        Objective("energy_nj", "minimize", "nJ"),
-        Objective("edp", "minimize", "nJ·cycles"),
-        *(Objective(name, "maximize", "share") for name in _UTILIZATIONS),
+        Objective("cycles", "minimize"),
+        Objective("ii_per_iteration", "minimize"),
+        Objective("area_mm2", "minimize"),
+        Objective("energy_nj", "minimize"),
+        Objective("edp", "minimize"),
+        *(Objective(name, "maximize") for name in _UTILIZATIONS),
     )
 }
 OBJECTIVE_NAME = one_of(

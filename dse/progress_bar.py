@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -19,7 +20,7 @@ def progress_bar(planned: int | None) -> Iterator[Show]:
         TimeElapsedColumn(),
         TextColumn("{task.description}", markup=False),
     )
-    watched = console.is_terminal or console.is_jupyter
+    watched = console.is_terminal or (console.is_jupyter and find_spec("ipywidgets"))  # rich needs that there
     if not watched:
         yield lambda description, finished: None
         return

@@ -1,6 +1,6 @@
 """Stored tables and a user's query, in the terms of `dashboards`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -64,7 +64,8 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
         },
         description=first.description if len(stores) == 1 else "",
         progress=" ".join(filter(None, unfinished)),
-        folder=stores[0].folder.name,
+        versions=tuple(dict.fromkeys(store.metadata.hashes["compiler"] for store in stores)),
+        folder=stores[0].folder.argument,
         experiment_file=str(first.path),
     )
 
@@ -76,6 +77,10 @@ def read_objective(name: str) -> Measure:
         raise InputError(str(mistake)) from None
 
 
+def read_objectives(names: Iterable[str]) -> list[Measure]:
+    return list(dict.fromkeys(map(read_objective, names)))
+
+
 def read_constraints(written: Mapping[str, Any]) -> tuple[Constraint, ...]:
     """Each is a parameter's value, or `min` and `max` for an objective or a parameter that is a number."""
     constraints: list[Constraint] = []
@@ -84,6 +89,9 @@ def read_constraints(written: Mapping[str, Any]) -> tuple[Constraint, ...]:
             constraints += _bounds(name, value) if isinstance(value, Mapping) else _choice(name, value)
         except Mistake as mistake:
             raise InputError(f"{clip(name)}: {mistake}") from None
+    kinds = [each[:2] for each in constraints]
+    if repeated := [kind[0] for kind in kinds if kinds.count(kind) > 1]:  # as by `size` and by `rows`
+        raise InputError(f"{repeated[0]} is constrained twice")
     return tuple(constraints)
 
 
@@ -93,10 +101,8 @@ def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
             raise Mistake("is not a number, so it takes a value and no bound")
         column, read = name, AXES[name].reader.read
     else:
-        try:
-            column, read = OBJECTIVE_NAME.read(name), partial(read_number, low=0, high=1e30)
-        except Mistake:
-            raise InputError(unknown("column", clip(name), [*OBJECTIVES, *PARAMETERS])) from None
+        column = _objective(name, "column", [*OBJECTIVES, *PARAMETERS])
+        read = partial(read_number, low=0, high=1e30)
     for relation, value in limits.items():
         if relation not in ("min", "max"):
             raise Mistake(unknown("bound", clip(relation), ("min", "max")))
@@ -104,10 +110,9 @@ def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
 
 
 def _choice(name: str, written: Any) -> Iterator[Constraint]:
-    if name in OBJECTIVES:
-        raise expected("a bound, 'min' or 'max'", written)
     if name not in AXES:
-        raise InputError(unknown("parameter", clip(name), AXES))
+        _objective(name, "parameter", AXES)
+        raise expected("a bound, 'min' or 'max'", written)
     value = AXES[name].reader.read(written)
     values = (
         dict(zip(("rows", "columns"), map(int, value.split("x")), strict=True))
@@ -115,6 +120,13 @@ def _choice(name: str, written: Any) -> Iterator[Constraint]:
         else {name: value}
     )
     return (Constraint(column, "is", each) for column, each in values.items())
+
+
+def _objective(name: str, what: str, known: Iterable[str]) -> str:
+    try:
+        return OBJECTIVE_NAME.read(name)
+    except Mistake:
+        raise InputError(unknown(what, clip(name), known)) from None
 
 
 def _basis(store: Store, experiment: Experiment) -> dict[str, Any]:

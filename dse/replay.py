@@ -23,22 +23,11 @@ _COMPARED = [each.name for each in fields(Evaluation) if each.name not in ("acti
 class Replay(NamedTuple):
     design: Design
     kernel: Kernel
-    seed: int
     outcome: flow.Outcome
 
 
 def stored_rows(store: Store, design_id: str) -> list[dict[str, Any]]:
-    """The evaluations of the one design whose id starts so."""
-    table = store.table("evaluations")
-    rows = table.filter(pc.starts_with(table["design_id"], design_id.strip().lower()))
-    found = len(pc.unique(rows["design_id"]))
-    if not found:
-        raise InputError(f"{store.folder.name}: no design '{design_id}'; `dse pareto` lists the best ones")
-    if found > 1:
-        raise InputError(
-            f"{store.folder.name}: {found} designs start with '{design_id}'; give more of the id"
-        )
-    return rows.to_pylist()
+    return store.table("evaluations").filter(pc.field("design_id") == design_id).to_pylist()
 
 
 def choose_row(rows: list[dict[str, Any]], kernel: str, seed: int | None) -> dict[str, Any]:
@@ -72,7 +61,7 @@ def replay_row(store: Store, row: dict[str, Any]) -> Replay:
     for name in _COMPARED:
         if (value := getattr(outcome.evaluation, name)) != row[name]:
             raise _differs(store, f"{subject} now has {name} {value}, and the sweep stored {row[name]}")
-    return Replay(design, kernel, row["seed"], outcome)
+    return Replay(design, kernel, outcome)
 
 
 def _differs(store: Store, message: str) -> Exception:

@@ -4,19 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 from arch_space.errors import InputError, unknown
 from dashboards.analysis import effects, front, kernels
-from dashboards.analysis.front import NoDesign
+from dashboards.errors import NoDesign
 from dashboards.figures.front import default_axes, pareto_plot, roles
 from dashboards.findings import Findings
 from dashboards.sweep import SHORT_ID, Sweep
 from dashboards.terminal import records
 from dse.folder import Folder, Location
-from dse.reading import as_sweep, read_constraints, read_objective, read_tables
+from dse.reading import as_sweep, read_constraints, read_objective, read_objectives, read_tables
 from dse.store import Store
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["NoDesign", "Results", "load"]
 
 MOST_NAME_LENGTH = 60
+Which: TypeAlias = str | pd.Series
 
 
 def load(*locations: Location) -> "Results":
@@ -37,7 +38,7 @@ def load(*locations: Location) -> "Results":
 
 
 class Results:
-    """Where a method takes a design, it takes its id, a unique start of the id, or `"best"`.
+    """Where a method takes a design, it takes its row, its id, a unique start of the id, or `"best"`.
 
     Constraints are keywords: `area_mm2={"max": 2}`, `topology="mesh"`. They add to the experiment's, and
     replace its bounds of the same kind.
@@ -57,8 +58,7 @@ class Results:
 
     def pareto(self, objectives: str | Sequence[str] = (), **constraints: Any) -> pd.DataFrame:
         """The feasible designs that no other dominates, in the experiment's objectives or in those given."""
-        names = [objectives] if isinstance(objectives, str) else objectives
-        chosen = [read_objective(name) for name in names]
+        chosen = read_objectives([objectives] if isinstance(objectives, str) else objectives)
         return front.pareto(self.sweep, chosen, read_constraints(constraints)).reset_index()
 
     def best(self, objective: str | None = None, **constraints: Any) -> pd.Series:
@@ -66,15 +66,15 @@ class Results:
         chosen = read_objective(objective) if objective else None
         return self.design(front.best(self.sweep, chosen, read_constraints(constraints)))
 
-    def design(self, design: str) -> pd.Series:
+    def design(self, design: Which) -> pd.Series:
         """A design's row."""
         return self.sweep.designs.loc[[self._id(design)]].reset_index().iloc[0].rename(None)
 
-    def kernels(self, design: str) -> pd.DataFrame:
+    def kernels(self, design: Which) -> pd.DataFrame:
         """A row for each kernel on a design, with medians over the seeds."""
         return kernels.kernels_of(self.sweep, self._id(design)).reset_index()
 
-    def compare(self, first: str, second: str) -> pd.DataFrame:
+    def compare(self, first: Which, second: Which) -> pd.DataFrame:
         """A row for each kernel. Columns end in `_a` for the first design, and in `_b` for the second."""
         return kernels.compare(self.sweep, self._id(first), self._id(second))
 
@@ -132,14 +132,13 @@ class Results:
 
         return write_page(report_html(self._findings), path, self._stores[0].folder, "report.html")
 
-    def view(self, design: str, kernel: str, seed: int | None = None, path: Location | None = None) -> str:
+    def view(self, design: Which, kernel: str, seed: int | None = None, path: Location | None = None) -> str:
         """Maps a kernel on a design again, and writes the page of that mapping. Returns where it is."""
         from dashboards.viewer.page import Mapped, viewer_html
         from dse.replay import replay
 
         design_id = self._id(design)
-        origin = self.sweep.designs.loc[design_id].get("sweep")
-        store = next(each for each in self._stores if origin in (None, each.folder.name))
+        store = self._store_of(design_id)
         again = replay(store, design_id, kernel, seed)
         outcome = again.outcome
         assert outcome.graph and outcome.mapped  # `replay` refuses a row without a mapping
@@ -155,6 +154,13 @@ class Results:
         name = re.sub(r"[^\w-]", "_", f"mapping-{design_id[:SHORT_ID]}-{kernel}")[:MOST_NAME_LENGTH]
         return write_page(viewer_html(mapped), path, store.folder, f"{name}.html")
 
+    def export(self, design: Which, out: Location | None = None, seed: int | None = None) -> list[str]:
+        """Writes a design's architecture, mappings and instructions. Returns a line on each."""
+        from dse.export import export
+
+        design_id = self._id(design)
+        return export(self._store_of(design_id), design_id, Path(out or design_id).expanduser(), seed)
+
     def __repr__(self) -> str:
         folders = ", ".join(store.folder.name for store in self._stores)
         return f"<Results of {folders}: {len(self.designs):,} designs, {len(self.evaluations):,} evaluations>"
@@ -163,8 +169,12 @@ class Results:
     def _findings(self) -> Findings:
         return Findings(self.sweep)
 
-    def _id(self, design: str) -> str:
-        return front.resolve(self.sweep, design)
+    def _id(self, design: Which) -> str:
+        return front.resolve(self.sweep, design["design_id"] if isinstance(design, pd.Series) else design)
+
+    def _store_of(self, design_id: str) -> Store:
+        origin = self.sweep.designs.loc[design_id].get("sweep")
+        return next(each for each in self._stores if origin in (None, each.folder.name))
 
 
 def write_page(html: str, path: Location | None, folder: Folder, name: str) -> str:
@@ -173,7 +183,7 @@ def write_page(html: str, path: Location | None, folder: Folder, name: str) -> s
         folder.write(name, html.encode())
         return f"{folder.name.rstrip('/')}/{name}"
     try:
-        Path(path).write_text(html, encoding="utf-8")
+        Path(path).expanduser().write_text(html, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
     return str(path)

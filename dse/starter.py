@@ -2,14 +2,15 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from string import Template
+from typing import Any
 
+from arch_space.documents import Mistake, within
+from arch_space.errors import InputError
 from dse.bundled import refuse_to_overwrite
-from neura import kernels
+from dse.kernel_entries import WrittenKernel, read_kernels
 from neura.frontend.load import load_kernel
-from neura.options import KernelSource
 
 _TEMPLATE = Template("""\
 # `dse run` sweeps this file. After an edit, it computes only what is new.
@@ -22,8 +23,8 @@ kernels:
   - path: $path
     $function
     $inputs
-    # defines: {N: 64}
-    # includes: [include]
+    $defines
+    $includes
     # weight: 2
 
 # A list is a choice, {low: 2, high: 8, step: 2} is a range, and one value is fixed.
@@ -42,29 +43,38 @@ objectives: [cycles, area_mm2]          # or energy_nj, edp, ii_per_iteration, a
 # `auto` skips the designs that cannot reach the Pareto front; `grid` evaluates all.
 search: {sampler: auto, trials: 24, seed: 0}
 """)
+_INPUTS_EXAMPLE = 'inputs.json   # {"args": [3, [1, 2, 3]]}'
 
 
-def write_starter(output: Path, kernel: Path, function: str | None, inputs: Path | None) -> None:
-    """Runs the kernel first, so that the experiment is known to run as it is."""
+def write_starter(output: Path, entry: dict[str, Any]) -> None:
+    """`entry` has a kernel's keys. The kernel runs first, so the experiment is known to run as it is."""
     refuse_to_overwrite(output)
-    is_bundled = not kernel.suffix and str(kernel) == kernel.name
-    source = kernels.bundled(kernel.name) if is_bundled else KernelSource(kernel)
-    loaded = load_kernel(replace(source, function=function, inputs=inputs or source.inputs))
+    try:
+        with within():
+            written = WrittenKernel.model_validate(entry)
+            [kernel] = read_kernels([written], Path())
+    except Mistake as mistake:
+        raise InputError(str(mistake)) from None
+    function = load_kernel(kernel.source).function
 
-    def relative(path: Path) -> str:
-        return _quoted(os.path.relpath(path.resolve(), output.parent.resolve()))
+    def relative(path: Path | str) -> str:
+        return os.path.relpath(Path(path).resolve(), output.parent.resolve())
 
+    def line(key: str, value: str | list[str] | None, example: str) -> str:
+        return f"{key}: {_quoted(value)}" if value else f"# {key}: {example}"
+
+    is_own = kernel.source.path == Path(entry["path"])
     text = _TEMPLATE.substitute(
-        name=_quoted(kernel.stem),
-        path=kernel.name if is_bundled else relative(kernel),
-        function=f"function: {_quoted(function)}" if function else f"# function: {loaded.function.name}",
-        inputs=f"inputs: {relative(inputs)}"
-        if inputs
-        else '# inputs: inputs.json   # {"args": [3, [1, 2, 3]]}',
+        name=_quoted(kernel.name),
+        path=_quoted(relative(kernel.source.path)) if is_own else kernel.name,
+        function=line("function", written.function, function.name),
+        inputs=line("inputs", written.inputs and relative(written.inputs), _INPUTS_EXAMPLE),
+        defines=line("defines", list(written.defines), "{N: 64}"),
+        includes=line("includes", list(map(relative, written.includes)), "[include]"),
     )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _quoted(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)

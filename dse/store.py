@@ -3,8 +3,12 @@
 import json
 import socket
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import psutil
@@ -81,23 +85,26 @@ class Store:
     def metadata(self) -> Metadata:
         fields = self._json(METADATA)
         if fields is None:
-            raise InputError(
-                f"{self.folder.name}: no sweep here ({METADATA} is missing); `dse run` makes one"
-            )
+            near = _nearest_sweep(Path(self.folder.name)) if self.folder.local else None
+            hint = f"did you mean '{near}'?" if near else "`dse run` makes one"
+            raise InputError(f"{self.folder.name}: no sweep here ({METADATA} is missing); {hint}")
         if (found := fields.get("format_version")) != FORMAT_VERSION:
             raise InputError(
                 f"{self.folder.name}: the results have format {found}; this version reads {FORMAT_VERSION}"
             )
-        return Metadata(**fields)
+        with self._parsing(METADATA):
+            return Metadata(**fields)
 
     @cached_property
     def experiment(self) -> Experiment:
         """As the latest run read it. None of its files is needed."""
-        return Experiment.from_json(self.metadata.experiment)
+        with self._parsing(METADATA):
+            return Experiment.from_json(self.metadata.experiment)
 
     def progress(self) -> Progress | None:
         fields = self._json(PROGRESS)
-        return Progress(**fields) if fields else None
+        with self._parsing(PROGRESS):
+            return Progress(**fields) if fields else None
 
     def table(self, name: TableName, columns: list[str] | None = None) -> pa.Table:
         """The rows in the order in which they were stored.
@@ -111,7 +118,23 @@ class Store:
 
     def _json(self, name: str) -> dict[str, Any] | None:
         data = self.folder.read(name)
-        try:
+        with self._parsing(name):
             return None if data is None else dict(json.loads(data))
+
+    @contextmanager
+    def _parsing(self, name: str) -> Iterator[None]:
+        try:
+            yield
         except (ValueError, TypeError):
-            raise InputError(f"{self.folder.name}: {name} is damaged") from None
+            raise self.folder.damaged(name) from None
+
+
+def _nearest_sweep(path: Path) -> str | None:
+    """One that holds the path, lies in it, or has a name like it."""
+    if (path.parent / METADATA).is_file():
+        return str(path.parent)
+    inside, beside = (
+        {file.parent.name: str(file.parent) for file in sorted(folder.glob(f"*/{METADATA}"))}
+        for folder in (path, path.parent)
+    )
+    return next(iter([*inside.values(), *map(beside.get, get_close_matches(path.name, beside))]), None)

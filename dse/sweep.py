@@ -71,8 +71,8 @@ def sweep(
         show = stack.enter_context(progress_bar(experiment.planned_designs))
         show(_preparing("reading the kernels"), 0)
         inputs = Inputs.read(experiment)
-        if folder.read(METADATA) is not None:
-            Store.open(out)  # refuses another format before anything is written
+        if pairs or folder.read(METADATA) is not None:
+            Store.open(out)  # refuses another format, or pairs of nothing, before anything is written
         check_interrupts = stack.enter_context(deferred_interrupts())
         lease = stack.enter_context(leased(folder, experiment.planned_designs))
         writer = Writer(folder, lease)

@@ -101,7 +101,7 @@ def at_equal_area(curves: pd.DataFrame, performance: Measure, reference: str, va
     a, b = (curves[curves["value"] == each] for each in (reference, value))
     low = np.maximum(a["area_mm2"].min(), b["area_mm2"].min())
     high = np.minimum(a["area_mm2"].max(), b["area_mm2"].max())
-    if not low <= high:
+    if not 0 < low <= high:
         return np.nan
     budgets = np.geomspace(low, high, AREA_BUDGETS).clip(low, high)
     first, second = (

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dashboards.errors import NoDesign
 from dashboards.measures import Measure, count, listed, number
 from dashboards.sweep import Constraint, Sweep
 from neura.evaluation import UNDECIDED
 
 NEGLIGIBLE = 1e-9
 """Far below any figure, so that a utilisation of zero has a logarithm."""
-
-
-class NoDesign(LookupError):
-    """No design meets the constraints. The message says which, and how close the nearest came."""
 
 
 def non_dominated(costs: np.ndarray) -> np.ndarray:
@@ -69,7 +66,7 @@ def best(sweep: Sweep, objective: Measure | None = None, extra: Sequence[Constra
 
 def resolve(sweep: Sweep, design: str) -> str:
     """The id of a design given by its id, the start of it, or `best`."""
-    return best(sweep) if design == "best" else sweep.find(design)
+    return best(sweep) if design.strip().lower() == "best" else sweep.find(design)
 
 
 def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
@@ -100,10 +97,12 @@ def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
         )
     if sweep.measured.empty:
         failed = sweep.evaluations[sweep.evaluations["status"] != "ok"]
-        worst = failed.groupby(["kernel", "status"])["design_id"].nunique()
-        kernel, status = worst.idxmax()
+        groups = failed.groupby(["kernel", "status"])
+        designs = groups["design_id"].nunique()
+        kernel, status = worst = designs.idxmax()
         return (
-            f"no design runs every kernel; most often {kernel} is {status} ({count(worst.max(), 'design')})"
+            f"no design runs every kernel; most often {kernel} is {status} "
+            f"({count(designs[worst], 'design')}): {groups['message'].first()[worst]}"
         )
     constraints = in_force(sweep, extra)
     nearest = nearest_miss(sweep, extra)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dashboards.measures import count, listed
 from dashboards.sweep import Sweep
 
 KEYS = ["design_id", "kernel"]
@@ -14,7 +15,7 @@ COLUMNS = [
     *(*KEYS, "seed", "status", "message", "limit", "limit_detail", "unroll_factor", "rec_mii", "res_mii"),
     *(name for name in FIGURES if name != "bound"),
 ]
-"""All that this module reads of the evaluations."""
+"""All that the query commands read of the evaluations."""
 
 
 def bound(rows: pd.DataFrame) -> pd.Series:
@@ -84,3 +85,13 @@ def failures(sweep: Sweep) -> pd.DataFrame:
     table["kernels"] = table["kernels"].map(lambda names: ", ".join(sorted(names)))
     order = np.lexsort([-table["rows"], table["status"] != "mismatch"])
     return table.iloc[order].reset_index(drop=True)
+
+
+def verification(sweep: Sweep) -> str:
+    rows = sweep.evaluations
+    failed = rows.loc[rows["status"] != "ok", "status"].value_counts()
+    kinds = listed([f"{amount:,} {status}" for status, amount in failed.items()])
+    return (
+        f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
+        f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
+    )

@@ -1,7 +1,11 @@
 """The `dse` command. Each subcommand imports what it needs when it runs, so that `--help` answers at once."""
 
+import sys
+
+from dashboards.errors import NoDesign
 from dse.cli import first_steps, queries, sweeps
 from neura.cli.shell import new_app, run_app
+from neura.errors import Mismatch
 
 app = new_app(
     "Sweep arrays over kernels, and choose among them.\n\n"
@@ -16,4 +20,10 @@ for command in (
 
 
 def main() -> None:
-    run_app(app)
+    try:
+        run_app(app)
+    except (NoDesign, Mismatch) as error:
+        from dashboards.terminal import print_text
+
+        print_text(f"error: {error}", stderr=True)
+        sys.exit(1)

@@ -17,13 +17,19 @@ To = Annotated[Path, typer.Option(metavar="DIR", help="Where the copies go.")]
 
 def init(
     kernel: Annotated[
-        Path, typer.Argument(metavar="KERNEL", help="A source file, or a bundled kernel's name.")
+        str, typer.Argument(metavar="KERNEL", help="A source file, or a bundled kernel's name.")
     ],
     function: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of the file's functions.")
     ] = None,
     inputs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Its inputs; by default generated.")
+        str | None, typer.Option(metavar="FILE", help="Its inputs; by default generated.")
+    ] = None,
+    define: Annotated[
+        list[str] | None, typer.Option("--define", "-D", metavar="NAME=VALUE", help="A macro; may repeat.")
+    ] = None,
+    include: Annotated[
+        list[str] | None, typer.Option("--include", "-I", metavar="DIR", help="Headers; may repeat.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -36,8 +42,9 @@ def init(
     """
     from dse.starter import write_starter
 
-    output = output or Path(f"{kernel.stem}.yaml")
-    write_starter(output, kernel, function, inputs)
+    output = output or Path(f"{Path(kernel).stem}.yaml")
+    entry = {"path": kernel, "function": function, "inputs": inputs, "defines": define, "includes": include}
+    write_starter(output, entry)
     typer.echo(f"Wrote {output}. Next: dse run {shlex.quote(str(output))}")
 
 

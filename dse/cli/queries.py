@@ -1,7 +1,5 @@
 """The commands that read a sweep's results."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +16,7 @@ Folders = Annotated[
 ]
 OneFolder = Annotated[str, typer.Argument(metavar="DIR", help="Results of `dse run`: a folder or a URL.")]
 _DESIGN = "A design's id, the start of it, or `best`."
+OneDesign = Annotated[str, typer.Argument(metavar="DESIGN_ID", help=_DESIGN)]
 Most = Annotated[
     list[str] | None, typer.Option("--max", metavar="NAME=VALUE", help="An upper bound; may repeat.")
 ]
@@ -48,11 +47,10 @@ def pareto(
 
     Example: dse pareto results/quickstart --where topology=mesh
     """
-    from dse.reading import read_objective
+    from dse.reading import read_objectives
 
-    objectives = [read_objective(name) for name in objective or ()]
-    with _answering(folders, as_json, as_csv, _constraints(most, least, where)) as answers:
-        answers.front(objectives)
+    objectives = read_objectives(objective or ())
+    _answers(folders, as_json, as_csv, _constraints(most, least, where)).front(objectives)
 
 
 def best(
@@ -74,8 +72,7 @@ def best(
     from dse.reading import read_objective
 
     chosen = read_objective(objective) if objective else None
-    with _answering(folders, as_json, as_csv, _constraints(most, least, where)) as answers:
-        answers.best(chosen)
+    _answers(folders, as_json, as_csv, _constraints(most, least, where)).best(chosen)
 
 
 def compare(
@@ -89,13 +86,12 @@ def compare(
 
     Example: dse compare results/quickstart best 3fa9
     """
-    with _answering([folder], as_json, as_csv, {}) as answers:
-        answers.comparison(first, second)
+    _answers([folder], as_json, as_csv, {}).comparison(first, second)
 
 
 def show(
     folder: OneFolder,
-    design: Annotated[str, typer.Argument(metavar="DESIGN_ID", help=_DESIGN)],
+    design: OneDesign,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
@@ -103,8 +99,7 @@ def show(
 
     Example: dse show results/quickstart best
     """
-    with _answering([folder], as_json, as_csv, {}) as answers:
-        answers.design(design)
+    _answers([folder], as_json, as_csv, {}).design(design)
 
 
 def report(folders: Folders, output: Page = None) -> None:
@@ -155,16 +150,11 @@ def print_front(results: "Results") -> None:
     Answers(results.sweep).overview()
 
 
-@contextmanager
-def _answering(
-    folders: list[str], as_json: bool, as_csv: bool, constraints: dict[str, Any]
-) -> Iterator["Answers"]:
+def _answers(folders: list[str], as_json: bool, as_csv: bool, constraints: dict[str, Any]) -> "Answers":
     if as_json and as_csv:
         raise InputError("give --json or --csv, not both")
-    from dashboards.analysis.front import NoDesign
     from dashboards.analysis.kernels import COLUMNS
     from dashboards.answers import Answers
-    from dashboards.terminal import print_text
     from dse.reading import as_sweep, read_constraints, read_tables
     from dse.store import Store
 
@@ -172,11 +162,7 @@ def _answering(
     stores = [Store.open(folder) for folder in folders]
     # Reading is most of a query's time, so it takes only the columns that it needs.
     sweep = as_sweep(stores, read_tables(stores, "designs"), read_tables(stores, "evaluations", COLUMNS))
-    try:
-        yield Answers(sweep, "json" if as_json else "csv" if as_csv else "table", extra)
-    except NoDesign as error:
-        print_text(str(error), stderr=True)
-        raise typer.Exit(1) from None
+    return Answers(sweep, "json" if as_json else "csv" if as_csv else "table", extra)
 
 
 def _constraints(most: list[str] | None, least: list[str] | None, where: list[str] | None) -> dict[str, Any]:

@@ -4,14 +4,19 @@ import json
 import os
 import shlex
 import signal
+import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dse import bundled
-from dse.cli.queries import AsJson, OneFolder, print_front
+from arch_space.errors import InputError
+from dse.cli.queries import AsJson, OneDesign, OneFolder, print_front
+from neura.errors import Mismatch
+
+if TYPE_CHECKING:
+    from dse.experiment import Experiment
 
 MANY_FILES = 500
 
@@ -41,18 +46,21 @@ def run(
     Example: dse run quickstart --out results/quickstart
     """
     from dse.experiment import load_experiment
+
+    experiment = load_experiment(experiment_file)  # before the slow imports, so a mistake is told at once
     from dse.folder import Folder
     from dse.sweep import check_options, default_folder
     from dse.sweep import run as run_sweep
 
-    experiment = load_experiment(bundled.file_or_experiment(experiment_file))
+    if dry_run and pairs:
+        raise InputError("give --dry-run or --pairs, not both; the report counts the designs of each --pairs")
     if dry_run:
         from dse.estimate import forecast
 
         check_options(experiment, workers, pairs)
         typer.echo(forecast(experiment, workers or os.cpu_count() or 1))
         return
-    out = out or str(default_folder(experiment))
+    out, started = out or str(default_folder(experiment)), time.monotonic()
     try:
         results = run_sweep(experiment, out, workers=workers, address=address, pairs=pairs)
     except KeyboardInterrupt as interrupt:
@@ -61,16 +69,25 @@ def run(
         )
         raise typer.Exit(128 + getattr(interrupt, "number", signal.SIGINT)) from None
     print_front(results)
+    if not pairs and (limit := _limit_reached(experiment, len(results.designs), time.monotonic() - started)):
+        typer.echo(limit)
     folder = Folder.at(out)
     typer.echo(f"\nTables: {folder.name}/evaluations and {folder.name}/designs")
-    typer.echo(f"Next: dse report {shlex.quote(folder.name)}")
+    typer.echo(f"Next: dse report {shlex.quote(folder.argument)}")
     if folder.local and len(folder.parts("evaluations")) > MANY_FILES:
-        typer.echo(f"Queries are quicker after: dse compact {shlex.quote(folder.name)}")
+        typer.echo(f"Queries are quicker after: dse compact {shlex.quote(folder.argument)}")
     if wrong := int((results.evaluations["status"] == "mismatch").sum()):
-        typer.echo(
-            f"error: the simulated result differs from the native one in {wrong} of the rows", err=True
-        )
-        raise typer.Exit(1)
+        raise Mismatch(f"the simulated result differs from the native one in {wrong} of the rows")
+
+
+def _limit_reached(experiment: "Experiment", designs: int, seconds: float) -> str:
+    """Or a user who widens the space would take an unchanged front for the answer."""
+    search, covered = experiment.search, f"{designs:,} of {experiment.space.size:,} designs"
+    if experiment.planned_designs <= designs < experiment.space.size:
+        return f"The search reached its `trials` with {covered}; raise it to go on."
+    if designs < experiment.planned_designs and search.seconds and seconds > search.seconds:
+        return f"The search reached its `seconds` with {covered}; the same command goes on."
+    return ""
 
 
 def status(folder: OneFolder, as_json: AsJson = False) -> None:
@@ -87,9 +104,7 @@ def status(folder: OneFolder, as_json: AsJson = False) -> None:
 
 def export(
     folder: OneFolder,
-    design: Annotated[
-        str, typer.Argument(metavar="DESIGN_ID", help="A design's id, the start of it, or `best`.")
-    ],
+    design: OneDesign,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="DIR", help="By default, the design's id.")
     ] = None,
@@ -101,18 +116,9 @@ def export(
 
     Example: dse export results/quickstart best --out chosen
     """
-    from dse import export as exporting
-    from dse.results import NoDesign, load
-    from dse.store import Store
-    from neura.errors import Mismatch
+    from dse.results import load
 
-    try:
-        design_id = load(folder).design(design)["design_id"] if design == "best" else design
-        written = exporting.export(Store.open(folder), design_id, out, seed)
-    except (Mismatch, NoDesign) as error:
-        typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(1) from None
-    typer.echo("\n".join(written))
+    typer.echo("\n".join(load(folder).export(design, out, seed)))
 
 
 def compact(

@@ -1,12 +1,14 @@
 """A sweep as an Optuna study. No other module imports Optuna."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
@@ -25,6 +27,8 @@ def study_of(experiment: Experiment, design_rows: Iterable[Row]) -> Study:
     for row in design_rows:
         if (point := experiment.space.point(experiment.space.from_row(row))) is not None:
             trials.add(point, row, TrialState.FAIL if _missing(row["cycles"]) else TrialState.COMPLETE)
+    with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+        trials.study.set_metric_names(list(experiment.objectives))  # or the plots say "Objective 0"
     return trials.study
 
 

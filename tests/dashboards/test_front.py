@@ -63,7 +63,7 @@ def test_the_front_of_stored_tables(folder, results, names):
 
 def test_duckdb_and_polars_read_both_tables(folder, results):
     for name, table in [("designs", results.designs), ("evaluations", results.evaluations)]:
-        query = duckdb.execute(
+        query = duckdb.connect().execute(
             "select count(*), sum(cycles) from read_parquet(?)", [f"{folder / name}/*.parquet"]
         )
         assert query.fetchone() == pytest.approx((len(table), table["cycles"].sum()))
@@ -160,7 +160,7 @@ def test_optunas_plots_and_ours_are_plotly_figures(results):
     assert sorted(trial.values for trial in results.study.best_trials) == sorted(
         optimal[["cycles", "area_mm2"]].to_numpy().tolist()
     )
-    assert plot_pareto_front(results.study).data
+    assert plot_pareto_front(results.study).layout.yaxis.title.text == "area_mm2"
     drawn = {trace.name: trace for trace in results.plot_pareto("energy", "cycles").data}
     assert sorted(drawn["Pareto front"].x + drawn["Recommended"].x) == sorted(optimal["energy_nj"])
     for name, views in results.plots.items():

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from rich.text import Text
 from support.sweeps import AWKWARD_NAMES, named_kernels, with_cycles, write_sweep
 
 from arch_space.errors import InputError
+from arch_space.technology import DEFAULT_TABLE
 from dse.cli.queries import print_front
 from dse.results import load
 
@@ -49,8 +52,52 @@ def test_no_design_is_status_1_with_the_nearest(dse, folder, results, command):
     smallest = results.best("area")
     status, out, errors = dse(command, folder, "--max", f"area_mm2={smallest['area_mm2'] / 1.25}", "--json")
     assert (status, out) == (1, "")
-    assert errors.startswith("no design has area_mm2 at most") and smallest["design_id"] in errors
+    assert errors.startswith("error: no design has area_mm2 at most") and smallest["design_id"] in errors
     assert errors.endswith("(25.0% over)\n")
+
+
+@pytest.mark.parametrize(
+    "arguments", ["show best", "compare best best", "view Best", "view best fir", "export best"]
+)
+def test_no_design_is_best_where_none_is_feasible(dse, tmp_path, arguments):
+    write_sweep(tmp_path, kernels=["fir"], space={}, constraints={"cycles": {"max": 1}})
+    command, *rest = arguments.split()
+    status, out, errors = dse(command, tmp_path, *rest)
+    assert (status, out) == (1, "") and errors.startswith("error: no design has cycles at most 1;")
+
+
+def test_a_repeated_objective_counts_once(dse, folder):
+    twice = dse("pareto", folder, "--objective", "energy", "--objective", "energy_nj")
+    assert twice == dse("pareto", folder, "--objective", "energy")
+
+
+def test_folders_of_two_compiler_versions_say_so(dse, tmp_path):
+    a, b = (write_sweep(tmp_path / size, kernels=["fir"], space={"size": size}) for size in ("3x3", "4x4"))
+    assert dse("pareto", a, b)[2] == ""
+    (b / "sweep.json").write_text(
+        (b / "sweep.json").read_text().replace('"compiler": "1.0"', '"compiler": "2"')
+    )
+    notice = "These results mix compiler versions 1.0 and 2."
+    assert dse("pareto", a, b)[2] == f"{notice}\n"
+    assert notice in Path(load(a, b).report()).read_text(encoding="utf-8")
+
+
+def test_a_table_of_parts_without_areas_still_gives_a_report(tmp_path):
+    (tmp_path / "cost.yaml").write_text(re.sub(r"area_um2: [\d.]+", "area_um2: 0", DEFAULT_TABLE.read_text()))
+    found = load(write_sweep(tmp_path, kernels=["fir"], space={"registers": [8, 32]}, cost="cost.yaml"))
+    assert found.effects()["ratio_at_equal_area"].isna().all() and Path(found.report()).exists()
+
+
+def test_the_nearest_sweep_is_named(dse, tmp_path):
+    found = write_sweep(tmp_path / "sizes", kernels=["fir"], space={})
+    for given in (tmp_path, tmp_path / "size", found / "designs"):
+        message = f"error: {given}: no sweep here (sweep.json is missing); did you mean '{found}'?\n"
+        assert dse("status", given) == (2, "", message)
+
+
+def test_a_design_may_be_given_as_its_row(results):
+    fastest = results.best("cycles")
+    assert results.compare("best", fastest).equals(results.compare("best", fastest["design_id"]))
 
 
 def test_compare_and_show_give_each_kernels_median(dse, folder, results):
@@ -106,8 +153,11 @@ def test_the_end_of_a_sweep_thins_a_long_front_and_explains_an_empty_one(tmp_pat
     out = capsys.readouterr().out
     assert "30 of 30 designs" in out and "are listed; `dse pareto` lists all." in out and "970" in out
     print_front(load(write_sweep(tmp_path / "none", space={"size": "2x2"})))
-    assert (
-        capsys.readouterr().out == "No design runs every kernel; most often sobel is unmappable (1 design).\n"
+    assert capsys.readouterr().out == (
+        "No design runs every kernel; most often sobel is unmappable (1 design): "
+        "needs II 23, the array has 20 configuration words.\n\n"
+        "3 of 4 evaluations ran in the cycle simulator and matched the native result. "
+        "1 failed: 1 unmappable.\n"
     )
     print_front(load(write_sweep(tmp_path / "empty", keep=lambda designs: [])))
     assert capsys.readouterr().out == "The sweep ended without evaluating a design.\n"
@@ -136,6 +186,9 @@ def test_names_stay_text_in_the_terminal_and_in_csv(dse, tmp_path):
         ("best DIR --max cycles=few", "cycles: expected a number from 0 to 1e+30, not 'few'"),
         ("best DIR --min topology=mesh", "topology: is not a number, so it takes a value and no bound"),
         ("best DIR --where cycles=5", "cycles: expected a bound, 'min' or 'max', not '5'"),
+        ("best DIR --where area=5", "area: expected a bound, 'min' or 'max', not '5'"),
+        ("best DIR --where size=2x2 --where rows=3", "rows is constrained twice"),
+        ("best DIR --max area=1 --max area_mm2=2", "area_mm2 is constrained twice"),
         ("best DIR --where topolgy=mesh", "unknown parameter 'topolgy'; did you mean 'topology'?"),
         ("best DIR --where topology=tours", "topology: unknown topology 'tours'; did you mean 'torus'?"),
         ("show DIR xyz", "DIR: no design 'xyz'; `dse pareto` lists the best ones"),

@@ -2,6 +2,7 @@ import json
 import pickle
 import re
 import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from support import ROOT
 from support.documents import as_saved, fuzz, message
 
 from arch_space.build import build_array
-from arch_space.files import array_yaml
+from arch_space.files import array_yaml, load_array
 from arch_space.spec import Timing
-from arch_space.technology import DEFAULT_TABLE
+from arch_space.technology import DEFAULT_TABLE, load_table
 from dse.experiment import Experiment, json_schema, load_experiment
 from dse.parameters import AXES
 from neura.kernels import bundled
@@ -196,6 +197,7 @@ def test_the_docs_list_every_parameter_and_their_examples_load(path):
 MISTAKES = [
     "name: a",
     "kernels: []",
+    "kernels: [" + "fir, " * 1001 + "]",
     "kernels: [fri]",
     "kernels: [my/filtre.c]",
     "kernels: [zzz.c]",
@@ -258,3 +260,21 @@ def test_messages(path):
 
 def test_damaged_files(path):
     fuzz(load_experiment, path, FILE, rounds=1500)
+
+
+@pytest.mark.parametrize(
+    ("load_file", "start", "entry"),
+    [
+        (load_experiment, "kernels: fir\nobjectives:", "- cyclse"),
+        (load_experiment, "kernels: fir\nconstraints:", "  a{}: {{mx: 1}}"),
+        (load_array, "tile_defaults:\n fu_types:", "  - adder"),
+        (load_array, "tile_overrides:", "- tilex: 1"),
+        (load_array, "link_overrides:", "- tilex: 1"),
+        (load_table, "clock_ns: 1\nunsized_memory_bytes: 1\nparts:", "  a{}: {{are: 1}}"),
+    ],
+)
+def test_very_many_mistakes_are_refused_at_once(tmp_path, load_file, start, entry):
+    text = "\n".join([start, *map(entry.format, range(60_000))])
+    before = time.process_time()
+    assert "unknown" in message(load_file, tmp_path / "many.yaml", text)
+    assert time.process_time() - before < 2

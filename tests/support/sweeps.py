@@ -102,7 +102,7 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
         table, size = pa.Table.from_pylist(rows, SCHEMAS[name]), max(1, -(-len(rows) // files))
         for part in range(files):
             out.write_rows(f"{name}/part-{part:08}.parquet", table.slice(part * size, size))
-    hashes = {f"kernel:{name}": name for name in names}
+    hashes = {"compiler": "1.0"} | {f"kernel:{name}": name for name in names}
     out.write(METADATA, json_bytes(Metadata(experiment.to_json(), {}, hashes)))
     now = time.time()
     out.write(PROGRESS, json_bytes(Progress(state, "elsewhere", 0, "", now, now + 3600, space.size)))

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import jsonschema
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 import yaml
 from support.driving import table, write_experiment
@@ -69,6 +68,40 @@ def test_init_keeps_the_function_and_the_inputs(project, command):
     assert dse.load_experiment("fir.yaml").kernels[0].source == kernels.bundled("fir")
 
 
+def test_init_keeps_macros_and_folders_of_headers(empty, command, refusal):
+    Path("headers").mkdir()
+    Path("headers/gain.h").write_text("#define GAIN 3")
+    Path("amp.c").write_text(
+        '#include "gain.h"\nvoid amp(int x[N]) { for (int i = 0; i < N; i++) x[i] *= GAIN; }'
+    )
+    assert command("init", "amp.c", "-I", "headers", "-D", "N=8", "-o", "plans/amp.yaml")[0] == 0
+    source = dse.load_experiment("plans/amp.yaml").kernels[0].source
+    assert (source.defines, source.includes[0].resolve()) == (("N=8",), empty / "headers")
+    assert refusal("init", "amp.c", "-I", "header") == "no folder 'header'"
+    assert refusal("init", "ampp.c") == "no file 'ampp.c'; did you mean 'amp.c'?"
+
+
+def test_a_bare_name_is_the_users_file_before_it_is_a_bundled_one(empty):
+    assert dse.load_experiment("size").path == bundled.EXPERIMENTS / "size.yaml"
+    Path("size.yaml").write_text("kernels: relu")
+    assert dse.load_experiment("size").path == empty / "size.yaml"
+
+
+def test_a_run_says_when_a_limit_ended_it(project, command):
+    def run(registers, **limits):
+        write_experiment(project, space={"registers": registers}, search={"sampler": "nsga2"} | limits)
+        return command("run", "trial.yaml", "--out", "out")[1]
+
+    assert "reached" not in run(32, trials=2)
+    assert "The search reached its `trials` with 2 of 4 designs; raise it to go on.\n" in run(
+        [8, 32], trials=2
+    )
+    output, designs = run({"low": 8, "high": 57}, seconds=0.001), len(table("out", "designs"))
+    assert (
+        f"The search reached its `seconds` with {designs} of 100 designs; the same command goes on." in output
+    )
+
+
 def test_bundled_files_are_listed_and_copied(empty, command, refusal):
     listed = [line.split(maxsplit=1) for line in command("kernels")[1].splitlines()]
     assert [name for name, _summary in listed] == kernels.names()
@@ -123,6 +156,16 @@ def test_mistakes_are_reported_before_any_work(empty, refusal):
     assert refusal("run", "trial.yaml", "--pairs", "sise") == (
         "pairs: unknown varied parameter 'sise'; did you mean 'size'?"
     )
+    assert refusal("run", "trial.yaml", "--pairs", "size") == (
+        "results/trial: no sweep here (sweep.json is missing); `dse run` makes one"
+    )
+    assert refusal("run", "trial.yaml", "--pairs", "size", "--dry-run") == (
+        "give --dry-run or --pairs, not both; the report counts the designs of each --pairs"
+    )
+    assert refusal("run", "trail.yaml") == "trail.yaml: no such file or directory; did you mean 'trial.yaml'?"
+    assert refusal("run", "scale.c") == (
+        "scale.c: a kernel, not an experiment; `dse init` writes an experiment for it"
+    )
     assert refusal("run", "quikstart") == "unknown experiment 'quikstart'; did you mean 'quickstart'?"
     Path("scale.json").write_text('{"args": [6]}')
     assert "scale.json" in refusal("run", "trial.yaml")
@@ -159,21 +202,51 @@ def test_export_needs_only_the_results_and_gives_what_was_scored(project, comman
     assert Path("chosen/scale/mapped.mlir").exists()
 
 
-def test_export_fails_for_a_row_that_it_cannot_reproduce(project, command):
+def forge(**columns):
+    """Gives every stored evaluation these values."""
     store = Store.open("out")
-    rows, row = store.table("evaluations"), table("out").iloc[0]
+    rows = store.table("evaluations")
     shutil.rmtree("out/evaluations")
-    forged = rows.set_column(
-        rows.column_names.index("cycles"), "cycles", pc.subtract(rows["cycles"], pa.scalar(1))
-    )
+    forged = pa.Table.from_pylist([row | columns for row in rows.to_pylist()], rows.schema)
     store.folder.write_rows("evaluations/part-0.parquet", forged)
-    assert command("export", "out", row["design_id"]) == (
-        1,
-        "",
-        f"error: out: fir on design {row['design_id']} now has cycles {row['cycles']}, "
-        f"and the sweep stored {row['cycles'] - 1}\n",
+
+
+def test_export_and_view_fail_for_a_row_that_they_cannot_reproduce(project, command, refusal, monkeypatch):
+    row = table("out").iloc[0]
+    design, subject = row["design_id"], f"out: fir on design {row['design_id']}"
+    forge(cycles=1)
+    differs = f"{subject} now has cycles {row['cycles']}, and the sweep stored 1"
+    for arguments in (["export", "out", design], ["view", "out", design, "fir"]):
+        assert command(*arguments) == (1, "", f"error: {differs}\n")
+    assert not Path(design).exists()
+    stored = Store.open("out").metadata.hashes["compiler"]
+    monkeypatch.setattr("dse.replay.compiler_version", lambda: "9.9")
+    assert (
+        refusal("export", "out", design)
+        == f"{differs}: it ran version {stored}, and this is 9.9; run it again"
     )
-    assert not Path(row["design_id"]).exists()
+    forge(ii=None, status="not_found", message="none up to II 20")
+    assert refusal("view", "out", design, "fir") == f"{subject} has no mapping: not_found: none up to II 20"
+
+
+def test_a_wrong_result_ends_a_run_with_status_1(project, command):
+    forge(status="mismatch")
+    status, _, errors = command("run", "trial.yaml", "--out", "out")
+    assert (status, errors) == (
+        1,
+        "error: the simulated result differs from the native one in 4 of the rows\n",
+    )
+
+
+def test_export_replaces_an_export_and_no_other_file(project, command, refusal):
+    for design in table("out", "designs")["design_id"]:
+        assert command("export", "out", design, "--out", "chosen")[0] == 0
+        assert design in Path("chosen/architecture.yaml").read_text()
+    Path("chosen/architecture.yaml").write_text("mine")
+    assert refusal("export", "out", "best", "--out", "chosen") == (
+        "chosen/architecture.yaml: exists already and is not an export; move it away, or write elsewhere"
+    )
+    assert Path("chosen/architecture.yaml").read_text() == "mine"
 
 
 def test_export_says_what_it_cannot_find(project, refusal):
@@ -181,7 +254,9 @@ def test_export_says_what_it_cannot_find(project, refusal):
     assert refusal("export", "out", "xyz") == "out: no design 'xyz'; `dse pareto` lists the best ones"
     assert refusal("export", "out", "") == "out: 2 designs start with ''; give more of the id"
     assert refusal("export", "out", design, "--seed", 4) == "fir has no row for seed 4; choose from 0"
-    shutil.rmtree("out/inputs")
+    for file in Path("out/inputs").iterdir():
+        file.write_bytes(file.read_bytes()[:50])
     assert refusal("export", "out", design).endswith(
         " is missing, or from another version; `dse run` makes it again"
     )
+    assert dse.run("trial.yaml", "out").export(design)

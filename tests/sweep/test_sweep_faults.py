@@ -4,6 +4,8 @@ import os
 import signal
 import socket
 import threading
+from concurrent.futures import Future
+from contextlib import closing
 
 import psutil
 import pytest
@@ -11,8 +13,10 @@ from support.driving import table, wait_until, write_experiment
 
 import dse
 from arch_space.errors import InputError
-from dse import cluster
+from dse import cluster, worker
+from dse.plugins import Plugin
 from dse.sandbox import UNLIMITED, Failure, Sandbox
+from dse.scratch import scratch
 from dse.version import compiler_version
 
 
@@ -94,3 +98,43 @@ def test_the_sandbox_tells_how_a_call_ended(call, expected):
     assert sandbox.call(UNLIMITED, *call) == expected
     assert sandbox.alive != isinstance(expected, Failure)
     sandbox.close()
+
+
+def test_a_refused_node_among_others_is_a_warning(ray_address, monkeypatch, caplog):
+    nodes = [{"Alive": True, "NodeID": name * 56, "Resources": {"CPU": 3}} for name in "ab"]
+    monkeypatch.setattr(cluster.ray, "nodes", lambda: nodes)
+    pool = cluster.Cluster(None)
+    for _ in range(2):
+        pool._refuse("a" * 56, "the worker on far is refused")
+    assert caplog.messages == ["the worker on far is refused; the sweep goes on without that node"]
+    assert pool.cores == 3
+
+
+def test_a_cluster_without_cores_is_waited_for(ray_address, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(cluster.ray, "nodes", list)
+    assert by_mapper(tmp_path, [])["verified"].all()
+    assert caplog.messages == ["the cluster has no cores yet; waiting for a node to join"]
+
+
+def test_work_that_ray_keeps_losing_becomes_a_row(ray_address):
+    pool, task, future = cluster.Cluster(None), cluster._Task(None, b"", b""), Future()
+    future.set_exception(cluster.ray.exceptions.WorkerCrashedError())
+    verdicts = [pool._verdict(task, future) for _ in range(3)]
+    assert verdicts == [None, None, Failure("crashed", "Ray reported WorkerCrashedError, 3 times")]
+
+
+def test_a_worker_that_cannot_load_the_compiler_says_why(monkeypatch):
+    monkeypatch.setattr(worker, "_warm_up", int)
+    cause = r"^it cannot load the compiler: ValueError at sandbox.py:\d+: invalid literal"
+    with closing(worker.Runner()) as runner, pytest.raises(RuntimeError, match=cause):
+        runner.prepare(worker.Job(UNLIMITED, b""))
+
+
+def test_a_plug_in_needs_source_and_a_folder_of_our_own(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"^mapper 'sys:Mine': no Python source for module 'sys'$"):
+        Plugin.of("sys:Mine", tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (link := tmp_path / f"neura-dse-{os.getuid()}").symlink_to(tmp_path)
+    with pytest.raises(PermissionError) as refused:
+        scratch()
+    assert str(refused.value) == f"{link} belongs to another user; set TMPDIR to a folder of your own"

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import socket
 import time
 from dataclasses import replace
@@ -85,8 +86,31 @@ def test_folders_that_hold_no_usable_sweep_are_refused(project, refusal):
     assert (
         refusal("run", "trial.yaml", "--out", "out") == "out: the results have format 2; this version reads 1"
     )
-    Path("out/sweep.json").write_text("{")
-    assert refusal("status", "out") == "out: sweep.json is damaged"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("sweep.json", "{"),
+        ("sweep.json", '{"format_version": 1}'),
+        ("sweep.json", '{"format_version": 1, "experiment": {}, "versions": {}, "hashes": {}}'),
+        ("progress.json", '{"state": "finished"}'),
+        ("evaluations/part-00000001.parquet", "cut short by a copy"),
+    ],
+)
+def test_a_damaged_file_is_named_and_made_again(project, finished, refusal, name, text):
+    Path("out", name).write_text(text)
+    assert refusal("pareto", "out") == f"out: {name} is damaged; remove it, and `dse run` makes it again"
+    Path("out", name).unlink()
+    dse.run("trial.yaml", "out")
+    assert_same_tables("out", finished / "out")
+
+
+def test_a_stray_copy_of_a_file_is_neither_read_nor_lost(project):
+    copy = shutil.copy("out/evaluations/part-00000001.parquet", "out/evaluations/part-00000001 (1).parquet")
+    assert len(dse.run("trial.yaml", "out").evaluations) == 4
+    compact.compact(Store.open("out"))
+    assert len(dse.load("out").evaluations) == 4 and Path(copy).exists()
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +132,7 @@ def s3():
 def test_a_sweep_in_an_object_store_runs_resumes_and_reports(s3, project, command, refusal):
     status, output, _ = command("run", "trial.yaml", "--out", s3("a"))
     assert status == 0 and "s3://lab/a/evaluations" in output and "hunter2" not in output
+    assert output.endswith("Next: dse report URL\n")  # without its options, the URL is another server's
     before = dse.load(s3("a")).evaluations.sort_values(KEYS["evaluations"], ignore_index=True)
     write_experiment(project, space=WIDER)
     for out in (s3("a"), "out"):

@@ -44,6 +44,7 @@ class Driver:
         self._starved = False
         self._designs = self._evaluations = 0
         self._deadline = math.inf
+        self._turned = time.monotonic()
 
     def search(self, stored: Stored) -> None:
         """Finishes the stored designs, and evaluates what the experiment's sampler proposes."""
@@ -98,6 +99,7 @@ class Driver:
             self._record(request, evaluation)
         self._writer.flush_if_due()
         self._on_turn(Tally(self._designs, self._evaluations, self._scheduler.cores))
+        self._turned = time.monotonic()
 
     def _record(self, request: Request, evaluation: Evaluation) -> None:
         row = evaluation_row(*request, evaluation, self._experiment.cost)
@@ -122,8 +124,11 @@ class Driver:
 
     def _bound(self, design: Design, kernel: str) -> Bound:
         compilation = self._scheduler.compilations(design)[kernel]
+        # While the search waits or thinks, rows are stored and Ctrl-C is heard. It learns of them later.
+        if time.monotonic() - self._turned > TURN_SECONDS:
+            self._turn(0)
         while compilation.result is None:
-            self._turn(TURN_SECONDS)  # results keep being stored meanwhile; the search hears of them later
+            self._turn(TURN_SECONDS)
         if isinstance(compilation.result, Evaluation):
             raise Unmappable(compilation.result.message)
         return flow.bound(compilation.compiled, design.array)

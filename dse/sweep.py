@@ -115,7 +115,7 @@ def _report(lease: Lease, show: Show, check_interrupts: Callable[[], None], tall
         planned = lease.progress.planned_designs
         show(f"{tally.designs:,} of at most {planned:,} designs, on {tally.cores} cores", tally.designs)
     else:
-        show(_preparing("compiling the kernels"), tally.designs)
+        show(_preparing("compiling the kernels and choosing designs"), tally.designs)
     check_interrupts()
 
 

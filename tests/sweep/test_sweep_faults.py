@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import closing
 
@@ -18,6 +19,7 @@ from dse.plugins import Plugin
 from dse.sandbox import UNLIMITED, Failure, Sandbox
 from dse.scratch import scratch
 from dse.version import compiler_version
+from neura import flow
 
 
 def by_mapper(folder, mappers, **changes):
@@ -138,3 +140,19 @@ def test_a_plug_in_needs_source_and_a_folder_of_our_own(tmp_path, monkeypatch):
     with pytest.raises(PermissionError) as refused:
         scratch()
     assert str(refused.value) == f"{link} belongs to another user; set TMPDIR to a folder of your own"
+
+
+def test_ctrl_c_is_heard_while_the_search_bounds_designs(ray_address, tmp_path, monkeypatch):
+    bound, calls = flow.bound, []
+
+    def slow_bound(*arguments):
+        if not calls:
+            signal.raise_signal(signal.SIGINT)
+        calls.append(time.sleep(0.05))
+        return bound(*arguments)
+
+    monkeypatch.setattr(flow, "bound", slow_bound)
+    space = {"config_words": {"low": 20, "high": 69}}
+    with pytest.raises(KeyboardInterrupt):
+        dse.run(write_experiment(tmp_path, kernels=["fir"], space=space, search={}), tmp_path / "out")
+    assert len(calls) < 10

@@ -77,7 +77,7 @@ def report(name: str, judge: Judge, seeds: int) -> bool:
     print(
         f"  auto   median {median(auto):g}, worst {max(auto)} = {max(auto) / size:.1%} (target {SHARE:.0%})"
     )
-    cut, rivals = int(2 * SHARE * size), []
+    cut, rivals = int(3 * SHARE * size), []
     for sampler in ("tpe", "nsga2"):
         counts = [judge.evaluations(sampler, seed, cut) for seed in range(seeds)]
         rivals.append(median(min(count, cut) for count in counts))

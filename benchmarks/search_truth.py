@@ -135,5 +135,6 @@ def _sweep(experiment: Experiment) -> tuple[dict[str, Any], dict[tuple[str, str]
         if index % 200 == 0:
             print(f"evaluating design {index} of {space.size}, for {CACHE}", file=sys.stderr)
         outlooks.of(point := space.point_at(index))
+        outlooks.fits(point)
         rows[space.design(point).id] = evaluator.row(space.design(point))
     return rows, bounds

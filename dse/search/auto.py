@@ -60,9 +60,10 @@ class Auto:
             self._explore()
             while self._pool or (not pending and self._look_further()):
                 outlook = self._pool.pop(self._most_promising())
-                if outlook.point not in taken and self._is_new(outlook.point):
+                point = outlook.point
+                if point not in taken and self._is_new(point) and self._outlooks.fits(point):
                     self._prospects.expect(outlook)
-                    return outlook.point
+                    return point
         # With every design ruled out, one row still tells the user why, and by how much.
         return None if taken else self._prospects.nearest_miss[1]
 

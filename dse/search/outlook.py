@@ -36,7 +36,9 @@ class Outlooks:
         self._experiment = experiment
         self._space = experiment.space
         self._bound = bound
-        self._shared_bounds = lru_cache(maxsize=20_000)(self._bounds)
+        self._shared_bounds = lru_cache(maxsize=20_000)(
+            lambda values, architecture: self._bounds(Design(dict(values), architecture))
+        )
         self.of = lru_cache(maxsize=4096)(self._of)
         self.names = tuple(dict.fromkeys([*experiment.objectives, *experiment.constraints]))
         self._signs = np.array([OBJECTIVES[name].sign for name in self.names])
@@ -63,6 +65,10 @@ class Outlooks:
         best = best_case(self._experiment, Hardware(array, self._experiment.cost), bounds)
         return Outlook(point, self.scores(best), self._features(point, _array_features(array, best)))
 
+    def fits(self, point: Point) -> bool:
+        """With its own links and registers, which may be too few to bring an operation its operands."""
+        return self._bounds(self._space.design(point)) is not None
+
     def imagined(self, point: Point, best: np.ndarray, like: Outlook) -> Outlook:
         """For a design that is not built, and whose array is taken to be like another's."""
         return Outlook(point, best, self._features(point, like.features[-len(_ARRAY_FEATURES) :]))
@@ -72,8 +78,7 @@ class Outlooks:
             [*(table[at] for table, at in zip(self.axis_features, point, strict=True)), of_array]
         )
 
-    def _bounds(self, values: tuple[tuple[str, Any], ...], architecture: str | None) -> list[Bound] | None:
-        design = Design(dict(values), architecture)
+    def _bounds(self, design: Design) -> list[Bound] | None:
         try:
             bounds = [self._bound(design, kernel.name) for kernel in self._experiment.kernels]
         except Unmappable:

@@ -8,6 +8,7 @@ from support.designs import experiment_in
 
 from arch_space.build import build_array
 from dse.objectives import OBJECTIVES, design_row, evaluation_row
+from dse.search import Search
 from dse.search.orders import shuffled
 from dse.search.outlook import Outlooks
 from neura import flow, kernels
@@ -68,6 +69,14 @@ def test_no_bound_exceeds_a_measured_value(tmp_path, seed, names):
             assert (outlooks.of(point).best <= outlooks.scores(row)).all(), design.parameters
             compared += 1
     assert compared >= 5
+
+
+def test_auto_maps_no_design_with_too_few_ways_into_a_tile(tmp_path):
+    # A lone tile reads one register of each file of 8 in a cycle, and `mul_add` has three operands.
+    experiment = experiment_in(
+        tmp_path, "kernels: fir\nspace: {size: 1x1, registers: [8, 16, 24], unroll: 1}"
+    )
+    assert [design.parameters["registers"] for design in iter(Search(experiment, bound).ask, None)] == [24]
 
 
 @pytest.mark.parametrize("latencies", ["unit", "realistic"])

@@ -1,6 +1,7 @@
 """Ranks a kernel's variants for one array by predicted cycles, and maps the promising ones."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from neura.options import MapOptions
 
 _NAMED_LINES = 5
 _MAX_MAPPINGS = 3
+_ANY_II = 1 << 20
 _WORTHWHILE = 0.96
 """Another variant is mapped only if it is predicted to take less than this share of the cycles so far."""
 _FILL = 0.88
@@ -58,7 +60,7 @@ def _earliest(order: Precedence, ii: int) -> list[int]:
 
 
 def fits(compiled: Compiled, array: Array) -> list[Fit]:
-    """Raises `Unmappable` if there are none, with the cause for the plainest variant."""
+    """Raises `Unmappable` if there are none, with the cause for the variant that comes nearest."""
     compiled.demands.check(array)
     found, refusals = [], []
     for variant in compiled.variants:
@@ -66,9 +68,14 @@ def fits(compiled: Compiled, array: Array) -> list[Fit]:
             found.append(Fit(variant, bounds(variant.graph, array), precedence(variant.graph, array)))
         except Unmappable as refusal:
             refusals.append(refusal)
-    if not found:
-        raise refusals[0]
-    return found
+    if found:
+        return found
+    roomy = replace(array, config_words=_ANY_II)
+    needs = {}
+    for variant, refusal in zip(compiled.variants, refusals, strict=True):
+        with suppress(Unmappable):
+            needs[refusal] = bounds(variant.graph, roomy).mii
+    raise min(needs, key=needs.__getitem__, default=refusals[0])
 
 
 def map_best(candidates: list[Fit], array: Array, options: MapOptions) -> tuple[Variant, MapResult]:

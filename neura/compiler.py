@@ -10,11 +10,12 @@ from neura.execution import dataflow
 from neura.execution.compare import difference
 from neura.frontend.load import Kernel
 from neura.ir.opcodes import UNITS
+from neura.mapping.bounds import MAX_OPERATIONS
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
 from neura.passes.optimise.fuse import SHIFT_ADD
 from neura.passes.optimise.pipeline import Optimiser
-from neura.passes.optimise.plans import Candidate, Planner
+from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
 from neura.passes.optimise.structure import Unstructured
 from neura.passes.pipelines import baseline
 
@@ -27,6 +28,8 @@ _OPTIONAL = frozenset(
 )
 _MAX_OPS = 640
 _OPS_PER_TILE = 18
+_SHORT_RECURRENCE = 4
+"""Plain flattening gives no loop a shorter one."""
 _LONG_KERNEL = 200_000_000
 """Operations. Past this, interpreting every candidate would take seconds, so only the likeliest stay."""
 
@@ -79,12 +82,22 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
         candidates = []
     try:
         variants = [Variant(c.graph, c.unroll, _check(c.graph, compiled)) for c in candidates]
-        if not variants:
-            graph = Graph.of(baseline(kernel.function))
-            variants = [Variant(graph, 1, _check(graph, compiled))]
+        if graph := _plainly_flattened(kernel, options, candidates):
+            variants.append(Variant(graph, 1, _check(graph, compiled)))
     except (Mismatch, Trap) as fault:
         return replace(compiled, fault=f"in the interpreter, {fault}")
     return replace(compiled, variants=tuple(variants))
+
+
+def _plainly_flattened(kernel: Kernel, options: CompileOptions, candidates: list[Candidate]) -> Graph | None:
+    """If the optimiser gave nothing, or a longer recurrence, as it may round loops that depend on data."""
+    if not candidates:
+        return Graph.of(baseline(kernel.function))
+    if options.unroll not in ("auto", 1) or candidates[0].recurrence <= _SHORT_RECURRENCE:
+        return None
+    graph = Graph.of(baseline(kernel.function))
+    is_shorter = len(graph.ops) <= MAX_OPERATIONS and recurrence_of(graph) < candidates[0].recurrence
+    return graph if is_shorter else None
 
 
 def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list[Candidate]:

@@ -92,6 +92,33 @@ def test_a_design_that_cannot_hold_a_kernel_says_why(name, array, message):
     assert (row.status, row.message, row.verified, row.cycles) == ("unmappable", message, False, None)
 
 
+SKIPS = """int kernel(const char word[4], const char text[64], const int back[4]) {
+  int at = 0, found = 0;
+  for (int i = 0; i < 64; i++) {
+    while (at > 0 && word[at] != text[i]) at = back[at - 1];
+    if (word[at] == text[i]) at++;
+    if (at >= 4) found++, at = back[at - 1];
+  }
+  return found;
+}"""
+
+
+def test_the_optimiser_needs_no_more_words_or_cycles_than_plain_flattening(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "abcdabdabcdd" * 5 + "abcd"
+    loaded = load(SKIPS, [list(b"abcd"), list(text.encode()), [0] * 4])
+    plain = evaluate(loaded, build_array(config_words=64), opt="baseline").evaluation
+    full = evaluate(loaded, build_array(config_words=plain.ii))
+    assert (full.evaluation.status, full.state.returned) == ("ok", text.count("abcd"))
+    assert full.evaluation.cycles <= plain.cycles
+
+
+def test_a_refusal_names_the_fewest_words_that_would_do():
+    words = int(evaluate(kernel("dtw"), build_array(config_words=1)).evaluation.message.split()[2][:-1])
+    assert evaluate(kernel("dtw"), build_array(config_words=words - 1)).evaluation.status == "unmappable"
+    assert evaluate(kernel("dtw"), build_array(config_words=words)).evaluation.status != "unmappable"
+
+
 def test_indices_fit_any_word(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     copy = load(

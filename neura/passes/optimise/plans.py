@@ -20,6 +20,11 @@ _LONG_RUN = 64
 _UNIT_TIMING = Array(0, 0, (), ())
 
 
+def recurrence_of(graph: Graph) -> int:
+    """RecMII, if every operation takes one cycle."""
+    return precedence(graph, _UNIT_TIMING).recurrence[0]
+
+
 @dataclass(frozen=True)
 class Candidate:
     graph: Graph
@@ -31,7 +36,7 @@ class Candidate:
 
     @property
     def recurrence(self) -> int:
-        return precedence(self.graph, _UNIT_TIMING).recurrence[0]
+        return recurrence_of(self.graph)
 
     def cycles(self, tiles: int) -> float:
         """A rough figure for an array of this many tiles, with memory along two of its sides."""

@@ -108,6 +108,9 @@ def _summary(outcome: "Outcome", out: Path | None) -> str:
         f"{kernel.name} on {array.rows}x{array.columns}: {verdict}",
         f"  inputs   from {kernel.inputs_origin}",
     ]
+    pairs = zip(kernel.function.params, kernel.inputs.args, strict=True)
+    if sizes := [f"{param.name}={int(value)}" for param, value in pairs if param.type.kind == "int"]:
+        lines.append(f"           with {', '.join(sizes)}")
     if row.cycles:
         lines.append(f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}")
     if outcome.graph and outcome.mapped:

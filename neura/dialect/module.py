@@ -39,6 +39,8 @@ class Module:
     aliases: list[str]
     verbatim: dict[Operation, str]
     """The text of each top-level `llvm` operation that no pass has changed."""
+    names: dict[SSAValue, str]
+    """As the file spells them; xDSL's own hints lose endings such as `_1`."""
 
     def functions(self) -> list[func.FuncOp]:
         return [op for op in self.root.walk() if isinstance(op, func.FuncOp) and op.body.blocks]
@@ -113,7 +115,7 @@ def parse_module(text: str, origin: str) -> Module:
     except Exception as error:  # xDSL reports some bad input by assertions and built-in errors
         cause = "brackets nest too deeply" if isinstance(error, RecursionError) else _first_line(str(error))
         raise InputError(f"{origin}:{parser.line(parser.pos) if parser else 1}: {cause}") from None
-    module = Module(origin, root, parser.aliases, parser.verbatim)
+    module = Module(origin, root, parser.aliases, parser.verbatim, parser.names)
     for op in root.walk():
         with module.blaming(op):
             _check(op)

@@ -15,6 +15,7 @@ from xdsl.dialects.utils import parse_func_op_like
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.lexer import Span
 
 from arch_space.errors import unknown
 from neura.dialect.llvm_syntax import UnknownSyntax
@@ -68,6 +69,7 @@ class ModuleParser(Parser):
         self.early_uses: dict[str, UnresolvedOperand] = {}
         self.aliases: list[str] = []
         self.verbatim: dict[Operation, str] = {}
+        self.names: dict[SSAValue, str] = {}
         super().__init__(context(), text)
 
     def line(self, position: int) -> int:
@@ -93,6 +95,10 @@ class ModuleParser(Parser):
         source_line = op.location.line.data if isinstance(op.location, FileLineColLoc) else 0
         op.location = FileLineColLoc(StringAttr(""), IntAttr(source_line), IntAttr(self.line(start)))
         return op
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+        super()._register_ssa_definition(name, values, span)
+        self.names |= dict.fromkeys(values, name)
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Any) -> SSAValue[Any]:
         if operand.operand_name not in self.ssa_values:

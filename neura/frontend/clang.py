@@ -63,7 +63,8 @@ def run_clang(path: Path, *arguments: str, text: str = "") -> str:
         raise CompileError(f"{path}: clang failed: {done.stderr.strip()[:200]}")
     file, line, cause = error.groups()
     place = path if file in (None, "<command line>") else f"{path if file == '<stdin>' else file}:{line}"
-    raise CompileError(f"{place}: {cause}")
+    advice = "; name its folder with -I" if cause.endswith("' file not found") else ""
+    raise CompileError(f"{place}: {cause}{advice}")
 
 
 def compile_source(source: KernelSource, unused_functions: bool) -> str:

@@ -146,6 +146,8 @@ def _report(module: Module, function: Function, parameters: list[Parameter]) -> 
 def _run(
     module: Module, replaced: dict[str, Definition], call: str, roots: list[str], extra: str = ""
 ) -> tuple[list[_Seen], list[str]]:
+    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
+
     functions = {}
     for name in module.reachable([_CONSTRUCTORS, *roots]):
         if name in module.functions and not _STREAM.match(name):
@@ -163,7 +165,7 @@ def _run(
         [_DECLARATIONS, extra, "define void @neura.start(ptr %table) {", *lines, call, "ret void", "}"]
     )
     # The one buffer comes back only if the program returns without reporting.
-    answer = run_isolated(module, {**functions, **replaced}, start, [b""])
+    answer = run_isolated(module, {**functions, **replaced}, start, [b""], MAX_ITERATIONS)
     if answer == [b""]:
         raise NativeFailure("returns without calling it")
     found, skipped = answer

@@ -38,14 +38,18 @@ def load_kernel(source: KernelSource) -> Kernel:
 
 
 def _load(source: KernelSource, all_defined: bool) -> Kernel:
-    from neura.execution.control_flow import interpret  # numba takes long to import
-
     translation = translate(source, all_defined)
+
+    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
+    from neura.frontend.trial import interpreted
+
     function, inputs = translation.function, find_inputs(source, translation)
     try:
         # The interpreter goes first: it names the line of a fault that native code may not even notice.
-        run = inputs.run or interpret(function, inputs.state)
-        native = run_native(translation.module, translation.prototype.symbol, function, inputs.state)
+        run = inputs.run or interpreted(translation, inputs.state, MAX_ITERATIONS)
+        native = run_native(
+            translation.module, translation.prototype.symbol, function, inputs.state, MAX_ITERATIONS
+        )
     except Trap as trap:
         raise inputs.trap(source, trap) from None
     except NativeFailure as failure:

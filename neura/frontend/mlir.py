@@ -1,5 +1,7 @@
 """An MLIR kernel as LLVM IR, so that it gets the same clean-up and native reference as one in C."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from neura.dialect.attributes import symbol_name
@@ -26,7 +28,12 @@ def to_llvm(source: KernelSource) -> tuple[str, str, list[Param], np.dtype | Non
         name: {symbol_name(op.properties["callee"]) for op in function.walk() if "callee" in op.properties}
         for name, function in functions.items()
     }
-    function = lowered_function(module, functions[choose_function(source.path, source.function, calls)])
+    chosen = functions[choose_function(source.path, source.function, calls)]
+    function = lowered_function(module, chosen)
+    for index, argument in enumerate(chosen.args):
+        name = module.names[argument]
+        if function.params[index].name == f"arg{index}" and not name.isdigit():
+            function.params[index] = replace(function.params[index], name=name)
     if function.dataflow:
         raise CompileError(
             f"{source.path}: {function.name} is flattened already; use neura map or neura interpret"

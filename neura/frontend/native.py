@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neura.frontend.llvm import undefined
+from neura.frontend.llvm import iterations, undefined
 from neura.frontend.llvm.module import Definition, Module
 from neura.ir import PTR, Function, Type
 from neura.state import State
 
 TIME_LIMIT_SECONDS = 120
+_SPARE_STACK_BYTES = 256 << 20
 _SCRIPT = Path(__file__).with_name("native_process.py")
 _CAUSES = {
     signal.SIGALRM: "has not ended after {seconds} s",
@@ -29,13 +30,19 @@ class NativeFailure(Exception):
     """What the native code did instead of finishing, as a phrase such as `divides by zero`."""
 
 
+class TooLong(NativeFailure):
+    """A loop went past the limit on iterations."""
+
+
 class NativeRun(NamedTuple):
     state: State
     went_undefined: bool
     """Whether C leaves any of its arithmetic undefined."""
 
 
-def run_native(module: Module, symbol: str, function: Function, inputs: State) -> NativeRun:
+def run_native(
+    module: Module, symbol: str, function: Function, inputs: State, max_iterations: int
+) -> NativeRun:
     """`function` is the kernel as imported, which says what is observable."""
     variables = {name: data for name, data in function.globals.items() if data.observable}
     initial = {
@@ -50,7 +57,9 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
         if name in module.functions
     }
     start = _start(module, symbol, function)
-    contents = run_isolated(module, used, start, [array.tobytes() for array in before])
+    local_bytes = sum(len(data.data) for data in function.globals.values() if not data.observable)
+    buffers = [array.tobytes() for array in before]
+    contents = run_isolated(module, used, start, buffers, max_iterations, local_bytes)
     *after, went_undefined = [
         np.frombuffer(data, old.dtype).reshape(old.shape).copy()
         for data, old in zip(contents, before, strict=True)
@@ -62,13 +71,22 @@ def run_native(module: Module, symbol: str, function: Function, inputs: State) -
     return NativeRun(state, bool(went_undefined))
 
 
-def run_isolated(module: Module, functions: dict[str, Definition], extra: str, buffers: list[bytes]) -> Any:
+def run_isolated(
+    module: Module,
+    functions: dict[str, Definition],
+    extra: str,
+    buffers: list[bytes],
+    max_iterations: int,
+    local_bytes: int = 0,
+) -> Any:
     """Runs `extra`'s `neura.start` with these functions of the module, in the source's folder."""
-    text = module.rewritten(functions)
+    text = iterations.limited(module, functions, max_iterations)
     text = text.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # LLVM then drops it
     done = subprocess.run(
         [sys.executable, "-P", str(_SCRIPT)],
-        input=pickle.dumps((f"{text}\n{extra}", buffers, TIME_LIMIT_SECONDS)),
+        input=pickle.dumps(
+            (f"{text}\n{extra}", buffers, TIME_LIMIT_SECONDS, _SPARE_STACK_BYTES + local_bytes)
+        ),
         capture_output=True,
         cwd=module.path.parent,
     )
@@ -80,6 +98,9 @@ def run_isolated(module: Module, functions: dict[str, Definition], extra: str, b
             raise RuntimeError(done.stderr.decode(errors="replace"))
         raise NativeFailure(f"exits with status {done.returncode}")
     kind, content = pickle.loads(done.stdout)
+    if kind == "too long":
+        loop = f"the loop at line {content}" if content else "a loop"
+        raise TooLong(f"goes past the limit of {max_iterations:,} iterations in {loop}")
     if kind == "failed":
         raise NativeFailure(content)
     return content

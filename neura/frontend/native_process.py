@@ -14,7 +14,6 @@ from typing import Any, NoReturn
 
 import llvmlite.binding as llvm
 
-_STACK_BYTES = 256 << 20
 _WORD = ctypes.c_size_t
 
 
@@ -84,6 +83,7 @@ class Process:
             "__assert_fail": self._assertion_failed,
             "neura.global": self._record,
             "neura.local": lambda address, size: self._record(ctypes.memset(address, 0, size), size),
+            "neura.too_long": lambda line: self.answer("too long", line),
             "neura.arrived": self._arrived,
         }
 
@@ -123,7 +123,7 @@ class Process:
 
 
 if __name__ == "__main__":
-    text, buffers, seconds = pickle.load(sys.stdin.buffer)
+    text, buffers, seconds, stack_bytes = pickle.load(sys.stdin.buffer)
     signal.alarm(seconds)  # ends this process even if its parent has gone
-    threading.stack_size(_STACK_BYTES)
+    threading.stack_size(stack_bytes)
     threading.Thread(target=Process().run, args=(text, buffers)).start()

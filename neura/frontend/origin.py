@@ -89,14 +89,15 @@ def _hints(source: KernelSource, translation: Translation) -> dict[str, Hint]:
 def _generated(
     source: KernelSource, translation: Translation, constructed: Mapping[str, np.ndarray]
 ) -> "tuple[State, Run | None]":
-    from neura.execution.control_flow import MAX_ITERATIONS, interpret  # numba takes long to import
+    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
+    from neura.frontend.trial import interpreted
 
     function, limit, run = translation.function, MAX_ITERATIONS, None
 
     def runs(state: State) -> bool:
         nonlocal limit, run
         try:
-            run = interpret(function, _over(constructed, state), max_iterations=limit)
+            run = interpreted(translation, _over(constructed, state), limit)
         except Trap:
             return False
         finally:

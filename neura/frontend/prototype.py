@@ -61,7 +61,7 @@ def _in_main_file(module: Module, symbol: str) -> bool:
 def read_prototype(source: KernelSource, module: Module, symbol: str) -> Prototype:
     debug, signature, header = module.debug, module.signature(symbol), module.functions[symbol].header
     subprogram, name = debug.attached(header), module.source_name(symbol)
-    subject = f"{module.place(header)}: '{name}'"
+    subject = module.subject(symbol)
     untyped: list[Node] = [{}] * (1 + len(signature.parameters))
     result, *types = debug.children(debug.child(subprogram, "type"), "types") or untyped
     if signature.variadic:

@@ -11,15 +11,17 @@ from neura.frontend.llvm import undefined
 from neura.frontend.llvm.calls import refuse_impossible_calls
 from neura.frontend.llvm.importer import import_function
 from neura.frontend.llvm.module import Module
-from neura.frontend.llvm.pipeline import optimise
+from neura.frontend.llvm.pipeline import inlined_size, optimise
 from neura.frontend.llvm.pointers import Pointers
 from neura.frontend.llvm.portable import portable
 from neura.frontend.llvm.syntax import Unsupported
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
 from neura.options import KernelSource
+from neura.passes.size import check_size
 
 MAX_SOURCE_BYTES = 16 << 20
+MAX_INSTRUCTIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,14 @@ def translate(source: KernelSource, all_defined: bool = False) -> Translation:
     if all_defined:
         module = Module(undefined.defined(module.text), module.path)
     refuse_impossible_calls(module, prototype.symbol)
+    subject = module.subject(prototype.symbol)
+    if (size := inlined_size(module, prototype.symbol)) > MAX_INSTRUCTIONS:
+        raise CompileError(
+            f"{subject} has {size:,} LLVM instructions once inlined, and the limit is {MAX_INSTRUCTIONS:,}"
+        )
     optimised = optimise(module, prototype.symbol)
     function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
+    check_size(subject, (op.name for op in function.ops()))
     if prototype.untyped:  # again, since copies and fills go by the types of the buffers
         prototype = replace(prototype, params=typed_by_use(function, prototype.untyped))
         function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)

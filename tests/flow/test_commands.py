@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -47,6 +48,19 @@ def test_run_shows_the_source_lines_of_the_limit(neura):
     status, out, _ = neura("run", "histogram")
     assert status == 0 and "limit    recurrence: a cycle of 3 operations" in out
     assert "4 | for (int i = 0; i < 96; i++) bins[samples[i] >> 3]++;" in out
+
+
+def test_run_shows_the_sizes_that_it_chose(neura):
+    Path("k.c").write_text("void f(int n, float k, float x[9]) { while (n--) x[n] *= k; }")
+    assert "  inputs   from seed 0\n           with n=9\n" in neura("run", "k.c")[1]
+
+
+def test_unrolling_past_the_limit_on_operations_is_status_2(neura):
+    body = "".join(f"x = x / {n + 3} ^ x * x;" for n in range(15))
+    Path("k.c").write_text(f"int f(int n, int x) {{ while (n--) {{ {body} }} return x; }}")
+    status, _, error = neura("run", "k.c", "--unroll", "256")
+    assert status == 2
+    assert re.fullmatch(r"error: once unrolled, 'f' has 1\d,\d+ operations, and the limit is 10,000\n", error)
 
 
 def test_map_keeps_the_graph_and_can_drop_its_memory_order(neura):

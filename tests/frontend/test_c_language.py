@@ -300,3 +300,8 @@ def test_a_kernel_that_does_not_overflow_keeps_its_promise():
 )
 def test_undefined_arithmetic_has_one_meaning(expression, expected):
     assert result(f"int f(int n, float x) {{ return {expression}; }}", [33, 1])["return"] == expected
+
+
+def test_a_local_array_larger_than_a_usual_stack():
+    text = "int f(int n, int m) { int a[70000000]; a[n] = 5; return a[m] + a[m + 1]; }"
+    assert result(text, [69999999, 69999998])["return"] == 5

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.sources import checked, load, message, write
 
+from neura.execution import control_flow
 from neura.frontend.inputs import state_json
 from neura.frontend.load import digest
 
@@ -107,6 +108,26 @@ def test_a_main_that_never_gets_there(statement, reason):
     text = "#include <stdlib.h>\nvoid kernel(int n) {}\n"
     text += f"int main(int argc, char **argv) {{ {statement}; kernel(1); }}"
     assert load(text).inputs_origin == f"seed 0, because main {reason}"
+
+
+def test_a_main_that_takes_too_long_to_get_there(monkeypatch):
+    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 1000)
+    text = "void kernel(int n) {}\nint main() { for (int i = 0; i < 2000; i++) {}\n kernel(1); }"
+    assert load(text).inputs_origin == (
+        "seed 0, because main goes past the limit of 1,000 iterations in the loop at line 2"
+    )
+
+
+def test_mlir_arguments_go_by_their_own_names():
+    text = """
+        // inputs: x_1=7 x_2=3
+        func.func @kernel(%x_1: i32, %x_2: i32, %0: i32) -> i32 {
+          %d = arith.subi %x_1, %x_2 : i32
+          return %d : i32
+        }"""
+    kernel = load(text, name="k.mlir")
+    assert [param.name for param in kernel.function.params] == ["x_1", "x_2", "arg2"]
+    assert kernel.expected.returned == 4
 
 
 def test_hints():

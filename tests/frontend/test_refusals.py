@@ -1,4 +1,4 @@
-from functools import partial
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +9,7 @@ from neura.execution import control_flow
 from neura.frontend import native
 from neura.frontend.load import load_kernel
 from neura.options import KernelSource
+from neura.passes import size
 
 HEADERS = "#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 NUMBER = "is not a number of at most 64 bits"
@@ -90,7 +91,7 @@ NUMBER = "is not a number of at most 64 bits"
             f"5: 'f' takes 'v', which {NUMBER}; pass a pointer to it",
         ),
         ("int f() {\n return 1 }", "6: expected ';' after return statement"),
-        ('#include "missing.h"', "5: 'missing.h' file not found"),
+        ('#include "missing.h"', "5: 'missing.h' file not found; name its folder with -I"),
         ("int x;", " defines no function"),
         ("void f() {} void g() {}", " the kernel could be any of f, g; choose one with --function"),
         (
@@ -147,15 +148,57 @@ def test_faults_on_the_inputs(text, args, expected):
     assert message(HEADERS + text, args) == f"k.c: {expected} (inputs from in.json)"
 
 
-def test_a_loop_that_never_ends(monkeypatch):
-    monkeypatch.setattr(control_flow, "interpret", partial(control_flow.interpret, max_iterations=1000))
+def test_a_loop_that_never_ends():
     assert message("void f(int n) {\n while (n) {} }", [1]) == (
-        "k.c: f: the loop at line 2 has not ended after 1,000 iterations (inputs from in.json)"
+        "k.c: f: the loop at line 2 never ends (inputs from in.json)"
+    )
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (int i = 0; i < n; i++) a[0] = 3 * a[0] + 1;",
+        "do a[0] = 3 * a[0] + 1; while (--n);",
+        "again: a[0] = 3 * a[0] + 1; if (--n) goto again;",
+        "for (int i = 0; i < n / 10; i++) for (int j = 0; j < 10; j++) a[0] = 3 * a[0] + 1;",
+    ],
+)
+def test_the_limit_on_a_loops_iterations(loop, monkeypatch):
+    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 1000)
+    text = f"void f(int n, unsigned a[1]) {{\n {loop} }}"
+    assert load(text, [1000, [0]]).expected.args[1][0] == (3**1000 - 1) // 2 % 2**32
+    assert message(text, [1010, [0]]) == (
+        "k.c: 'f' goes past the limit of 1,000 iterations in the loop at line 2; "
+        "if it ends at all, give it smaller sizes (inputs from in.json)"
+    )
+
+
+def test_a_fault_late_in_a_long_run_has_its_line(monkeypatch):
+    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 1000)
+    text = "void f(int n, int a[1]) {\n for (int i = 0; i < n; i++) a[0] += 9 / (900 - i); }"
+    assert message(text, [950, [0]]) == "k.c: f: line 2 divides by zero (inputs from in.json)"
+
+
+def test_helpers_that_multiply_when_inlined():
+    text = "unsigned f0(unsigned x) { return x * x + 1; }\n"
+    text += "".join(f"unsigned f{n + 1}(unsigned x) {{ return f{n}(f{n}(x)); }}\n" for n in range(30))
+    assert re.fullmatch(
+        r"k.c:31: 'f30' has [\d,]{13,} LLVM instructions once inlined, and the limit is 100,000",
+        message(text),
+    )
+
+
+def test_a_kernel_with_too_many_operations(monkeypatch):
+    monkeypatch.setattr(size, "MAX_OPERATIONS", 30)
+    copies = "".join(f"b[{n}] = a[{n}] / 7;" for n in range(10))
+    assert message(f"void f(int *a, int *b) {{ {copies} }}") == (
+        "k.c:1: 'f' has 31 operations, and the limit is 30"
     )
 
 
 def test_native_code_has_a_time_limit(monkeypatch):
     monkeypatch.setattr(native, "TIME_LIMIT_SECONDS", 1)
+    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 2**62)
     assert message("void f(long n) { for (long i = 0; i < n; i++) {} }", [2**60]) == (
         "k.c: as native code, 'f' has not ended after 1 s (inputs from in.json)"
     )

@@ -31,6 +31,7 @@ class DebugInfo:
         self._path = path
         self._texts = dict(re.findall(r"^(!\d+) = (.*)$", text, re.MULTILINE))
         self._nodes: dict[str, Node] = {}
+        self._files: dict[tuple[str, str], Path] = {}
 
     def node(self, reference: str) -> Node:
         if reference not in self._nodes:
@@ -56,10 +57,16 @@ class DebugInfo:
 
     def place(self, node: Node) -> Place:
         file = self.child(node if "file" in node else self.child(node, "scope"), "file")
+        key = file.get("directory", ""), file.get("filename", "")
+        if key not in self._files:
+            self._files[key] = self._path_of(file)
+        return Place(self._files[key], int(node.get("line", 0)))
+
+    def _path_of(self, file: Node) -> Path:
         name = self.name(file, "filename")
         absolute = os.path.abspath(self._path)
         own = absolute in (os.path.abspath(name), os.path.abspath(Path(self.name(file, "directory"), name)))
-        return Place(self._path if own or not name else Path(name), int(node.get("line", 0)))
+        return self._path if own or not name else Path(name)
 
     def own_place(self, instruction: str) -> Place:
         """Where an instruction comes from; for one inlined from another file, the call in the kernel's."""

@@ -14,7 +14,6 @@ from neura.frontend.llvm.pointers import sources
 from neura.frontend.llvm.syntax import NAME, Unsupported, scalars
 from neura.ir import Address, Argument, Function, Jump, Op, Operand, Param
 
-MAX_INSTRUCTIONS = 100_000
 _ASSIGNMENT = re.compile(rf"(?:(%{NAME}) = )?(.*)")
 
 
@@ -50,7 +49,7 @@ class _Importer:
         self._blocks = _live_blocks(_split(module.functions[symbol].body, entry))
 
     def run(self) -> None:
-        self._check_size()
+        self._check_defined()
         self._labels[next(iter(self._blocks))] = 0
         for name, block in self._blocks.items():
             self._build.enter(self._labels[name])
@@ -71,16 +70,11 @@ class _Importer:
             text if callee or self._module.debug.own_place(text).line else header, callee
         )
 
-    def _check_size(self) -> None:
+    def _check_defined(self) -> None:
         if not self._blocks:
             raise Trap(
                 f"{self._place('')}: every path through '{self._function.name}' has undefined behaviour, "
                 "such as dividing by zero or following a null pointer"
-            )
-        size = sum(len(block.instructions) for block in self._blocks.values())
-        if size > MAX_INSTRUCTIONS:
-            raise CompileError(
-                f"{self._place('')}: {size} instructions are over the limit of {MAX_INSTRUCTIONS}"
             )
 
     def _instruction(self, block: str, result: str, text: str) -> None:

@@ -94,6 +94,10 @@ class Module:
             place = place._replace(line=next((number for number, line in lines if use.match(line)), 0))
         return str(place)
 
+    def subject(self, function: str) -> str:
+        """How a message about a whole function starts."""
+        return f"{self.place(self.functions[function].header)}: '{self.source_name(function)}'"
+
     def signature(self, name: str) -> Signature:
         tokens = self.tokens(self.functions[name].header)
         flags, returns, _, _ = tokens.flags(), tokens.type(), tokens.take(), tokens.take()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from neura.frontend.clang import EMIT_IR, run_clang
 from neura.frontend.llvm.calls import OPAQUE, operation
@@ -21,6 +22,17 @@ _SKIPPED_PASSES = (
 _OPTIONS = (f"-opt-disable={','.join(_SKIPPED_PASSES)}", "-enable-load-pre=false")
 # LLVM would rewrite and fold these in ways that round differently, so it is not told what they are.
 _INEXACT = set(MATH) - {"floor", "ceil", "round", "trunc"}
+
+
+def inlined_size(module: Module, kernel: str) -> int:
+    """The instructions that `optimise` starts from. Helpers that call helpers can multiply them."""
+
+    @cache
+    def size(name: str) -> int:
+        own = len(re.findall(r"(?m)^  [%a-z]", module.functions[name].body))
+        return own + sum(size(used) for used in module.uses(name) if used in module.functions)
+
+    return size(kernel)
 
 
 def optimise(module: Module, kernel: str) -> Module:

@@ -1,5 +1,7 @@
 """Replaces loads by values that are already at hand, and drops stores that are overwritten unread."""
 
+from itertools import islice
+
 from neura.ir import PTR, Const, Operand, Value
 from neura.ir.opcodes import LOADS, STORES
 from neura.passes.optimise.dependence import Dependences
@@ -51,7 +53,8 @@ def forward_across_iterations(body: list[Item]) -> bool:
                 continue
             accesses = [step for step in steps(loop.body) if step.touches_memory]
             for load in [step for step in accesses if step.name in LOADS and not step.guard]:
-                stores = [s for s in accesses if s.name in STORES and _reaches(s, load, loop, dependences)]
+                reaching = (s for s in accesses if s.name in STORES and _reaches(s, load, loop, dependences))
+                stores = list(islice(reaching, 2))
                 if len(stores) == 1 and (distance := _distance(stores[0], load, loop, dependences)):
                     first = _first_loads(load, loop, distance, dependences)
                     items[items.index(loop) : items.index(loop)] = first

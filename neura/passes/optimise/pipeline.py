@@ -21,6 +21,7 @@ from neura.passes.optimise.speculate import extents_of, speculate_loads
 from neura.passes.optimise.structure import structure
 from neura.passes.optimise.trees import balance
 from neura.passes.optimise.unroll import unroll
+from neura.passes.size import check_size
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Optimiser:
         simplify(body)
         unroll(body, plan.factors)
         simplify(body)
+        if max(plan.factors.values(), default=1) > 1:
+            check_size(f"once unrolled, '{self.function.name}'", (step.name for step in nest.steps(body)))
         # Again, now that copies have constant indices and neighbours to share loads with.
         speculate_loads(body, self.extents)
         forward_within_iterations(body)

@@ -142,7 +142,11 @@ def _natural_loops(entry: int, edges: dict[int, list[_Edge]]) -> dict[int, set[i
     """The blocks of each loop, by header."""
     graph: nx.DiGraph = nx.DiGraph((label, edge.target) for label in edges for edge in edges[label])
     tree: nx.DiGraph = nx.DiGraph((d, n) for n, d in nx.immediate_dominators(graph, entry).items() if n != d)
-    back = [(u, v) for u, v in graph.edges if u == v or nx.has_path(tree, v, u)]
+    # A block dominates those that a search of the tree enters later and leaves sooner.
+    tree.add_node(entry)
+    entered = {label: rank for rank, label in enumerate(nx.dfs_preorder_nodes(tree, entry))}
+    left = {label: rank for rank, label in enumerate(nx.dfs_postorder_nodes(tree, entry))}
+    back = [(u, v) for u, v in graph.edges if entered[v] <= entered[u] and left[u] <= left[v]]
     if not nx.is_directed_acyclic_graph(nx.restricted_view(graph, [], back)):
         raise Unstructured
     members: dict[int, set[int]] = {}

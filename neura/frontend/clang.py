@@ -33,10 +33,11 @@ _SEMANTICS = (
     "-fcomplex-arithmetic=improved",  # with no calls into the compiler's runtime library
     "-fno-finite-loops",  # a loop that never ends is reported, not deleted
     "-ftrivial-auto-var-init=zero",  # so that a variable that is read unset is the same in every run
+    "-fno-strict-return",  # C++ then treats a missing `return` as C does
     *("-fignore-exceptions", "-fno-threadsafe-statics", "-Xclang", "-mno-constructor-aliases"),
     # Older benchmark suites rely on these, and gcc accepts them.
     *("-Wno-implicit-int", "-Wno-implicit-function-declaration", "-Wno-incompatible-pointer-types"),
-    "-Wno-register",
+    *("-Wno-register", "-Wno-return-mismatch", "-Wno-int-conversion"),
 )
 # Without -O2, clang would leave out the bodies of inline functions and the lifetimes of locals.
 _UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes", *EMIT_IR)

@@ -19,6 +19,8 @@ from neura.ir import PTR, Argument, Function, Param, Type
 from neura.options import KernelSource
 
 _NOT_A_NUMBER = "is not a number of at most 64 bits"
+_OLD_STYLE = r"\([\w, ]+\)\n((?:    .*;\n)+) \{"
+"""Parameters that are declared after their list, as before C89."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,8 @@ def _pointee(debug: DebugInfo, type: Node) -> Node:
 
 
 def _number_dtype(debug: DebugInfo, declared: Node, type: LlvmType, attributes: list[str]) -> np.dtype:
-    if declared:
+    # An old-style definition's `float` arrives as a `double`.
+    if declared and debug.dtype(declared).kind != "f":
         return debug.dtype(declared)
     unsigned = isinstance(type, Type) and "zeroext" in attributes
     return integer_dtype(type.bits, signed=False) if unsigned and isinstance(type, Type) else dtype_of(type)
@@ -153,11 +156,14 @@ def _declaration(source: KernelSource, name: str, params: list[str]) -> str:
     """The text of the parameter list. Only there does an array parameter keep its first dimension."""
     if source.path.suffix not in clang.LANGUAGES:
         return ""
-    lists = re.findall(
-        rf"\b{re.escape(name)}(?:<.*>)?(\(.*)\{{$", clang.declarations(source, name), re.MULTILINE
-    )
+    printed = re.sub(_OLD_STYLE, _as_prototype, clang.declarations(source, name))
+    lists = re.findall(rf"\b{re.escape(name)}(?:<.*>)?(\(.*)\{{$", printed, re.MULTILINE)
     heads = [text for text in lists if not re.search(r"\)\s*[;=]", text)]
     return max(reversed(heads), key=lambda text: sum(param in text for param in params), default="")
+
+
+def _as_prototype(old_style: re.Match[str]) -> str:
+    return f"({', '.join(line.strip(' ;') for line in old_style[1].splitlines())}) {{"
 
 
 def _length(source: KernelSource, debug: DebugInfo, declaration: str, param: Param, type: Node) -> Length:

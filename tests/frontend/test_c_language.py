@@ -305,3 +305,27 @@ def test_undefined_arithmetic_has_one_meaning(expression, expected):
 def test_a_local_array_larger_than_a_usual_stack():
     text = "int f(int n, int m) { int a[70000000]; a[n] = 5; return a[m] + a[m + 1]; }"
     assert result(text, [69999999, 69999998])["return"] == 5
+
+
+def test_an_old_style_definition():
+    text = """
+        float weighted(x, gain, bias, n)
+            float x[5]; float gain; short bias;
+        { return x[n - 1] * gain + bias; }"""
+    assert result(text, [[1, 2, 3], 0.5, -4, 3])["return"] == -2.5
+    x, _, _, n = load(text).inputs.args
+    assert (x.size, n) == (5, 5)
+    assert result(text + "main() { float x[] = {8}; weighted(x, 0.25, -3, 1); return; }")["return"] == -1
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("int f(int n) { for (int i = 0; i < 9; i++) if (i * i == n) return i; }", "k.c"),
+        ("int f(int n) { for (int i = 0; i < 9; i++) if (i * i == n) return i; }", "k.cpp"),
+        ("double f(int n) { if (n == 4) return 2; }", "k.c"),
+        ("f(n) { if (n != 4) return; return 2; }", "k.c"),
+    ],
+)
+def test_a_missing_return_value_is_zero(text, name):
+    assert [result(text, [n], name=name)["return"] for n in (4, 5)] == [2, 0]

@@ -10,6 +10,8 @@ import numpy as np
 from arch_space.errors import InputError, unknown
 from neura.dialect.text import read_functions
 from neura.errors import Trap
+from neura.frontend.clang import LANGUAGES
+from neura.frontend.files import suffix_of
 from neura.frontend.generate import Generator
 from neura.frontend.inputs import read_inputs, state_json
 from neura.ir import Const, Function, Op
@@ -49,7 +51,7 @@ class Outcome:
 
 
 def jobs_in(source: KernelSource) -> list[Job]:
-    if source.path.suffix in (".c", ".cc", ".cpp", ".cxx", ".ll"):
+    if suffix_of(source.path) in (*LANGUAGES, ".ll"):
         from neura.frontend.load import load_kernel
 
         kernel = load_kernel(source)

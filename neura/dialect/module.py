@@ -1,5 +1,6 @@
 """An MLIR file: read, checked and printed."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -105,6 +106,8 @@ def read_module(path: Path) -> Module:
 
 
 def parse_module(text: str, origin: str) -> Module:
+    if not re.sub("//.*", "", text).strip():
+        raise InputError(f"{origin}: holds no operations")
     parser = None
     try:
         parser = ModuleParser(text)

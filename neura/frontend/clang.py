@@ -7,6 +7,7 @@ from pathlib import Path
 import ziglang
 
 from neura.errors import CompileError
+from neura.frontend.files import suffix_of
 from neura.options import KernelSource
 
 LANGUAGES = {".c": "c", ".h": "c", **dict.fromkeys((".cc", ".cpp", ".cxx", ".c++", ".C", ".hpp"), "c++")}
@@ -101,7 +102,7 @@ def headers(source: KernelSource) -> list[Path]:
 
 
 def _run_on_source(source: KernelSource, *arguments: str) -> str:
-    language = LANGUAGES[source.path.suffix]
+    language = LANGUAGES[suffix_of(source.path)]
     folders = _CXX_HEADERS + _C_HEADERS if language == "c++" else _C_HEADERS
     return run_clang(
         source.path,

@@ -5,6 +5,11 @@ from pathlib import Path
 from arch_space.errors import InputError
 
 
+def suffix_of(path: Path) -> str:
+    """In lower case, except `.C`, which compilers take for C++."""
+    return path.suffix if path.suffix == ".C" else path.suffix.lower()
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     """Bytes that are not UTF-8 are replaced: old sources have them in comments."""
     try:

@@ -7,7 +7,9 @@ import numpy as np
 
 from arch_space.errors import InputError
 from neura.errors import Trap
+from neura.execution.compare import difference
 from neura.frontend import clang
+from neura.frontend.files import suffix_of
 from neura.frontend.native import NativeFailure, run_native
 from neura.frontend.origin import find_inputs
 from neura.frontend.records import columns
@@ -54,14 +56,15 @@ def _load(source: KernelSource, all_defined: bool) -> Kernel:
         raise inputs.trap(source, trap) from None
     except NativeFailure as failure:
         raise inputs.trap(source, f"as native code, '{function.name}' {failure}") from None
-    if native.went_undefined and not all_defined:
+    expected = _with_padding_of(run.state, native.state)
+    # The two runs differ if the kernel reads elements of a local array that it has not set.
+    if not all_defined and (native.went_undefined or difference(expected, run.state)):
         return _load(source, all_defined=True)
     pairs = zip(function.params, inputs.state.args, strict=True)
     function.params = [
         param if array.nbytes >= param.extent else replace(param, extent=0) for param, array in pairs
     ]
     name = source.path.stem if function.name == "kernel" else function.name
-    expected = _with_padding_of(run.state, native.state)
     return Kernel(
         name,
         function,
@@ -77,9 +80,11 @@ def _load(source: KernelSource, all_defined: bool) -> Kernel:
 def digest(source: KernelSource) -> str:
     """Changes with the source, its headers, its settings and its inputs, but not with where they are kept."""
     text = read_source(source)
-    files = clang.headers(source) if source.path.suffix in clang.LANGUAGES and "include" in text else []
+    files = clang.headers(source) if suffix_of(source.path) in clang.LANGUAGES and "include" in text else []
     seed = None if source.inputs else source.input_seed
-    hashed = hashlib.sha256(repr((source.path.suffix, source.function, source.defines, seed, text)).encode())
+    hashed = hashlib.sha256(
+        repr((suffix_of(source.path), source.function, source.defines, seed, text)).encode()
+    )
     for path in [*files, source.inputs] if source.inputs else files:
         try:
             with path.open("rb") as file:

@@ -9,6 +9,7 @@ import numpy as np
 from arch_space.errors import InputError
 from neura.errors import Trap
 from neura.frontend import clang
+from neura.frontend.files import suffix_of
 from neura.frontend.from_main import constructed_globals, first_call, main_calls
 from neura.frontend.generate import Generator
 from neura.frontend.hints import Hint, read_hints
@@ -67,7 +68,7 @@ def _first_that_applies(source: KernelSource, translation: Translation) -> Input
 
 def _from_file(source: KernelSource, translation: Translation) -> State:
     assert source.inputs is not None
-    signless = source.path.suffix not in clang.LANGUAGES
+    signless = suffix_of(source.path) not in clang.LANGUAGES
     return read_inputs(source.inputs, translation.function.params, signless, translation.function.globals)
 
 

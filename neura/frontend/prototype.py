@@ -9,6 +9,7 @@ import numpy as np
 from neura.errors import CompileError
 from neura.frontend import clang
 from neura.frontend.choice import choose_function
+from neura.frontend.files import suffix_of
 from neura.frontend.lengths import Length
 from neura.frontend.llvm.debug import DebugInfo, Node
 from neura.frontend.llvm.module import Module, Parameter
@@ -38,7 +39,7 @@ def find_kernel(module: Module, wanted: str | None) -> str:
     if wanted in module.functions:
         return str(wanted)
     symbols = [symbol for symbol in module.functions if not module.is_library(symbol)]
-    if not symbols and clang.LANGUAGES.get(module.path.suffix) == "c++":
+    if not symbols and clang.LANGUAGES.get(suffix_of(module.path)) == "c++":
         raise CompileError(f"{module.path}: defines no function; a template counts once it is instantiated")
     if wanted is None:
         own = [symbol for symbol in symbols if "kernel" in symbol.lower() or _in_main_file(module, symbol)]
@@ -154,7 +155,7 @@ def _param(debug: DebugInfo, name: str, parameter: Parameter, declared: Node) ->
 
 def _declaration(source: KernelSource, name: str, params: list[str]) -> str:
     """The text of the parameter list. Only there does an array parameter keep its first dimension."""
-    if source.path.suffix not in clang.LANGUAGES:
+    if suffix_of(source.path) not in clang.LANGUAGES:
         return ""
     printed = re.sub(_OLD_STYLE, _as_prototype, clang.declarations(source, name))
     lists = re.findall(rf"\b{re.escape(name)}(?:<.*>)?(\(.*)\{{$", printed, re.MULTILINE)

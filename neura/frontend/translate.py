@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from arch_space.errors import InputError
 from neura.errors import CompileError
 from neura.frontend import clang
-from neura.frontend.files import read_text
+from neura.frontend.files import read_text, suffix_of
 from neura.frontend.generate import declared_length
 from neura.frontend.llvm import undefined
 from neura.frontend.llvm.calls import refuse_impossible_calls
@@ -15,6 +15,7 @@ from neura.frontend.llvm.pipeline import inlined_size, optimise
 from neura.frontend.llvm.pointers import Pointers
 from neura.frontend.llvm.portable import portable
 from neura.frontend.llvm.syntax import Unsupported
+from neura.frontend.llvm.unset import zeroed_arrays
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
 from neura.options import KernelSource
@@ -35,7 +36,7 @@ class Translation:
 
 def read_source(source: KernelSource) -> str:
     text = read_text(source.path, MAX_SOURCE_BYTES)
-    if source.path.suffix not in (*clang.LANGUAGES, ".ll", ".mlir"):
+    if suffix_of(source.path) not in (*clang.LANGUAGES, ".ll", ".mlir"):
         raise InputError(f"{source.path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)")
     for folder in source.includes:
         if not folder.is_dir():
@@ -44,14 +45,14 @@ def read_source(source: KernelSource) -> str:
 
 
 def translate(source: KernelSource, all_defined: bool = False) -> Translation:
-    """With `all_defined`, arithmetic that C leaves undefined has a meaning, which may cost operations."""
+    """With `all_defined`, what C leaves undefined has a meaning, which may cost operations."""
     text = read_source(source)
     try:
         module, prototype = _unoptimised(source, text)
     except Unsupported as reason:
         raise CompileError(f"{source.path}: {reason}") from None
     if all_defined:
-        module = Module(undefined.defined(module.text), module.path)
+        module = Module(zeroed_arrays(undefined.defined(module.text)), module.path)
     refuse_impossible_calls(module, prototype.symbol)
     subject = module.subject(prototype.symbol)
     if (size := inlined_size(module, prototype.symbol)) > MAX_INSTRUCTIONS:
@@ -69,13 +70,13 @@ def translate(source: KernelSource, all_defined: bool = False) -> Translation:
 
 
 def _unoptimised(source: KernelSource, text: str) -> tuple[Module, Prototype]:
-    if source.path.suffix == ".mlir":
+    if suffix_of(source.path) == ".mlir":
         from neura.frontend.mlir import to_llvm  # xDSL takes long to import
 
         text, symbol, params, returns = to_llvm(source)
         prototype = Prototype(symbol, params, returns, [declared_length(param) for param in params])
         return _module(source, clang.reprint(source.path, text)), prototype
-    if source.path.suffix == ".ll":
+    if suffix_of(source.path) == ".ll":
         module = _module(source, clang.reprint(source.path, text))
     else:
         module = _compiled(source)
@@ -84,7 +85,7 @@ def _unoptimised(source: KernelSource, text: str) -> tuple[Module, Prototype]:
 
 def _compiled(source: KernelSource) -> Module:
     """A static kernel may have no caller. Keeping all such functions of the C++ library is a last resort."""
-    if clang.LANGUAGES[source.path.suffix] == "c++":
+    if clang.LANGUAGES[suffix_of(source.path)] == "c++":
         module = _module(source, clang.compile_source(source, unused_functions=False))
         name = (source.function or "kernel").rpartition("::")[2].lower()
         if any(name in symbol.lower() for symbol in module.functions):

@@ -329,3 +329,15 @@ def test_an_old_style_definition():
 )
 def test_a_missing_return_value_is_zero(text, name):
     assert [result(text, [n], name=name)["return"] for n in (4, 5)] == [2, 0]
+
+
+def test_an_array_declared_in_a_loop_is_zero_each_time():
+    text = "void f(int a[4]) { for (int i = 0; i < 4; i++) { int t[4]; t[i] = a[i]; a[i] = t[0] + 1; } }"
+    assert result(text, [[5, 6, 7, 8]])["args"] == [[6, 1, 1, 1]]
+
+
+def test_variables_whose_declarations_are_jumped_over_are_zero():
+    text = """int f(int n) { if (n) goto use;
+                             int x = 3, t[4]; t[n] = 2;
+                             use: return x + t[n & 2] + n; }"""
+    assert [result(text, [n])["return"] for n in (0, 1)] == [5, 1]

@@ -179,3 +179,21 @@ def test_every_name_in_math_h_that_we_accept():
 )
 def test_refusals(text, expected):
     assert message(text, name="k.ll") == expected
+
+
+@pytest.mark.parametrize("name", ["k.ll", "K.LL"])
+def test_what_nothing_has_set_is_zero(name):
+    text = """
+        define i32 @f(i32 %n) {
+          %sum = alloca i32
+          %table = alloca [4 x i32]
+          %at = getelementptr i32, ptr %table, i32 %n
+          store i32 7, ptr %table
+          %a = load i32, ptr %sum
+          %b = load i32, ptr %at
+          %c = add i32 %a, %b
+          %d = xor i32 undef, 40
+          %e = add i32 %c, %d
+          ret i32 %e
+        }"""
+    assert [result(text, [n], name=name)["return"] for n in (0, 3)] == [47, 40]

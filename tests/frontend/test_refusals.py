@@ -250,6 +250,10 @@ def test_overloads_go_by_their_mangled_names():
     assert load(text, name="k.cpp", function="_Z1ff").expected.returned == 2
 
 
+def test_an_mlir_file_with_nothing_in_it():
+    assert message("// to do\n", name="k.mlir") == "k.mlir: holds no operations"
+
+
 def test_a_template_that_nothing_instantiates():
     assert (
         message("template <class T> void kernel(T *a) { *a = 1; }", name="k.cpp")

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from neura.frontend.files import suffix_of
 from neura.frontend.llvm.debug import DebugInfo
 from neura.frontend.llvm.syntax import NAME, LlvmType, Tokens, demangled, symbol
 
@@ -88,7 +89,7 @@ class Module:
     def place(self, text: str, name: str = "") -> str:
         """`file:line` of an instruction or a header; failing that, of the first use of `name`."""
         place = self.debug.own_place(text)
-        if not place.line and name and self.path.suffix == ".ll":
+        if not place.line and name and suffix_of(self.path) == ".ll":
             lines = enumerate(self.path.read_bytes().splitlines(), 1)
             use = re.compile(rb'(?!\s*(declare|define|;)).*@"?%b"?[(,\s]' % re.escape(name.encode()))
             place = place._replace(line=next((number for number, line in lines if use.match(line)), 0))

@@ -8,6 +8,7 @@ from neura.frontend.clang import EMIT_IR, run_clang
 from neura.frontend.llvm.calls import OPAQUE, operation
 from neura.frontend.llvm.module import LINKAGE, Definition, Module, references
 from neura.frontend.llvm.syntax import NAME, Type
+from neura.frontend.llvm.unset import without_array_fills
 from neura.ir.opcodes import MATH
 
 _SKIPPED_PASSES = (
@@ -56,8 +57,7 @@ def _alone(module: Module, kernel: str) -> str:
     for name in set(references(text)) - {*module.functions, *module.variables}:
         if operation(name) in _INEXACT:
             text = text.replace(f"@{name}(", f"@{OPAQUE}{name}(")
-    # Local arrays start as zeros anyway: only the native run needs clang's code for that.
-    text = re.sub(r"(?m)^  call void @llvm\.memset.*!annotation.*\n", "", text)
+    text = without_array_fills(text)
     return re.sub(rf"(?m)^(@{NAME} = ){LINKAGE}(?=[^\"\n]*?\bglobal )", r"\1", text)
 
 

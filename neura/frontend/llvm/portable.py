@@ -3,6 +3,7 @@
 import re
 
 from neura.frontend.llvm.syntax import NAME
+from neura.frontend.llvm.unset import zeroed_scalars
 
 _TUNING = r' (?:noinline|optnone|optsize|minsize|"(?:target-\w+|tune-cpu|[\w-]+-fp-math)"="[^"]*")'
 _FAST_MATH = (
@@ -16,10 +17,7 @@ def portable(text: str) -> str:
     text = re.sub(r"(?m)^\$.*\n|,? comdat(?:\([^)]*\))?(?=,| |$)", "", text)
     # Nothing else is linked in, so `inline` functions and the like must be kept.
     text = re.sub(rf"(?m)^(define |@{NAME} = )available_externally ", r"\1linkonce_odr ", text)
-    # A function that ends without `return` gives zero, not whatever was on the stack.
-    text = re.sub(
-        r"(?m)^  %retval = alloca (.*), align \d+$", r"\g<0>\n  store \1 zeroinitializer, ptr %retval", text
-    )
+    text = zeroed_scalars(text)
     text = re.sub(_FAST_MATH, r"\1", text)
     text = re.sub(_CALL.format("fmuladd", r"[^,]*?(\S+), [^,]*?(\S+)"), _unfused, text)
     text = re.sub(_CALL.format("pow", r"\w+ 2\.0+e\+00"), _squared, text)

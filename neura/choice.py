@@ -35,18 +35,9 @@ class Fit:
     bounds: Bounds
     order: Precedence
 
-    @property
-    def last_waves(self) -> list[int]:
-        return self.variant.run.last_waves.tolist()
-
-    def cycles(self, ii: int, times: list[int] | tuple[int, ...]) -> int:
-        """To the last store or return, if operations start at `times`."""
-        ends = zip(self.last_waves, times, strict=True)
-        return max(wave * ii + time + 1 for wave, time in ends if wave >= 0)
-
     def least_cycles(self, array: Array) -> int:
         # The largest II leaves the most room, so no schedule starts an operation before that one allows.
-        return self.cycles(self.bounds.mii, _earliest(self.order, array.config_words))
+        return self.variant.cycles(self.bounds.mii, _earliest(self.order, array.config_words))
 
     def likely_cycles(self, array: Array, ii: int | None = None) -> float:
         crowded = len(self.variant.graph.ops) / (_FILL * len(array.tiles))
@@ -96,13 +87,13 @@ def map_best(candidates: list[Fit], array: Array, options: MapOptions) -> tuple[
             continue
         tried += 1
         try:
-            result = map_graph(fit.variant.graph, array, options, winning[-1], fit.last_waves)
+            result = map_graph(fit.variant.graph, array, options, winning[-1], fit.variant.last_waves)
         except NotFound as error:
             failure, too_large = error, too_large if best else 0.6 * size
             seconds, work = seconds + error.seconds, work + error.work
             continue
         seconds, work = seconds + result.seconds, work + result.work
-        cycles = fit.cycles(result.mapping.ii, result.mapping.times)
+        cycles = fit.variant.cycles(result.mapping.ii, result.mapping.times)
         if not best or cycles < best[0]:
             best = cycles, fit.variant, result
     if not best:

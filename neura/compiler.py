@@ -1,12 +1,15 @@
 """Compiles a kernel into the dataflow graphs that an array may choose from, and checks each one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from arch_space.activity import Activity
 from arch_space.spec import Array
 from neura.demands import Demands, demands_of
 from neura.errors import Mismatch, Trap
 from neura.execution import dataflow
+from neura.execution.activity import least_activity
 from neura.execution.compare import difference
 from neura.frontend.load import Kernel
 from neura.ir.opcodes import UNITS
@@ -18,6 +21,7 @@ from neura.passes.optimise.pipeline import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
 from neura.passes.optimise.structure import Unstructured
 from neura.passes.pipelines import baseline
+from neura.passes.size import check_size
 
 REASSOCIATION_TOLERANCE = 1e-4
 """With `reassociate`, a float may be off by this share of the largest magnitude in its buffer."""
@@ -61,6 +65,20 @@ class Variant:
     unroll: int
     """The iterations of the hottest source loop that one wave does."""
     run: dataflow.Run
+
+    @cached_property
+    def last_waves(self) -> list[int]:
+        return self.run.last_waves.tolist()
+
+    @cached_property
+    def activity(self) -> Activity:
+        """What it does on any array, routing and time aside."""
+        return least_activity(self.graph.ops, self.run.result_counts, 0)
+
+    def cycles(self, ii: int, times: Sequence[int]) -> int:
+        """To the last store or return, if operations start at `times`."""
+        ends = zip(self.last_waves, times, strict=True)
+        return max(wave * ii + time + 1 for wave, time in ends if wave >= 0)
 
 
 @dataclass(frozen=True)
@@ -117,6 +135,7 @@ def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list
 
 def _check(graph: Graph, compiled: Compiled) -> dataflow.Run:
     kernel = compiled.kernel
+    check_size(f"as a dataflow graph, '{kernel.function.name}'", len(graph.ops))
     # No plan takes more than a few waves for each block that the kernel runs.
     run = dataflow.interpret(
         graph.function, kernel.inputs, max_waves=16 * sum(kernel.block_counts.values()) + 100

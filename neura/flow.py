@@ -11,7 +11,6 @@ from neura.codegen.program import Program
 from neura.compiler import Compiled, Target, Variant, compile_kernel
 from neura.errors import Mismatch, NotFound, Unmappable
 from neura.evaluation import Bound, Evaluation
-from neura.execution.activity import least_activity
 from neura.execution.compare import difference
 from neura.execution.simulator import simulate
 from neura.frontend.load import Kernel, load_kernel
@@ -134,9 +133,7 @@ def bound(compiled: Compiled, array: Array) -> Bound:
         raise Unmappable(compiled.fault)
     candidates = fits(compiled, array)
     cycles = min(fit.least_cycles(array) for fit in candidates)
-    done = [
-        least_activity(fit.variant.graph.ops, fit.variant.run.result_counts, cycles) for fit in candidates
-    ]
+    done = [fit.variant.activity for fit in candidates]
     operations = {kind: min(one.operations.get(kind, 0) for one in done) for kind in done[0].operations}
     least = Activity(cycles, operations, min(a.loads for a in done), min(a.stores for a in done), (), 0, 0)
     return Bound(cycles, min(fit.bounds.mii / fit.variant.unroll for fit in candidates), least)

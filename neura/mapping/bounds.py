@@ -1,16 +1,17 @@
 """What no mapping can beat, and what cannot be mapped at all. Needs no search."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from arch_space.spec import FILE_SIZE, Array
+from arch_space.spec import Array
 from neura.errors import CompileError, Unmappable
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
+from neura.mapping.supply import Kind, Supply, groups
 from neura.mapping.timing import busy_cycles
 
 MAX_OPERATIONS = 10_000
@@ -37,14 +38,6 @@ class Bounds:
         return max(self.rec_mii, self.res_mii)
 
 
-class Kind(NamedTuple):
-    """All that decides which tiles can run an operation."""
-
-    name: str
-    inputs: int
-    """Different values that must reach it in one cycle."""
-
-
 class _Load(NamedTuple):
     ii: int
     units: tuple[str, ...]
@@ -54,14 +47,14 @@ class _Load(NamedTuple):
 
 def bounds(graph: Graph, array: Array) -> Bounds:
     """Raises `Unmappable` with the cause when the array cannot hold the graph."""
-    counts = Counter(kinds(graph))
-    where = hosts(counts, array)
-    load = max([_load(counts, where, array), *_island_loads(graph, where, array)], key=lambda load: load.ii)
+    counts, supply = _kind_counts(graph), Supply.of(array)
+    where = {kind: supply.hosts(kind) for kind in counts}
+    load = max([_load(counts, where, array), *_island_loads(graph, where, supply)], key=lambda load: load.ii)
     order = precedence(graph, array)
     rec_mii, cycle = order.recurrence
     if (mii := max(rec_mii, load.ii)) > array.config_words:
         raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words")
-    length = max(load.ii, *order.remaining(array.config_words))
+    length = max(load.ii, order.least_length(array.config_words))
     return Bounds(rec_mii, load.ii, cycle, load.units, load.slots, load.tiles, length)
 
 
@@ -79,29 +72,9 @@ def kinds(graph: Graph) -> tuple[Kind, ...]:
     return found
 
 
-def hosts(wanted: Iterable[Kind], array: Array) -> dict[Kind, frozenset[int]]:
-    """The tiles that can run each kind: they have its units, and a way in for each operand."""
-    ways_in = [register_files(tile.registers) for tile in array.tiles]
-    for link in array.links:
-        ways_in[link.target] += 1
-    found = {}
-    for kind in wanted:
-        units = UNITS[kind.name]
-        equipped = [index for index, tile in enumerate(array.tiles) if tile.units.issuperset(units)]
-        if not equipped:
-            absent = [unit for unit in units if not any(unit in tile.units for tile in array.tiles)]
-            raise Unmappable("no tile has " + " and ".join(f"`{unit}`" for unit in absent or units))
-        found[kind] = frozenset(tile for tile in equipped if ways_in[tile] >= kind.inputs)
-        if not found[kind]:
-            raise Unmappable(
-                f"`{kind.name}` needs {kind.inputs} of a tile's links and register files for its operands, "
-                "and no tile that runs it has as many"
-            )
-    return found
-
-
-def register_files(registers: int) -> int:
-    return -(-registers // FILE_SIZE)
+@lru_cache(maxsize=256)
+def _kind_counts(graph: Graph) -> Counter[Kind]:
+    return Counter(kinds(graph))
 
 
 def _load(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array) -> _Load:
@@ -120,31 +93,18 @@ def _load(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array
     )
 
 
-def _island_loads(graph: Graph, where: dict[Kind, frozenset[int]], array: Array) -> Iterator[_Load]:
+def _island_loads(graph: Graph, where: dict[Kind, frozenset[int]], supply: Supply) -> Iterator[_Load]:
     """Where links leave the tiles in several groups, operations joined by values must share one."""
-    islands = _groups(len(array.tiles), ((link.source, link.target) for link in array.links))
-    if len(islands) == 1:
+    if len(supply.islands) == 1:
         return
-    for ops in _groups(len(graph.ops), ((edge.source, edge.target) for edge in graph.edges)):
+    for ops in groups(len(graph.ops), ((edge.source, edge.target) for edge in graph.edges)):
         counts = Counter(kinds(graph)[op] for op in ops)
-        shares = ({kind: where[kind] & island for kind in counts} for island in islands)
-        loads = [_load(counts, share, array) for share in shares if all(share.values())]
+        shares = ({kind: where[kind] & island for kind in counts} for island in supply.islands)
+        loads = [_load(counts, share, supply.array) for share in shares if all(share.values())]
         if not loads:
             names = ", ".join(sorted({f"`{kind.name}`" for kind in counts}))
             raise Unmappable(f"no linked tiles run all of {names}, which exchange values")
         yield min(loads)._replace(units=())
-
-
-def _groups(count: int, pairs: Iterable[tuple[int, int]]) -> list[set[int]]:
-    """Connected components. networkx takes longer to import than a graph takes to map."""
-    group = [{member} for member in range(count)]
-    for first, second in pairs:
-        if group[first] is not group[second]:
-            small, large = sorted((group[first], group[second]), key=len)
-            large |= small
-            for member in small:
-                group[member] = large
-    return list({id(members): members for members in group}.values())
 
 
 def _scarcest(demand: Counter[frozenset[int]]) -> tuple[frozenset[int], int]:

@@ -2,9 +2,10 @@
 
 from arch_space.spec import Array
 from neura.evaluation import Limit
-from neura.mapping.bounds import Bounds, register_files
+from neura.mapping.bounds import Bounds
 from neura.mapping.graph import Graph
 from neura.mapping.result import Mapping
+from neura.mapping.supply import register_files
 from neura.mapping.utilization import utilization
 
 _MEMORY_UNITS = {"mem", "mem_indexed"}

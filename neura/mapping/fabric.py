@@ -7,7 +7,7 @@ import numpy as np
 
 from arch_space.spec import Array
 from neura.jit import entry, record
-from neura.mapping.bounds import register_files
+from neura.mapping.supply import register_files
 
 FAR = 10_000
 """The distance to a tile that no path reaches."""

@@ -1,7 +1,7 @@
 """What a graph's edges demand of any schedule, wherever its operations are placed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from arch_space.spec import Array
 from neura.errors import Unmappable
 from neura.mapping.graph import Graph
-from neura.mapping.timing import latency, order_delay
+from neura.mapping.timing import Timings, latency_under, order_delay
 
 
 class Arc(NamedTuple):
@@ -21,11 +21,12 @@ class Arc(NamedTuple):
     distance: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Precedence:
     latencies: tuple[int, ...]
     arcs: tuple[Arc, ...]
     """Sorted, so that one pass over them settles every path that runs forward in the graph."""
+    _lengths: dict[int, int] = field(default_factory=dict)
 
     @cached_property
     def recurrence(self) -> tuple[int, tuple[int, ...]]:
@@ -54,18 +55,24 @@ class Precedence:
         _relax(times, self._reversed, ii)
         return times
 
+    def least_length(self, ii: int) -> int:
+        if ii not in self._lengths:
+            self._lengths[ii] = max(self.remaining(ii))
+        return self._lengths[ii]
+
     @cached_property
     def _reversed(self) -> list[Arc]:
         return [Arc(target, source, *rest) for source, target, *rest in reversed(self.arcs)]
 
 
 def precedence(graph: Graph, array: Array) -> Precedence:
-    by_name = {name: latency(name, array) for name in {op.name for op in graph.ops}}
-    return _precedence(graph, tuple(by_name[op.name] for op in graph.ops))
+    return _precedence(graph, array.timings)
 
 
 @lru_cache(maxsize=256)
-def _precedence(graph: Graph, latencies: tuple[int, ...]) -> Precedence:
+def _precedence(graph: Graph, timings: Timings) -> Precedence:
+    by_name = {name: latency_under(name, timings) for name in {op.name for op in graph.ops}}
+    latencies = tuple(by_name[op.name] for op in graph.ops)
     arcs = {Arc(e.source, e.target, latencies[e.source], e.distance) for e in graph.edges}
     arcs |= {Arc(o.source, o.target, order_delay(graph.ops[o.source].name), o.distance) for o in graph.orders}
     return Precedence(latencies, tuple(sorted(arcs)))

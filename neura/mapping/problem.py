@@ -8,11 +8,12 @@ import numpy as np
 
 from arch_space.spec import Array
 from neura.jit import inline, record
-from neura.mapping.bounds import bounds, hosts, kinds
+from neura.mapping.bounds import bounds, kinds
 from neura.mapping.fabric import fabric
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.mapping.randomness import generator
+from neura.mapping.supply import Supply
 from neura.mapping.timing import busy_cycles, order_delay
 
 OP = record("tile time kind busy pins first_edge end_edge earliest remaining")
@@ -65,10 +66,9 @@ class Problem:
         self.bounds = bounds(graph, array)
         self.precedence = precedence(graph, array)
         self.fabric = fabric(array)
-        where = hosts(dict.fromkeys(kinds(graph)), array)
-        self.hosts = [where[kind] for kind in kinds(graph)]
+        self.hosts = [Supply.of(array).hosts(kind) for kind in kinds(graph)]
         """For each operation, the tiles that can run it."""
-        busy = {kind: busy_cycles(kind.name, array) for kind in where}
+        busy = {kind: busy_cycles(kind.name, array) for kind in set(kinds(graph))}
         self.busy = [busy[kind] for kind in kinds(graph)]
         self.edges, self.edge_rows = self._edge_table()
         """Edges that bring one value to one consumer twice have one row."""

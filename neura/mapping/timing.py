@@ -7,15 +7,22 @@ cycle. A load reads memory in its first cycle, and sees the stores of earlier cy
 from arch_space.spec import Array, Timing
 from neura.ir.opcodes import STORES, UNITS
 
+Timings = tuple[tuple[str, Timing], ...]
+
 
 def latency(name: str, array: Array) -> int:
     """Cycles from an operation's start to the first cycle in which another can use its result."""
-    return max((timing.cycles for timing in _timings(name, array)), default=1)
+    return latency_under(name, array.timings)
+
+
+def latency_under(name: str, timings: Timings) -> int:
+    return max((timing.cycles for timing in _slow_units(name, timings)), default=1)
 
 
 def busy_cycles(name: str, array: Array) -> int:
     """Cycles from an operation's start until its tile can start another."""
-    return max((timing.cycles for timing in _timings(name, array) if not timing.pipelined), default=1)
+    units = _slow_units(name, array.timings)
+    return max((timing.cycles for timing in units if not timing.pipelined), default=1) if units else 1
 
 
 def order_delay(first: str) -> int:
@@ -23,5 +30,5 @@ def order_delay(first: str) -> int:
     return 1 if first in STORES or first == "memset" else 0
 
 
-def _timings(name: str, array: Array) -> list[Timing]:
-    return [] if name in STORES else [array.timing(unit) for unit in UNITS[name]]
+def _slow_units(name: str, timings: Timings) -> list[Timing]:
+    return [] if name in STORES else [timing for unit, timing in timings if unit in UNITS[name]]

@@ -63,9 +63,9 @@ def fits(compiled: Compiled, array: Array) -> list[Fit]:
         return found
     roomy = replace(array, config_words=_ANY_II)
     needs = {}
-    for variant, refusal in zip(compiled.variants, refusals, strict=True):
+    for variant, cause in zip(compiled.variants, refusals, strict=True):
         with suppress(Unmappable):
-            needs[refusal] = bounds(variant.graph, roomy).mii
+            needs[cause] = bounds(variant.graph, roomy).mii
     raise min(needs, key=needs.__getitem__, default=refusals[0])
 
 

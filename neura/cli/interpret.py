@@ -5,16 +5,20 @@ from typing import Annotated
 
 import typer
 
+from neura.cli import options as flag
+
 
 def interpret(
-    file: Annotated[Path, typer.Argument(help="MLIR, mapped or not; or a kernel in C, C++ or LLVM IR.")],
+    file: Annotated[
+        Path, typer.Argument(help="MLIR, mapped or not; C, C++ or LLVM IR; or a bundled kernel.")
+    ],
     dataflow: Annotated[
         bool, typer.Option("--dataflow", help="Run in waves; flatten first if need be.")
     ] = False,
-    inputs: Annotated[
-        Path | None, typer.Option(help="JSON or .npz arguments; else they are generated.")
-    ] = None,
+    inputs: flag.Inputs = None,
     function: Annotated[str | None, typer.Option(help="Run only this function.")] = None,
+    define: flag.Define = None,
+    include: flag.Include = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Trace each operation's value and valid bit.")
     ] = False,
@@ -33,7 +37,8 @@ def interpret(
 
     trace = (sys.stderr if as_json else sys.stdout) if verbose else None
     reports, faults = {}, []
-    for job in jobs_in(KernelSource(file, function, inputs)):
+    source = KernelSource(file, function, inputs, tuple(define or ()), tuple(include or ()))
+    for job in jobs_in(flag.or_bundled(source)):
         try:
             outcome = run_job(job, dataflow, trace)
         except InputError as fault:

@@ -1,13 +1,19 @@
-"""The flags that `neura run` and `neura map` share."""
+"""The flags that several of `neura`'s commands share."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from neura.options import KernelSource
+
 if TYPE_CHECKING:
     from arch_space.spec import Array
 
+Inputs = Annotated[Path | None, typer.Option(metavar="FILE", help="Arguments, as JSON or .npz.")]
+Define = Annotated[list[str] | None, typer.Option("-D", "--define", help="A macro, as NAME=VALUE.")]
+Include = Annotated[list[Path] | None, typer.Option("-I", "--include", help="A folder of headers.")]
 Arch = Annotated[
     Path | None, typer.Option(metavar="FILE", help="An architecture file. [default: a 4x4 mesh]")
 ]
@@ -24,6 +30,16 @@ Sort = Annotated[
     Literal["topological", "critical-path"], typer.Option(help="For heuristic: the order of placing.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def or_bundled(given: KernelSource) -> KernelSource:
+    """A bare name that is no file is a bundled kernel's."""
+    from neura.kernels import bundled
+
+    if given.path.suffix or given.path.is_file() or len(given.path.parts) > 1:
+        return given
+    own = bundled(given.path.name)
+    return replace(given, path=own.path, inputs=given.inputs or own.inputs)
 
 
 def array_from(path: Path | None) -> "Array":

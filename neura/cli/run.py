@@ -1,7 +1,7 @@
 """`neura run`: the whole flow for one kernel."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -20,14 +20,10 @@ def run(
         str, typer.Argument(help="A C, C++, LLVM IR or MLIR file, or a bundled kernel's name.")
     ],
     arch: flag.Arch = None,
-    inputs: Annotated[Path | None, typer.Option(metavar="FILE", help="Arguments, as JSON or .npz.")] = None,
+    inputs: flag.Inputs = None,
     function: Annotated[str | None, typer.Option(help="Which function is the kernel.")] = None,
-    define: Annotated[
-        list[str] | None, typer.Option("-D", "--define", help="A macro, as NAME=VALUE.")
-    ] = None,
-    include: Annotated[
-        list[Path] | None, typer.Option("-I", "--include", help="A folder of headers.")
-    ] = None,
+    define: flag.Define = None,
+    include: flag.Include = None,
     input_seed: Annotated[int, typer.Option(min=0, help="The seed for generated inputs.")] = 0,
     opt: Annotated[
         Literal["baseline", "full"], typer.Option(help="Plain flattening, or the optimiser.")
@@ -53,9 +49,8 @@ def run(
     """
     from neura.mapping.strategy import check_options
 
-    source = _source(
-        kernel,
-        KernelSource(Path(kernel), function, inputs, tuple(define or ()), tuple(include or ()), input_seed),
+    source = flag.or_bundled(
+        KernelSource(Path(kernel), function, inputs, tuple(define or ()), tuple(include or ()), input_seed)
     )
     compile_options = CompileOptions(opt, _factor(unroll), reassociate)
     map_options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)
@@ -71,15 +66,6 @@ def run(
         flow.write_outputs(outcome, out)
     print(json.dumps(_report(outcome)) if as_json else _summary(outcome, out))
     raise typer.Exit(outcome.evaluation.status != "ok")
-
-
-def _source(name: str, given: KernelSource) -> KernelSource:
-    from neura.kernels import bundled
-
-    if given.path.suffix or given.path.is_file() or len(given.path.parts) > 1:
-        return given
-    own = bundled(name)
-    return replace(given, path=own.path, inputs=given.inputs or own.inputs)
 
 
 def _factor(text: str) -> int | Literal["auto"]:

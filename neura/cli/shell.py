@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def run_app(app: typer.Typer) -> None:
     # Most of a short command's objects come from imports, and collecting among them is a fifth of its time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ² and ×
     try:
         app()
     except (InputError, OSError) as error:

@@ -19,7 +19,7 @@ from neura.frontend.llvm.unset import zeroed_arrays
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
 from neura.options import KernelSource
-from neura.passes.size import check_size
+from neura.passes.size import check_size, likely_size
 
 MAX_SOURCE_BYTES = 16 << 20
 MAX_INSTRUCTIONS = 100_000
@@ -61,7 +61,7 @@ def translate(source: KernelSource, all_defined: bool = False) -> Translation:
         )
     optimised = optimise(module, prototype.symbol)
     function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
-    check_size(subject, (op.name for op in function.ops()))
+    check_size(subject, likely_size(op.name for op in function.ops()))
     if prototype.untyped:  # again, since copies and fills go by the types of the buffers
         prototype = replace(prototype, params=typed_by_use(function, prototype.untyped))
         function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)

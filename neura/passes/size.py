@@ -9,6 +9,10 @@ _FOLDED = frozenset({"gep", "cast", "sext", "zext", "br"})
 """Most of these take no place on an array."""
 
 
-def check_size(subject: str, operations: Iterable[str]) -> None:
-    if (count := sum(name not in _FOLDED for name in operations)) > MAX_OPERATIONS:
+def likely_size(operations: Iterable[str]) -> int:
+    return sum(name not in _FOLDED for name in operations)
+
+
+def check_size(subject: str, count: int) -> None:
+    if count > MAX_OPERATIONS:
         raise CompileError(f"{subject} has {count:,} operations, and the limit is {MAX_OPERATIONS:,}")

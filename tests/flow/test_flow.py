@@ -12,9 +12,11 @@ from support.sources import load
 from arch_space.build import build_array
 from arch_space.files import load_array
 from neura import flow, kernels
+from neura.errors import CompileError
 from neura.frontend.inputs import state_json
 from neura.frontend.load import load_kernel
 from neura.options import CompileOptions, MapOptions
+from neura.passes import size
 
 SMALL = [name for name in kernels.names() if kernels.bundled(name).inputs]
 MESH = build_array()
@@ -117,6 +119,14 @@ def test_a_refusal_names_the_fewest_words_that_would_do():
     words = int(evaluate(kernel("dtw"), build_array(config_words=1)).evaluation.message.split()[2][:-1])
     assert evaluate(kernel("dtw"), build_array(config_words=words - 1)).evaluation.status == "unmappable"
     assert evaluate(kernel("dtw"), build_array(config_words=words)).evaluation.status != "unmappable"
+
+
+def test_a_graph_past_the_limit_is_a_fault_of_the_kernel_and_not_of_a_design(monkeypatch):
+    loaded, options = kernel("gemm"), CompileOptions(opt="baseline")
+    ops = evaluate(loaded, opt="baseline").evaluation.ops
+    monkeypatch.setattr(size, "MAX_OPERATIONS", ops - 1)
+    with pytest.raises(CompileError, match=f"has {ops} operations, and the limit is {ops - 1}$"):
+        flow.compile_kernel(loaded, options, flow.Target.of(MESH))
 
 
 def test_indices_fit_any_word(tmp_path, monkeypatch):

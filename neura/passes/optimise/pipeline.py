@@ -21,7 +21,7 @@ from neura.passes.optimise.speculate import extents_of, speculate_loads
 from neura.passes.optimise.structure import structure
 from neura.passes.optimise.trees import balance
 from neura.passes.optimise.unroll import unroll
-from neura.passes.size import check_size
+from neura.passes.size import check_size, likely_size
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ class Optimiser:
         unroll(body, plan.factors)
         simplify(body)
         if max(plan.factors.values(), default=1) > 1:
-            check_size(f"once unrolled, '{self.function.name}'", (step.name for step in nest.steps(body)))
+            size = likely_size(step.name for step in nest.steps(body))
+            check_size(f"once unrolled, '{self.function.name}'", size)
         # Again, now that copies have constant indices and neighbours to share loads with.
         speculate_loads(body, self.extents)
         forward_within_iterations(body)

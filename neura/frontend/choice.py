@@ -23,6 +23,7 @@ def choose_function(path: Path, wanted: str | None, calls: Mapping[str, Collecti
     outermost = [name for name in candidates if name not in helpers]
     if len(outermost) != 1:
         raise CompileError(
-            f"{path}: the kernel could be any of {', '.join(sorted(candidates))}; choose one with --function"
+            f"{path}: the kernel could be any of {', '.join(sorted(candidates))}; "
+            "choose one with --function, or `function` in an experiment"
         )
     return outermost[0]

@@ -44,6 +44,16 @@ def test_run_prints_the_simulators_results_and_writes_a_graph_that_stands_alone(
     assert json.loads(out)["return"] == 10
 
 
+def test_interpret_takes_defines_and_bundled_names(neura):
+    Path("dot.c").write_text(DOT)
+    Path("in.json").write_text('{"args": [[1, 2, 3, 4], [10, 20, 30, 40]]}')
+    assert (
+        json.loads(neura("interpret", "dot.c", "-DN=2", "--inputs", "in.json", "--json")[1])["return"] == 50
+    )
+    report = json.loads(neura("interpret", "fir", "--json")[1])
+    assert report["return"] == sum(x * tap for x, tap in zip(*report["args"], strict=True))
+
+
 def test_run_shows_the_source_lines_of_the_limit(neura):
     status, out, _ = neura("run", "histogram")
     assert status == 0 and "limit    recurrence: a cycle of 3 operations" in out

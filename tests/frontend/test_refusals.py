@@ -93,7 +93,10 @@ NUMBER = "is not a number of at most 64 bits"
         ("int f() {\n return 1 }", "6: expected ';' after return statement"),
         ('#include "missing.h"', "5: 'missing.h' file not found; name its folder with -I"),
         ("int x;", " defines no function"),
-        ("void f() {} void g() {}", " the kernel could be any of f, g; choose one with --function"),
+        (
+            "void f() {} void g() {}",
+            " the kernel could be any of f, g; choose one with --function, or `function` in an experiment",
+        ),
         (
             "int f(int n) { int *p = 0; *p = n; }",
             "5: every path through 'f' has undefined behaviour, "
@@ -245,7 +248,8 @@ def test_which_function_is_the_kernel(text, name, file):
 def test_overloads_go_by_their_mangled_names():
     text = "int f(int x) { return 1; } int f(float x) { return 2; }"
     assert message(text, name="k.cpp", function="f") == (
-        "k.cpp: the kernel could be any of _Z1ff, _Z1fi; choose one with --function"
+        "k.cpp: the kernel could be any of _Z1ff, _Z1fi; "
+        "choose one with --function, or `function` in an experiment"
     )
     assert load(text, name="k.cpp", function="_Z1ff").expected.returned == 2
 

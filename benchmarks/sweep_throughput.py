@@ -1,6 +1,6 @@
 """Real evaluations on one and two workers, and the driver alone with tasks that return at once.
 
-Usage: sweep_throughput.py [real] [driver]. Rates are taken once results flow, so they leave out start-up.
+Usage: sweep_throughput.py [real | driver]. Rates are taken once results flow, so they leave out start-up.
 """
 
 import resource
@@ -68,7 +68,8 @@ def rate(stamps, start, end, clock=0):
 
 def real():
     # On two cores the driver and Ray compete with the second worker, the more so the shorter the tasks.
-    for unroll, repeats in ((1, 40), ("auto", 5)):
+    met = []
+    for unroll, repeats in ((1, 100), ("auto", 25)):
         space = {"config_words": {"low": 20, "high": 19 + repeats}, "unroll": unroll} | QUICKSTART["space"]
         runs = [measure(space, workers) for workers in (1, 2)]
         one, two = (verified * rate(stamps, WARM_SHARE, 1) for verified, stamps in runs)
@@ -77,6 +78,8 @@ def real():
         print(f"unroll {unroll}: 2 workers are {two / one:.2f} times as fast as 1 (target: 1.8 or more)")
         fed = rate(runs[1][1], WARM_SHARE, 1, clock=1) / one
         print(f"unroll {unroll}: by its processor time, one driver can feed about {fed:.0f} cores")
+        met.append(two >= 1.8 * one and (unroll != 1 or one >= 10))
+    return all(met)
 
 
 def driver():
@@ -88,13 +91,15 @@ def driver():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
     print(f"results a second, over {len(stamps):,}: {rate(stamps, 0.02, 1):.0f} (target: 500 or more)")
     print(f"results a second of the driver's processor time: {rate(stamps, 0.02, 1, clock=1):.0f}")
-    print(f"late against early rate: {rate(stamps, 0.9, 1) / rate(stamps, 0.1, 0.2):.2f} (target: about 1)")
+    print(
+        f"last third against first: {rate(stamps, 0.68, 1) / rate(stamps, 0.02, 0.34):.2f} (target: about 1)"
+    )
     print(f"driver's peak memory, resuming included: {peak:.0f} MB (target: under 1024)")
+    return rate(stamps, 0.02, 1) >= 500 and peak < 1024
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        {"real": real, "driver": driver}[sys.argv[1]]()
-    else:
-        for part in ("real", "driver"):  # each in a process of its own, for a peak of its own
-            subprocess.run([sys.executable, __file__, part], check=True)
+        sys.exit(not {"real": real, "driver": driver}[sys.argv[1]]())
+    # Each in a process of its own, for a peak of its own.
+    sys.exit(max(subprocess.run([sys.executable, __file__, part]).returncode for part in ("real", "driver")))

@@ -11,6 +11,10 @@ class Trap(InputError):
     """On its inputs, a kernel left a buffer, divided by zero, stalled or never ended."""
 
 
+class Unfinished(Trap):
+    """A loop passed the limit that the caller set, and may yet end."""
+
+
 class Unmappable(Exception):
     """Proven: the array cannot hold the graph."""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.errors import Trap
+from neura.errors import Trap, Unfinished
 from neura.execution.codes import PASSES_WORD, Code
 from neura.execution.core import RESULTS, Core, ValueCells
 from neura.execution.memory import Interface, Memory
@@ -89,8 +89,9 @@ def _trap(effect: int, op: Op, memory: Memory, word: int, max_iterations: int) -
         cause = f"{operation.label} has an invalid condition" if op.jumps else "no valid return ends it"
         return Trap(f"{name} stalls: {cause}")
     loop = f"the loop at line {op.line}" if op.line else "a loop"
-    cause = "never ends" if effect == _REPEATS else f"has not ended after {max_iterations:,} iterations"
-    return Trap(f"{name}: {loop} {cause}")
+    if effect == _REPEATS:
+        return Trap(f"{name}: {loop} never ends")
+    return Unfinished(f"{name}: {loop} has not ended after {max_iterations:,} iterations")
 
 
 def _branches(function: Function, blocks: dict[int, list[Op]], cells: ValueCells) -> _Branches:

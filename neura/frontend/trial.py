@@ -1,6 +1,8 @@
 """Runs a kernel on its inputs in the interpreter, which names the line of a fault."""
 
-from neura.errors import Trap
+from contextlib import suppress
+
+from neura.errors import Trap, Unfinished
 from neura.execution.control_flow import Run, interpret
 from neura.frontend.native import NativeFailure, TooLong, run_native
 from neura.frontend.translate import Translation
@@ -14,11 +16,8 @@ def interpreted(translation: Translation, inputs: State, max_iterations: int) ->
     """Raises `Trap`. The interpreter could take minutes to reach the limit, so native code looks ahead."""
     function = translation.function
     short = min(max_iterations // 16, _SHORT_RUN // sum(1 for _ in function.ops()))
-    try:
+    with suppress(Unfinished):
         return interpret(function, inputs, max_iterations=short)
-    except Trap as trap:
-        if not str(trap).endswith(f"after {short:,} iterations"):
-            raise
     try:
         run_native(translation.module, translation.prototype.symbol, function, inputs, max_iterations)
     except TooLong as failure:

@@ -5,10 +5,11 @@ operations over all their time, setting up included, so the longest kernels weig
 """
 
 import sys
-from collections.abc import Callable
 from functools import partial
 from statistics import median
 from time import process_time
+
+import stopwatch
 
 from arch_space.build import build_array
 from neura import flow, kernels
@@ -20,16 +21,7 @@ from neura.options import CompileOptions, MapOptions
 
 TARGETS = {"control flow": 20, "dataflow": 20, "simulator": 10}
 """Millions of operations a second."""
-REPEATS = 5
-
-
-def seconds(call: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        start = process_time()
-        call()
-        times.append(process_time() - start)
-    return median(times)
+seconds = partial(stopwatch.seconds, repeats=5, clock=process_time)
 
 
 def measure(name: str) -> dict[str, tuple[int, float]]:

@@ -4,14 +4,13 @@
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+from stopwatch import seconds
 
 from arch_space.build import build_array
 from neura import flow, kernels
@@ -21,15 +20,6 @@ from neura.options import CompileOptions, MapOptions
 KERNELS = {"fir": 4, "conv_int8": 8}
 """With the side of the array for each."""
 SWEEP = "results/quickstart"
-
-
-def seconds(action: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def commands(folder: Path) -> bool:

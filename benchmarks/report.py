@@ -6,13 +6,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from stopwatch import seconds
 from support.browser import CHROMIUM, chromium, opened
 from support.sweeps import named_kernels, write_sweep
 
@@ -41,18 +40,10 @@ def dse(*arguments: object) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def seconds(action: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def open_page(browser: object, path: Path) -> None:
-    with opened(browser, path):
-        pass
+def seconds_to_open(browser: object, path: Path) -> float:
+    """By the page's own clock, from navigation: Playwright can take half a second to notice."""
+    with opened(browser, path) as page:
+        return int(page.get_attribute("body", "data-ready")) / 1000
 
 
 def measure(folder: Path) -> list[tuple[str, float, float]]:
@@ -71,7 +62,8 @@ def measure(folder: Path) -> list[tuple[str, float, float]]:
     figures.append(("report.html (MB)", page.stat().st_size / 1e6, 25))
     if CHROMIUM:
         with chromium() as browser:
-            figures.append(("open, every plot drawn (s)", seconds(partial(open_page, browser, page)), 3))
+            opening = statistics.median(seconds_to_open(browser, page) for _ in range(3))
+        figures.append(("open, every plot drawn (s)", opening, 3))
     else:
         print("no chromium on PATH, so opening is not measured")
     return figures

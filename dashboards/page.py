@@ -23,15 +23,22 @@ def render(template: str, **context: Any) -> str:
     return environment.get_template(template).render(asset=asset, **context)
 
 
-def asset(name: str, package: str = "dashboards", folder: str = "web") -> Markup:
+def asset(name: str) -> Markup:
     """A style sheet or script, to be placed in the page as it is."""
-    return Markup(files(package).joinpath(folder, name).read_text(encoding="utf-8"))
+    return Markup(files("dashboards").joinpath("web", name).read_text(encoding="utf-8"))
 
 
 def packed(value: Any) -> str:
-    """Gzipped JSON in base 64: small enough to mail, and no text in it can end its element."""
-    text = json.dumps(value, separators=(",", ":"), allow_nan=False, default=_columns)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
+    """JSON, small enough to mail, in which no text can end its element."""
+    return _gzipped(json.dumps(value, separators=(",", ":"), allow_nan=False, default=_columns).encode())
+
+
+def packed_plotly() -> str:
+    return _gzipped(files("plotly").joinpath("package_data", "plotly.min.js").read_bytes())
+
+
+def _gzipped(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=3, mtime=0)).decode()
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from dashboards.figures.kernels import spread
 from dashboards.figures.style import COLOURS
 from dashboards.findings import Findings
 from dashboards.measures import capital, change, count, listed, number
-from dashboards.page import packed, render
+from dashboards.page import packed, packed_plotly, render
 from dashboards.sweep import SHAPE, Sweep, array_name
 
 MOST_ROWS = 30
@@ -47,6 +47,7 @@ def report_html(findings: Findings) -> str:
         totals={"front": len(findings.front), "failures": len(failures), "undecided": len(undecided)},
         missing=tables.missing_pairs(sweep),
         data=packed(_data(findings)),
+        plotly=packed_plotly(),
         count=count,
         is_numeric=tables.is_numeric,
         is_prose=tables.is_prose,

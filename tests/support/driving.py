@@ -124,9 +124,10 @@ def assert_kept(before, after):
 
 def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.2)
+    return found
 
 
 def dse(*arguments, prefix=(), **options):

@@ -58,13 +58,12 @@ def test_work_that_is_lost_with_its_ray_worker_runs_again(ray_address, tmp_path)
     killed = []
 
     def busy_workers():
-        return [
-            each for each in psutil.Process().children(recursive=True) if each.name().startswith("ray::task")
-        ]
+        ours = psutil.Process().children(recursive=True)
+        named = psutil.process_iter(["name"])  # which passes over processes that end meanwhile
+        return [each for each in named if each in ours and (each.info["name"] or "").startswith("ray::task")]
 
     def kill_one():
-        wait_until(lambda: (tmp_path / "out/sweep.json").exists() and busy_workers())
-        killed.append(busy_workers()[0])
+        killed.extend(wait_until(lambda: (tmp_path / "out/sweep.json").exists() and busy_workers()))
         killed[0].kill()
 
     killer = threading.Thread(target=kill_one, daemon=True)

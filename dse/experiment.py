@@ -25,7 +25,7 @@ from dse.kernel_entries import KernelEntry, WrittenKernel, read_kernels
 from dse.objectives import OBJECTIVE_NAME, OBJECTIVES
 from dse.space import Space
 from dse.space_file import existing_file, read_space, space_schema
-from neura.frontend.clang import LANGUAGES
+from neura.frontend.clang import KERNEL_SUFFIXES
 
 SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
 _Seconds = number(0.001, 1e9)
@@ -146,7 +146,7 @@ def _adapter() -> TypeAdapter[Experiment]:
 def load_experiment(path: Path | str) -> Experiment:
     """From a file or a bundled name. Checks all of it, and that the files it names exist."""
     file = file_or_experiment(Path(path).expanduser())
-    if file.suffix in (*LANGUAGES, ".ll", ".mlir"):
+    if file.suffix in KERNEL_SUFFIXES:
         raise InputError(f"{file}: a kernel, not an experiment; `dse init` writes an experiment for it")
     return load_document(file, lambda content: _interpret(content, file.absolute()))
 

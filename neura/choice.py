@@ -1,7 +1,6 @@
 """Ranks a kernel's variants for one array by predicted cycles, and maps the promising ones."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -18,7 +17,6 @@ from neura.options import MapOptions
 
 _NAMED_LINES = 5
 _MAX_MAPPINGS = 3
-_ANY_II = 1 << 20
 _WORTHWHILE = 0.96
 """Another variant is mapped only if it is predicted to take less than this share of the cycles so far."""
 _FILL = 0.88
@@ -59,14 +57,9 @@ def fits(compiled: Compiled, array: Array) -> list[Fit]:
             found.append(Fit(variant, bounds(variant.graph, array), precedence(variant.graph, array)))
         except Unmappable as refusal:
             refusals.append(refusal)
-    if found:
-        return found
-    roomy = replace(array, config_words=_ANY_II)
-    needs = {}
-    for variant, cause in zip(compiled.variants, refusals, strict=True):
-        with suppress(Unmappable):
-            needs[cause] = bounds(variant.graph, roomy).mii
-    raise min(needs, key=needs.__getitem__, default=refusals[0])
+    if not found:
+        raise min(refusals, key=lambda refusal: refusal.words_needed)
+    return found
 
 
 def map_best(candidates: list[Fit], array: Array, options: MapOptions) -> tuple[Variant, MapResult]:

@@ -1,5 +1,7 @@
 """What can go wrong between a kernel's source and its result."""
 
+import math
+
 from arch_space.errors import InputError
 
 
@@ -17,6 +19,11 @@ class Unfinished(Trap):
 
 class Unmappable(Exception):
     """Proven: the array cannot hold the graph."""
+
+    def __init__(self, message: str = "", words_needed: float = math.inf) -> None:
+        """`words_needed` is finite if only configuration words are lacking."""
+        super().__init__(message)
+        self.words_needed = words_needed
 
 
 class NotFound(Exception):

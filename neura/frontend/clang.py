@@ -11,6 +11,7 @@ from neura.frontend.files import suffix_of
 from neura.options import KernelSource
 
 LANGUAGES = {".c": "c", ".h": "c", **dict.fromkeys((".cc", ".cpp", ".cxx", ".c++", ".C", ".hpp"), "c++")}
+KERNEL_SUFFIXES = (*LANGUAGES, ".ll", ".mlir")
 TIME_LIMIT_SECONDS = 60
 EMIT_IR = ("-S", "-emit-llvm", "-o", "-")
 

@@ -36,7 +36,7 @@ class Translation:
 
 def read_source(source: KernelSource) -> str:
     text = read_text(source.path, MAX_SOURCE_BYTES)
-    if suffix_of(source.path) not in (*clang.LANGUAGES, ".ll", ".mlir"):
+    if suffix_of(source.path) not in clang.KERNEL_SUFFIXES:
         raise InputError(f"{source.path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)")
     for folder in source.includes:
         if not folder.is_dir():

@@ -53,7 +53,7 @@ def bounds(graph: Graph, array: Array) -> Bounds:
     order = precedence(graph, array)
     rec_mii, cycle = order.recurrence
     if (mii := max(rec_mii, load.ii)) > array.config_words:
-        raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words")
+        raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words", mii)
     length = max(load.ii, order.least_length(array.config_words))
     return Bounds(rec_mii, load.ii, cycle, load.units, load.slots, load.tiles, length)
 

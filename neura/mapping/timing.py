@@ -22,7 +22,7 @@ def latency_under(name: str, timings: Timings) -> int:
 def busy_cycles(name: str, array: Array) -> int:
     """Cycles from an operation's start until its tile can start another."""
     units = _slow_units(name, array.timings)
-    return max((timing.cycles for timing in units if not timing.pipelined), default=1) if units else 1
+    return max((timing.cycles for timing in units if not timing.pipelined), default=1)
 
 
 def order_delay(first: str) -> int:

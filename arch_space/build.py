@@ -1,13 +1,14 @@
 """An array from a few parameters."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from arch_space.errors import InputError, unknown
-from arch_space.spec import Array, Link, Tile, Timing
+from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES, grid, wires
-from arch_space.units import BASIC, FLOAT_ARITHMETIC, LATENCIES, MEMORY
+from arch_space.units import BASIC, FLOAT_ARITHMETIC, LATENCIES, MEMORY, Timing
+from userfiles.errors import InputError, unknown
 
 T = TypeVar("T")
 Pattern = Callable[[int, int, int, int], bool]
@@ -47,15 +48,19 @@ def build_array(
     word_bits: int = 64,
     float_bits: int = 64,
     latencies: str | Mapping[str, Timing] = "unit",
+    **machine: Any,
 ) -> Array:
-    """The defaults give upstream's 4x4 mesh, with `fmath` added to every tile."""
+    """The defaults give upstream's 4x4 mesh, with `fmath` added to every tile.
+
+    `machine` holds any other fields of `Array`, such as `banks`.
+    """
     patterns = (
         _named("memory_tiles", memory_tiles, MEMORY_TILES),
         *(_named("placement", name, PLACEMENTS) for name in (multipliers, dividers, floating_point, fmath)),
     )
     _named("topology", topology, TOPOLOGIES)
     timings = _named("latencies", latencies, LATENCIES) if isinstance(latencies, str) else latencies
-    return Array(
+    array = Array(
         rows=rows,
         columns=columns,
         tiles=_tiles(rows, columns, registers, patterns),
@@ -66,6 +71,15 @@ def build_array(
         float_bits=float_bits,
         memory_bytes=memory_bytes,
     )
+    return with_machine(array, **machine)
+
+
+def with_machine(array: Array, address_multipliers: int | None = None, **fields: Any) -> Array:
+    """Addresses have multipliers, unless told otherwise, only where the array has some for data."""
+    terms = fields.get("address_terms", array.address_terms)
+    if address_multipliers is None:
+        address_multipliers = terms * any("mul" in tile.units for tile in array.tiles)
+    return replace(array, address_multipliers=min(address_multipliers, terms), **fields)
 
 
 def slow_units(timings: Mapping[str, Timing]) -> tuple[tuple[str, Timing], ...]:

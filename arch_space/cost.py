@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from arch_space.activity import Activity
-from arch_space.spec import FILE_SIZE, Array, Timing
+from arch_space.spec import FILE_SIZE, Array
 from arch_space.technology import CostTable, default_table
-from arch_space.units import FLOAT
+from arch_space.units import FLOAT, Timing
 
 AREA_PARTS = ("units", "registers", "crossbars", "links", "configuration", "scratchpad")
 ENERGY_PARTS = (*AREA_PARTS, "leakage")

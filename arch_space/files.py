@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 import yaml
 
-from arch_space.build import slow_units
-from arch_space.documents import Mistake, load_document, within
+from arch_space.build import slow_units, with_machine
 from arch_space.schema import ArrayFile, Grid
 from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
+from userfiles.documents import Mistake, load_document, within
 
 T = TypeVar("T")
+_MACHINE_KEYS = ("constants", "counters", "address_terms", "address_multipliers", "config_bandwidth")
 
 
 def load_array(path: Path | str) -> Array:
@@ -28,7 +29,7 @@ def parse_array(content: Any) -> Array:
     tiles = _read_tiles(file)
     index = {position: i for i, position in enumerate(tiles)}
     links = _read_links(file, list(tiles))
-    return Array(
+    array = Array(
         rows=file.grid.rows,
         columns=file.grid.columns,
         tiles=tuple(tiles.values()),
@@ -38,7 +39,11 @@ def parse_array(content: Any) -> Array:
         word_bits=file.grid.word_bits,
         float_bits=file.grid.float_bits,
         memory_bytes=file.grid.memory.capacity,
+        banks=file.grid.memory.banks,
+        dram_bandwidth=file.grid.dram.bandwidth,
+        dram_latency=file.grid.dram.latency,
     )
+    return with_machine(array, **{key: getattr(file.grid, key) for key in _MACHINE_KEYS})
 
 
 def _inside(shape: Grid, x: int, y: int) -> Position:
@@ -122,6 +127,7 @@ def _commonest(values: Iterable[T]) -> T:
 
 
 def _grid_section(array: Array, topology: str) -> dict[str, Any]:
+    memory = _given({"capacity": array.memory_bytes, "banks": array.banks})
     return {
         "rows": array.rows,
         "columns": array.columns,
@@ -130,8 +136,13 @@ def _grid_section(array: Array, topology: str) -> dict[str, Any]:
         "word_bits": array.word_bits,
         "float_bits": array.float_bits,
         "latencies": {unit: asdict(timing) for unit, timing in array.timings} or "unit",
-        **({"memory": {"capacity": array.memory_bytes}} if array.memory_bytes else {}),
+        **_given({"memory": memory or None, **{key: getattr(array, key) for key in _MACHINE_KEYS}}),
+        "dram": {"bandwidth": array.dram_bandwidth, "latency": array.dram_latency},
     }
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _tile_overrides(array: Array, units: frozenset[str], registers: int) -> list[dict[str, Any]]:

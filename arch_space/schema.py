@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from arch_space.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
-from arch_space.spec import Timing
+from arch_space.spec import OPERAND_PORTS, Array
 from arch_space.topology import TOPOLOGIES
-from arch_space.units import LATENCIES, UNITS
+from arch_space.units import LATENCIES, UNITS, Timing
+from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
 
 MAX_SIDE = 32
 SIDE = whole(1, MAX_SIDE)
@@ -16,6 +16,14 @@ CONFIG_WORDS = whole(1, 1024)
 LATENCY = whole(1, 64)
 WORD_BITS = bits(8, 16, 32, 64)
 FLOAT_BITS = bits(32, 64)
+BANKS = whole(1, 64)
+CONSTANTS = whole(1, OPERAND_PORTS)
+COUNTERS = whole(1, 1024)
+ADDRESS_TERMS = whole(1, OPERAND_PORTS)
+ADDRESS_MULTIPLIERS = whole(0, OPERAND_PORTS)
+CONFIG_BANDWIDTH = whole(8, 4096)
+DRAM_BANDWIDTH = whole(1, 64)
+DRAM_LATENCY = whole(1, 10_000)
 
 # Only the first mistake is told, and finding the nearest name for each of thousands would take long.
 Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS))]], Field(fail_fast=True)]
@@ -48,7 +56,12 @@ def read_latencies(written: Any) -> dict[str, Timing]:
 
 class _Memory(Section):
     capacity: Annotated[int | None, BYTES] = None
-    banks: Count = 0
+    banks: Annotated[int | None, BANKS] = None
+
+
+class _Dram(Section):
+    bandwidth: Annotated[int, DRAM_BANDWIDTH] = Array.dram_bandwidth
+    latency: Annotated[int, DRAM_LATENCY] = Array.dram_latency
 
 
 class _Arrays(Section):
@@ -73,6 +86,12 @@ class Grid(Section):
     word_bits: Annotated[int, WORD_BITS] = 64
     float_bits: Annotated[int, FLOAT_BITS] = 64
     latencies: Annotated[dict[str, Timing], Read(read_latencies)] = Field(default_factory=dict)
+    constants: Annotated[int, CONSTANTS] = Array.constants
+    counters: Annotated[int | None, COUNTERS] = None
+    address_terms: Annotated[int, ADDRESS_TERMS] = Array.address_terms
+    address_multipliers: Annotated[int | None, ADDRESS_MULTIPLIERS] = None
+    config_bandwidth: Annotated[int, CONFIG_BANDWIDTH] = Array.config_bandwidth
+    dram: _Dram = _Dram.model_construct()
 
 
 class _TileDefaults(Section):

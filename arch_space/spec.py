@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 
+from arch_space.units import FLOAT, Timing
+
 FILE_SIZE = 8
 """Registers in a file. A file takes one write and one read a cycle."""
+OPERAND_PORTS = 4
+"""Routed operands of one operation."""
+_UNSIZED_ADDRESS_BITS = 30
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,6 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Timing:
-    """How long a unit takes. One that is not pipelined keeps its tile busy for all those cycles."""
-
-    cycles: int = 1
-    pipelined: bool = True
-
-
-@dataclass(frozen=True)
 class Array:
     rows: int
     columns: int
@@ -46,6 +43,40 @@ class Array:
     float_bits: int = 64
     memory_bytes: int | None = None
     """Scratchpad capacity; None for one that holds any kernel."""
+    banks: int | None = None
+    """Single-port banks of the scratchpad; None for a port to each memory tile, and no conflicts."""
+    constants: int = 3
+    """Immediates in one instruction, besides 0, 1 and those in an address."""
+    counters: int | None = None
+    """`loop_control` operations that a tile holds in one phase; None for one in every slot."""
+    address_terms: int = OPERAND_PORTS
+    """Routed operands in one address: its indices, and its pointer unless that is an immediate."""
+    address_multipliers: int = OPERAND_PORTS
+    """The terms that may have any stride. The others' strides are powers of two, of either sign."""
+    config_bandwidth: int = 128
+    """Bits of configuration that the whole array loads in a cycle."""
+    dram_bandwidth: int = 8
+    """Bytes a cycle."""
+    dram_latency: int = 100
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())
+
+    @property
+    def datapath_bits(self) -> int:
+        """The width of links, registers and scratchpad words: of integers, or of wider floats."""
+        has_floats = self.float_bits > self.word_bits and any(tile.units & FLOAT for tile in self.tiles)
+        return self.float_bits if has_floats else self.word_bits
+
+    @property
+    def address_bits(self) -> int:
+        """Of a byte in the scratchpad."""
+        return max(4, (self.memory_bytes - 1).bit_length()) if self.memory_bytes else _UNSIZED_ADDRESS_BITS
+
+    @property
+    def pointer_bits(self) -> int:
+        """Of address arithmetic: a pointer is signed, and may point past the end.
+
+        If this is more than `word_bits`, no pointer can be routed, and indices reach the memory port apart.
+        """
+        return self.address_bits + 2

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import field_validator
 
-from arch_space.documents import BYTES, Mistake, Section, clip, load_document, number
-from arch_space.errors import unknown
+from userfiles.documents import BYTES, Mistake, Section, clip, load_document, number
+from userfiles.errors import unknown
 
 DEFAULT_TABLE = Path(__file__).with_name("technology.yaml")
 PARTS = (

@@ -1,6 +1,15 @@
 """The functional units that a tile can have, under upstream's names, and how long they take."""
 
-from arch_space.spec import Timing
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How long a unit takes. One that is not pipelined keeps its tile busy for all those cycles."""
+
+    cycles: int = 1
+    pipelined: bool = True
+
 
 BASIC = frozenset(
     {"add", "logic", "cmp", "sel", "type_conv", "shift"}

@@ -9,11 +9,11 @@ import numpy as np
 
 from arch_space.build import build_array
 from neura.codegen.generate import generate
-from neura.dialect.text import read_functions
 from neura.execution import control_flow, dataflow
 from neura.execution.simulator import simulate
 from neura.mapping.graph import Graph
 from neura.mapping.mapper import map_graph
+from neura.mlir.text import read_functions
 from neura.options import MapOptions
 from neura.passes.pipelines import baseline
 from neura.state import State

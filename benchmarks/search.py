@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 from search_truth import SPACES, Truth, truth_of
 
-from dse.experiment import SearchSettings
+from dse.experiment.definition import SearchSettings
 from dse.search import Search
 from dse.search.outlook import Outlooks
 

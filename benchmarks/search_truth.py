@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from arch_space.spec import Array
-from dse.experiment import Experiment, load_experiment
-from dse.objectives import design_row, evaluation_row
+from dse.experiment.definition import Experiment, load_experiment
+from dse.experiment.objectives import design_row, evaluation_row
+from dse.experiment.space import Design
 from dse.search.outlook import Outlooks
-from dse.space import Design
 from neura import flow
 from neura.errors import Unmappable
-from neura.evaluation import Bound, Evaluation
+from neura.flow.evaluation import Bound, Evaluation
 from neura.frontend.load import load_kernel
 from neura.ir.opcodes import UNITS
 from neura.options import CompileOptions

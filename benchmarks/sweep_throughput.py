@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import yaml
 
-from neura.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation
 
 QUICKSTART = yaml.safe_load((Path(__file__).resolve().parents[1] / "experiments/quickstart.yaml").read_text())
 WARM_SHARE = 0.2
@@ -33,10 +33,10 @@ def at_once(design, seed, plugin, compiled):
 
 def measure(space, workers, resume=False):
     """The share of verified rows, and for each result the wall time and the driver's processor time."""
-    from dse.driver import Driver
-    from dse.experiment import load_experiment
-    from dse.store import Store
-    from dse.sweep import sweep
+    from dse.experiment.definition import load_experiment
+    from dse.runtime.driver import Driver
+    from dse.runtime.sweep import sweep
+    from dse.storage.store import Store
 
     stamps, record = [], Driver._record
 
@@ -86,7 +86,7 @@ def driver():
     import sweep_throughput  # by name, so that workers can import the stand-in too
 
     space = {"config_words": {"low": 20, "high": 69}, "registers": {"low": 8, "high": 80, "step": 8}}
-    with patch("dse.jobs.evaluate", sweep_throughput.at_once):
+    with patch("dse.runtime.jobs.evaluate", sweep_throughput.at_once):
         _, stamps = measure(space | {"effort": list(range(1, 51))}, 2, resume=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
     print(f"results a second, over {len(stamps):,}: {rate(stamps, 0.02, 1):.0f} (target: 500 or more)")

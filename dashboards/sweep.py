@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arch_space.errors import InputError
 from dashboards.measures import Measure, listed, measure, number
+from userfiles.errors import InputError
 
 SHORT_ID = 8
 SHAPE = ("size", "rows", "columns", "topology", "architecture")

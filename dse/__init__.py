@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dse.experiment import Experiment, load_experiment
+    from dse.experiment.definition import Experiment, load_experiment
     from dse.results import Results, load
-    from dse.sweep import run
+    from dse.runtime.sweep import run
 
 __all__ = ["Experiment", "Results", "load", "load_experiment", "run"]
 
 _MODULES = {
-    "Experiment": "experiment",
-    "load_experiment": "experiment",
+    "Experiment": "experiment.definition",
+    "load_experiment": "experiment.definition",
     "Results": "results",
     "load": "results",
-    "run": "sweep",
+    "run": "runtime.sweep",
 }
 
 

@@ -23,8 +23,13 @@ def versions() -> dict[str, str]:
 @cache
 def compiler_version() -> str:
     """The release, and a hash of the code that decides a row: a checkout changes without a new release."""
-    files = [path for package in ("arch_space", "neura") for path in (_ROOT / package).rglob("*.py")]
-    files += [_ROOT / "dse" / name for name in ("space.py", "objectives.py", "jobs.py")]
+    files = [
+        path for package in ("userfiles", "arch_space", "neura") for path in (_ROOT / package).rglob("*.py")
+    ]
+    files += [
+        _ROOT / "dse" / name
+        for name in ("experiment/space.py", "experiment/objectives.py", "runtime/jobs.py")
+    ]
     sources = sorted((path.relative_to(_ROOT).parts, path) for path in files)
     texts = [path.read_text(encoding="utf-8") for parts, path in sources if "cli" not in parts]
     tools = [metadata.version(name).split(".")[:2] for name in ("ziglang", "llvmlite")]

@@ -2,7 +2,7 @@
 
 import math
 
-from arch_space.errors import InputError
+from userfiles.errors import InputError
 
 
 class CompileError(InputError):

@@ -4,7 +4,7 @@ import ast
 
 from support import ROOT
 
-LAYERS = ("arch_space", "neura", "dashboards", "dse")
+LAYERS = ("userfiles", "arch_space", "neura", "dashboards", "dse")
 
 
 def imports():

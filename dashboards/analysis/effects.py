@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arch_space.errors import InputError, unknown
 from dashboards.analysis.front import costs, feasible, non_dominated
 from dashboards.analysis.kernels import bound
 from dashboards.measures import Measure, measure
 from dashboards.sweep import Sweep, categories
 from neura.options import MapOptions
+from userfiles.errors import InputError, unknown
 
 AREA_BUDGETS = 33
 

@@ -8,7 +8,7 @@ import pandas as pd
 from dashboards.errors import NoDesign
 from dashboards.measures import Measure, count, listed, number
 from dashboards.sweep import Constraint, Sweep
-from neura.evaluation import UNDECIDED
+from neura.flow.evaluation import UNDECIDED
 
 NEGLIGIBLE = 1e-9
 """Far below any figure, so that a utilisation of zero has a logarithm."""

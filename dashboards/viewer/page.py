@@ -9,7 +9,7 @@ from dashboards.measures import count, number
 from dashboards.page import packed, render
 from dashboards.viewer import array_drawing, graph_drawing
 from dashboards.viewer.array_drawing import place
-from neura.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation
 from neura.ir import Address, Argument, Const, Operand
 from neura.mapping.bounds import bounds
 from neura.mapping.graph import Edge, Graph

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from arch_space.errors import InputError
 from arch_space.files import load_array
 from dashboards.viewer.page import Mapped
-from neura.dialect.mapped import read_mapped
 from neura.mapping.legality import faults
+from neura.mlir.mapped import read_mapped
+from userfiles.errors import InputError
 
 
 def read_run(folder: Path) -> Mapped:

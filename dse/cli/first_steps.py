@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dse import bundled
+from dse.experiment import bundled
 
 Names = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME]...", help="Those to copy; with none, list all.")
@@ -40,7 +40,7 @@ def init(
 
     Example: dse init filter.c --inputs filter.json
     """
-    from dse.starter import write_starter
+    from dse.experiment.starter import write_starter
 
     output = output or Path(f"{Path(kernel).stem}.yaml")
     entry = {"path": kernel, "function": function, "inputs": inputs, "defines": define, "includes": include}
@@ -69,7 +69,7 @@ def schema() -> None:
 
     Example: dse schema > experiment.schema.json
     """
-    from dse.experiment import json_schema
+    from dse.experiment.definition import json_schema
 
     typer.echo(json.dumps(json_schema(), indent=2))
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arch_space.errors import InputError
+from userfiles.errors import InputError
 
 if TYPE_CHECKING:
     from dashboards.answers import Answers
@@ -47,7 +47,7 @@ def pareto(
 
     Example: dse pareto results/quickstart --where topology=mesh
     """
-    from dse.reading import read_objectives
+    from dse.results.reading import read_objectives
 
     objectives = read_objectives(objective or ())
     _answers(folders, as_json, as_csv, _constraints(most, least, where)).front(objectives)
@@ -69,7 +69,7 @@ def best(
 
     Example: dse best results/quickstart --objective cycles --max area_mm2=2
     """
-    from dse.reading import read_objective
+    from dse.results.reading import read_objective
 
     chosen = read_objective(objective) if objective else None
     _answers(folders, as_json, as_csv, _constraints(most, least, where)).best(chosen)
@@ -137,7 +137,7 @@ def view(
     else:
         from dashboards.viewer.page import viewer_html
         from dashboards.viewer.run_folder import read_run
-        from dse.folder import Folder
+        from dse.storage.folder import Folder
 
         run = Folder.at(folder)
         typer.echo(write_page(viewer_html(read_run(Path(run.name))), output, run, "mapping.html"))
@@ -155,8 +155,8 @@ def _answers(folders: list[str], as_json: bool, as_csv: bool, constraints: dict[
         raise InputError("give --json or --csv, not both")
     from dashboards.analysis.kernels import COLUMNS
     from dashboards.answers import Answers
-    from dse.reading import as_sweep, read_constraints, read_tables
-    from dse.store import Store
+    from dse.results.reading import as_sweep, read_constraints, read_tables
+    from dse.storage.store import Store
 
     extra = read_constraints(constraints)
     stores = [Store.open(folder) for folder in folders]

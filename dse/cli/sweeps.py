@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arch_space.errors import InputError
 from dse.cli.queries import AsJson, OneDesign, OneFolder, print_front
 from neura.errors import Mismatch
+from userfiles.errors import InputError
 
 if TYPE_CHECKING:
-    from dse.experiment import Experiment
+    from dse.experiment.definition import Experiment
 
 MANY_FILES = 500
 
@@ -45,17 +45,17 @@ def run(
 
     Example: dse run quickstart --out results/quickstart
     """
-    from dse.experiment import load_experiment
+    from dse.experiment.definition import load_experiment
 
     experiment = load_experiment(experiment_file)  # before the slow imports, so a mistake is told at once
-    from dse.folder import Folder
-    from dse.sweep import check_options, default_folder
-    from dse.sweep import run as run_sweep
+    from dse.runtime.sweep import check_options, default_folder
+    from dse.runtime.sweep import run as run_sweep
+    from dse.storage.folder import Folder
 
     if dry_run and pairs:
         raise InputError("give --dry-run or --pairs, not both; the report counts the designs of each --pairs")
     if dry_run:
-        from dse.estimate import forecast
+        from dse.runtime.estimate import forecast
 
         check_options(experiment, workers, pairs)
         typer.echo(forecast(experiment, workers or os.cpu_count() or 1))
@@ -95,8 +95,8 @@ def status(folder: OneFolder, as_json: AsJson = False) -> None:
 
     Example: dse status results/quickstart
     """
-    from dse.status import Status
-    from dse.store import Store
+    from dse.storage.status import Status
+    from dse.storage.store import Store
 
     found = Status.of(Store.open(folder))
     typer.echo(json.dumps(asdict(found)) if as_json else str(found))
@@ -131,8 +131,8 @@ def compact(
 
     Example: dse compact results/quickstart
     """
-    from dse import compact as merging
-    from dse.store import TABLES, Store
+    from dse.storage import compact as merging
+    from dse.storage.store import TABLES, Store
 
     store = Store.open(folder)
     before = merging.compact_to(store, to) if to else merging.compact(store)

@@ -9,15 +9,15 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from arch_space.cost import area
-from dse.experiment import Experiment
-from dse.objectives import BoundFunction, Row
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import BoundFunction, Row
+from dse.experiment.space import Point
 from dse.search.hypervolume import Front
 from dse.search.orders import shuffled
 from dse.search.outlook import Outlooks
 from dse.search.pool import Pool
 from dse.search.prospects import Prospects
 from dse.search.scout import Scout
-from dse.space import Point
 
 SURVEYED_WHOLE = 10_000
 """A space up to this size is looked at in full before the first proposal."""

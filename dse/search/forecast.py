@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dse.experiment.space import Point
 from dse.search.outlook import Outlook, Outlooks
 from dse.search.regression import Regression, familiarity, similarities
-from dse.space import Point
 
 _MEMORY = 160
 """Results that the models are fitted to: a fixed number, so that a proposal's cost does not grow."""

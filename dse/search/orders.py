@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from random import Random
 
-from dse.space import Point, Space
+from dse.experiment.space import Point, Space
 
 
 def in_grid_order(space: Space) -> Iterator[Point]:

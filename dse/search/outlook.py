@@ -8,13 +8,13 @@ import numpy as np
 
 from arch_space.cost import Hardware
 from arch_space.spec import Array
-from dse.experiment import Experiment
-from dse.objectives import OBJECTIVES, BoundFunction, Row, best_case
-from dse.parameters import DEFAULTS, MAPPER
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import OBJECTIVES, BoundFunction, Row, best_case
+from dse.experiment.parameters import DEFAULTS, MAPPER
+from dse.experiment.space import Design, Point, Space
 from dse.search.regression import Groups
-from dse.space import Design, Point, Space
 from neura.errors import Unmappable
-from neura.evaluation import Bound
+from neura.flow.evaluation import Bound
 
 _ROUTING = ("topology", "link_latency", "registers")
 _SMALLEST = 1e-4

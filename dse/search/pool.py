@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from dse.experiment.space import Point
 from dse.search.outlook import Outlook
-from dse.space import Point
 
 
 class Pool:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dse.experiment import Experiment
-from dse.objectives import OBJECTIVES, Row
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import OBJECTIVES, Row
+from dse.experiment.space import Point
 from dse.search.forecast import Forecast, Prediction
 from dse.search.hypervolume import Boxes, Front, added_volumes, covered, open_boxes, without
 from dse.search.outlook import Outlook, Outlooks
-from dse.space import Point
 
 _GUESS_ERROR = 0.03
 _MAX_BOXES = 2_000

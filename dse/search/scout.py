@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dse.experiment.space import Point, Space
 from dse.search.orders import neighbour
 from dse.search.outlook import Outlook, Outlooks
-from dse.space import Point, Space
 
 _REMEMBERED = 8
 _HOPE = -0.05

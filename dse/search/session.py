@@ -3,12 +3,12 @@
 from itertools import islice
 from random import Random
 
-from dse.experiment import Experiment
-from dse.objectives import BoundFunction, Row
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import BoundFunction, Row
+from dse.experiment.space import Design, Point
 from dse.search.auto import Auto
 from dse.search.orders import in_grid_order, nearby, shuffled
 from dse.search.study import Study, Trials
-from dse.space import Design, Point
 
 _REDRAWS = 3
 

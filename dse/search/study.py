@@ -12,9 +12,9 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
-from dse.experiment import Experiment
-from dse.objectives import OBJECTIVES, Row
-from dse.space import Point
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import OBJECTIVES, Row
+from dse.experiment.space import Point
 
 Study = optuna.Study
 _POPULATION = 20

@@ -31,9 +31,9 @@ def interpret(
     import json
     import sys
 
-    from arch_space.errors import InputError
-    from neura.dialect.interpreter import jobs_in, run_job
+    from neura.driver.interpreter import jobs_in, run_job
     from neura.options import KernelSource
+    from userfiles.errors import InputError
 
     trace = (sys.stderr if as_json else sys.stdout) if verbose else None
     reports, faults = {}, []

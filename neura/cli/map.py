@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from arch_space.errors import InputError, unknown
 from neura.cli import options as flag
 from neura.errors import Mismatch, NotFound, Unmappable
 from neura.options import MapOptions
+from userfiles.errors import InputError, unknown
 
 _STATUSES = {Unmappable: "unmappable", NotFound: "not_found", Mismatch: "mismatch"}
 
@@ -36,11 +36,11 @@ def map_graph(
 
     Example: neura map graph.mlir --mapper heuristic -o mapped.mlir
     """
-    from neura.dialect.mapped import mapped_text
-    from neura.dialect.text import read_functions
     from neura.mapping import mapper as mapping
     from neura.mapping.graph import Graph
     from neura.mapping.strategy import check_options
+    from neura.mlir.mapped import mapped_text
+    from neura.mlir.text import read_functions
     from neura.passes.order_memory import order_memory
 
     options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)

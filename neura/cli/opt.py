@@ -37,11 +37,11 @@ def opt(
     Example: neura opt loop.mlir --assign-accelerator --lower-llvm-to-neura
     """
     from arch_space.build import build_array
-    from arch_space.errors import InputError
     from arch_space.files import load_array
-    from neura.dialect.flags import plan, run_passes
-    from neura.dialect.module import read_module
+    from neura.driver.flags import plan, run_passes
     from neura.errors import NotFound, Unmappable
+    from neura.mlir.module import read_module
+    from userfiles.errors import InputError
 
     flags = [argument for argument in arguments if argument.startswith("-") and argument != "-"]
     files = [argument for argument in arguments if argument not in flags]

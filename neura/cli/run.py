@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from arch_space.errors import InputError
 from neura.cli import options as flag
 from neura.options import MAX_UNROLL, CompileOptions, KernelSource, MapOptions
+from userfiles.errors import InputError
 
 if TYPE_CHECKING:
     from neura.flow import Outcome
@@ -86,7 +86,7 @@ def _report(outcome: "Outcome") -> dict[str, Any]:
 
 
 def _summary(outcome: "Outcome", out: Path | None) -> str:
-    from neura.choice import limiting_lines
+    from neura.flow.selection import limiting_lines
 
     row, kernel, array = outcome.evaluation, outcome.kernel, outcome.array
     verdict = "verified against the native run" if row.verified else f"{row.status}: {row.message}"

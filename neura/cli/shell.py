@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from arch_space.errors import InputError
+from userfiles.errors import InputError
 
 
 def _print_version(asked: bool) -> None:

@@ -3,9 +3,8 @@
 from arch_space.spec import Array
 from neura.codegen.program import Instruction, Move, Place, Program
 from neura.errors import Mismatch
-from neura.execution.memory import Interface
-from neura.execution.operation import Operation
-from neura.ir import Argument, Function, Immediate, Operand, Value
+from neura.ir import Argument, Function, Immediate, Interface, Operand, Value
+from neura.ir.operation import Operation
 from neura.mapping.graph import Graph
 from neura.mapping.result import Mapping
 

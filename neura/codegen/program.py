@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from arch_space.spec import Array
-from neura.execution.memory import Interface
-from neura.execution.operation import Operation
-from neura.ir import Immediate
+from neura.ir import Immediate, Interface
+from neura.ir.operation import Operation
 
 
 class Place(NamedTuple):

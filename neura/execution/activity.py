@@ -8,9 +8,9 @@ import numpy as np
 
 from arch_space.activity import Activity
 from neura.codegen.program import Place, Program
-from neura.execution.operation import Operation
 from neura.ir import Op
 from neura.ir.opcodes import LOADS, STORES, UNITS
+from neura.ir.operation import Operation
 from neura.mapping.timing import latency
 
 _OVERHEAD_UNITS = frozenset({"phi", "grant", "constant", "return", "loop_control"})

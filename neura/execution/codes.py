@@ -4,9 +4,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from neura.errors import CompileError
-from neura.execution.operation import Operation
 from neura.ir import I64
 from neura.ir.opcodes import CASTS, MATH
+from neura.ir.operation import Operation
 
 
 class Code(IntEnum):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neura.frontend.records import columns
+from neura.ir.records import columns
 from neura.state import State
 
 

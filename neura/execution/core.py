@@ -12,8 +12,8 @@ import numpy as np
 from neura.errors import CompileError
 from neura.execution.codes import Code, Encoding, encode
 from neura.execution.memory import Memory
-from neura.execution.operation import Operation
 from neura.ir import Argument, Const, Function, Immediate, Op, Operand, Type, Value
+from neura.ir.operation import Operation
 
 RESULTS = 3
 

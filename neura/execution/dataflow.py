@@ -8,13 +8,13 @@ import numpy as np
 from neura.errors import CompileError, Trap
 from neura.execution.control_flow import MAX_ITERATIONS
 from neura.execution.core import RESULTS, Core, ValueCells
-from neura.execution.memory import Interface, Memory
-from neura.execution.operation import Operation
+from neura.execution.memory import Memory
 from neura.execution.semantics import QUIET, RETURNED, STORED, TRAPPED, trap_message
 from neura.execution.trace import Trace, results
 from neura.execution.worklist import Worklist, run_waves
-from neura.ir import Function, Op
+from neura.ir import Function, Interface, Op
 from neura.ir.opcodes import RETURNS, WIRING
+from neura.ir.operation import Operation
 from neura.state import State
 
 SIMULATED_WAVES = 100_000

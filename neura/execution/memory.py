@@ -1,31 +1,15 @@
 """A kernel's buffers in one array of bytes, and the pointers into them."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from arch_space.errors import InputError
-from neura.ir import Address, Argument, Const, Function, Global, Immediate, Param
+from neura.ir import Address, Argument, Const, Immediate, Interface
 from neura.state import State
+from userfiles.errors import InputError
 
 OFFSET_BITS = 48
 """A pointer is its buffer's number above this many bits, plus a signed offset. Buffer 0 is null."""
 _MAX_BUFFERS = 2 ** (63 - OFFSET_BITS) - 1
 _PADDING = 8  # every access moves a whole word
-
-
-class Interface(NamedTuple):
-    """What a caller sees of a kernel."""
-
-    name: str
-    params: Sequence[Param]
-    returns: np.dtype | None
-    globals: Mapping[str, Global]
-
-    @staticmethod
-    def of(function: Function) -> "Interface":
-        return Interface(function.name, function.params, function.returns, function.globals)
 
 
 class Memory:

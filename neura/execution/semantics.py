@@ -9,10 +9,10 @@ from neura.execution.codes import PASSES_WORD, Code, encode
 from neura.execution.core import RESULTS, Core
 from neura.execution.counters import count
 from neura.execution.memory import OFFSET_BITS, Memory
-from neura.execution.operation import Operation
 from neura.execution.words import read_word, single_of_word, word_of_single, wrap, write_word
 from neura.ir import Const, Op
 from neura.ir.opcodes import LOADS, STORES
+from neura.ir.operation import Operation
 from neura.jit import inline
 
 QUIET, STORED, RETURNED, TRAPPED = range(4)

@@ -14,9 +14,9 @@ from neura.execution.compare import difference
 from neura.execution.core import RESULTS, Core
 from neura.execution.dataflow import SIMULATED_WAVES, Run, Snapshot
 from neura.execution.memory import Memory
-from neura.execution.operation import Operation
 from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.ir import Const
+from neura.ir.operation import Operation
 from neura.jit import entry, inline
 from neura.mapping.timing import latency
 from neura.state import State

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from arch_space.errors import unknown
 from neura.errors import CompileError
+from userfiles.errors import unknown
 
 
 def choose_function(path: Path, wanted: str | None, calls: Mapping[str, Collection[str]]) -> str:

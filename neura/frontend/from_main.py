@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import CompileError
-from neura.frontend.llvm.module import Definition, Module, Parameter
-from neura.frontend.llvm.syntax import NAME, demangled, size_of
 from neura.frontend.native import NativeFailure, run_isolated, store_number
 from neura.ir import PTR, Function, Param
+from neura.llvm.module import Definition, Module, Parameter
+from neura.llvm.syntax import NAME, demangled, size_of
 from neura.state import State
 
 _STREAM = re.compile(r"_ZNSt3__1(ls|4endl|5flush|13basic_ostream)")

@@ -7,12 +7,12 @@ from math import prod
 
 import numpy as np
 
-from arch_space.errors import InputError
 from neura.frontend.hints import Hint
 from neura.frontend.lengths import Length
-from neura.frontend.records import columns
 from neura.ir import PTR, Global, Param
+from neura.ir.records import columns
 from neura.state import State
+from userfiles.errors import InputError
 
 MAX_GENERATED_BYTES = 1 << 30
 _SIZE = 16

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arch_space.errors import InputError, unknown
+from userfiles.errors import InputError, unknown
 
 _LINE = re.compile(r"\s*(?://|;)\s*inputs:\s*(.*[=\[].*)")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"

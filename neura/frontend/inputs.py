@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from arch_space.errors import InputError, unknown
-from neura.frontend.files import read_text
-from neura.frontend.records import columns
 from neura.ir import PTR, Global, Param
+from neura.ir.records import columns
 from neura.state import State
+from userfiles.errors import InputError, unknown
+from userfiles.text import read_text
 
 MAX_JSON_BYTES = 64 << 20
 MAX_NPZ_BYTES = 512 << 20

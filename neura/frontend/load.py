@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arch_space.errors import InputError
 from neura.errors import Trap
 from neura.execution.compare import difference
-from neura.frontend import clang
-from neura.frontend.files import suffix_of
 from neura.frontend.native import NativeFailure, run_native
 from neura.frontend.origin import find_inputs
-from neura.frontend.records import columns
 from neura.frontend.translate import read_source, translate
 from neura.ir import Function
+from neura.ir.records import columns
+from neura.llvm import clang
 from neura.options import KernelSource
 from neura.state import State
+from userfiles.errors import InputError
+from userfiles.text import suffix_of
 
 
 @dataclass(frozen=True)

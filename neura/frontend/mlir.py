@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from neura.dialect.attributes import symbol_name
-from neura.dialect.lowering import lowered_function
-from neura.dialect.module import read_module
 from neura.errors import CompileError
 from neura.frontend.choice import choose_function
 from neura.frontend.mlir_export import llvm_text
 from neura.ir import Param
+from neura.mlir.attributes import symbol_name
+from neura.mlir.lowering import lowered_function
+from neura.mlir.module import read_module
 from neura.options import KernelSource
 from neura.passes.pipelines import executable
 from neura.passes.scalarise import returned_lanes

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from neura.dialect.syntax import BASE_SLOTS, quoted
 from neura.errors import CompileError
 from neura.ir import I64, PTR, Address, Argument, Const, Function, Global, Op, Operand, Type, Value
 from neura.ir.opcodes import LOADS, MATH, STORES
+from neura.mlir.syntax import BASE_SLOTS, quoted
 from neura.passes.rewrite import remove_unreachable
 
 _BINARY = {

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neura.frontend.llvm import iterations, undefined
-from neura.frontend.llvm.module import Definition, Module
 from neura.ir import PTR, Function, Type
+from neura.llvm import iterations, undefined
+from neura.llvm.module import Definition, Module
 from neura.state import State
 
 TIME_LIMIT_SECONDS = 120

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arch_space.errors import InputError
 from neura.errors import Trap
-from neura.frontend import clang
-from neura.frontend.files import suffix_of
 from neura.frontend.from_main import constructed_globals, first_call, main_calls
 from neura.frontend.generate import Generator
 from neura.frontend.hints import Hint, read_hints
 from neura.frontend.inputs import read_inputs
-from neura.frontend.llvm.pointers import Pointers
 from neura.frontend.native import NativeFailure
 from neura.frontend.translate import Translation
+from neura.llvm import clang
+from neura.llvm.pointers import Pointers
 from neura.options import KernelSource
 from neura.state import State
+from userfiles.errors import InputError
+from userfiles.text import suffix_of
 
 if TYPE_CHECKING:
     from neura.execution.control_flow import Run

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neura.errors import CompileError
-from neura.frontend import clang
 from neura.frontend.choice import choose_function
-from neura.frontend.files import suffix_of
 from neura.frontend.lengths import Length
-from neura.frontend.llvm.debug import DebugInfo, Node
-from neura.frontend.llvm.module import Module, Parameter
-from neura.frontend.llvm.pointers import Pointers
-from neura.frontend.llvm.syntax import VOID, LlvmType, dtype_of
-from neura.frontend.records import BYTE, integer_dtype
 from neura.ir import PTR, Argument, Function, Param, Type
+from neura.ir.records import BYTE, integer_dtype
+from neura.llvm import clang
+from neura.llvm.debug import DebugInfo, Node
+from neura.llvm.module import Module, Parameter
+from neura.llvm.pointers import Pointers
+from neura.llvm.syntax import VOID, LlvmType, dtype_of
 from neura.options import KernelSource
+from userfiles.text import suffix_of
 
 _NOT_A_NUMBER = "is not a number of at most 64 bits"
 _OLD_STYLE = r"\([\w, ]+\)\n((?:    .*;\n)+) \{"

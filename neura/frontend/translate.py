@@ -2,24 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from arch_space.errors import InputError
 from neura.errors import CompileError
-from neura.frontend import clang
-from neura.frontend.files import read_text, suffix_of
 from neura.frontend.generate import declared_length
-from neura.frontend.llvm import undefined
-from neura.frontend.llvm.calls import refuse_impossible_calls
-from neura.frontend.llvm.importer import import_function
-from neura.frontend.llvm.module import Module
-from neura.frontend.llvm.pipeline import inlined_size, optimise
-from neura.frontend.llvm.pointers import Pointers
-from neura.frontend.llvm.portable import portable
-from neura.frontend.llvm.syntax import Unsupported
-from neura.frontend.llvm.unset import zeroed_arrays
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
+from neura.llvm import clang, undefined
+from neura.llvm.calls import refuse_impossible_calls
+from neura.llvm.importer import import_function
+from neura.llvm.module import Module
+from neura.llvm.pipeline import inlined_size, optimise
+from neura.llvm.pointers import Pointers
+from neura.llvm.portable import portable
+from neura.llvm.syntax import Unsupported
+from neura.llvm.unset import zeroed_arrays
 from neura.options import KernelSource
 from neura.passes.size import check_size, likely_size
+from userfiles.errors import InputError
+from userfiles.text import read_text, suffix_of
 
 MAX_SOURCE_BYTES = 16 << 20
 MAX_INSTRUCTIONS = 100_000

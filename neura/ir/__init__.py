@@ -1,6 +1,6 @@
 """The `neura` dialect as plain Python data: quick to rewrite, and it pickles, as xDSL modules do not."""
 
-from neura.ir.function import Block, Function, Global, Jump, Op, Ordering, Param
+from neura.ir.function import Block, Function, Global, Interface, Jump, Op, Ordering, Param
 from neura.ir.values import (
     F32,
     F64,
@@ -33,6 +33,7 @@ __all__ = [
     "Function",
     "Global",
     "Immediate",
+    "Interface",
     "Jump",
     "Op",
     "Operand",

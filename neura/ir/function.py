@@ -1,6 +1,6 @@
 """Operations, blocks and functions. `opcodes` says what each operation takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -95,3 +95,16 @@ class Function:
 
     def ops(self) -> Iterator[Op]:
         return (op for block in self.blocks.values() for op in block.ops)
+
+
+class Interface(NamedTuple):
+    """What a caller sees of a kernel."""
+
+    name: str
+    params: Sequence[Param]
+    returns: np.dtype | None
+    globals: Mapping[str, Global]
+
+    @staticmethod
+    def of(function: Function) -> "Interface":
+        return Interface(function.name, function.params, function.returns, function.globals)

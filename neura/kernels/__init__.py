@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from arch_space.errors import InputError, unknown
 from neura.options import KernelSource
+from userfiles.errors import InputError, unknown
 
 _FOLDER = Path(__file__).parent
 

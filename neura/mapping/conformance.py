@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from arch_space.build import build_array
-from arch_space.spec import Array, Link, Timing
+from arch_space.spec import Array, Link
+from arch_space.units import Timing
 from neura.errors import Mismatch
 from neura.ir import I32, Block, Function, Op, Ordering, Value
 from neura.mapping.graph import Graph

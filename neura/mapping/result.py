@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from neura.evaluation import Limit
 from neura.mapping.bounds import Bounds
+from neura.mapping.limit import Limit
 
 
 class Hop(NamedTuple):

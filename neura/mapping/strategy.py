@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arch_space.errors import InputError, unknown
 from neura.mapping.result import Mapping
 from neura.options import MapOptions
+from userfiles.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from neura.mapping.problem import Problem

@@ -4,7 +4,8 @@ An operation that starts at `t` has its last cycle at `t + latency - 1`, and its
 cycle. A load reads memory in its first cycle, and sees the stores of earlier cycles.
 """
 
-from arch_space.spec import Array, Timing
+from arch_space.spec import Array
+from arch_space.units import Timing
 from neura.ir.opcodes import STORES, UNITS
 
 Timings = tuple[tuple[str, Timing], ...]

@@ -8,10 +8,11 @@ from support import SHARED, needs_shared
 from support.documents import as_saved, fuzz, message
 
 from arch_space.build import MEMORY_TILES, PLACEMENTS, build_array
-from arch_space.errors import InputError
 from arch_space.files import array_yaml, load_array
-from arch_space.spec import Array, Link, Tile, Timing
+from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES
+from arch_space.units import Timing
+from userfiles.errors import InputError
 
 FILE = """\
 per_cgra_defaults:

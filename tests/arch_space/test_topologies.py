@@ -6,8 +6,8 @@ import pytest
 from support import ROOT
 
 from arch_space.build import MEMORY_TILES, PLACEMENTS, build_array
-from arch_space.errors import InputError
-from arch_space.spec import Timing
+from arch_space.units import Timing
+from userfiles.errors import InputError
 
 SIZES = [*product(range(1, 6), repeat=2), (32, 32), (3, 32)]
 

@@ -6,7 +6,7 @@ import pytest
 from support.sweeps import modelled, with_cycles, write_sweep
 
 from dse.results import load
-from neura.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation
 
 SPACE = {"size": ["2x2", "4x4", "8x8"], "topology": ["mesh", "torus"]}
 

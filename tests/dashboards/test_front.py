@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.sweeps import modelled, with_cycles, write_sweep
 
-from arch_space.errors import InputError
 from dashboards.analysis import front
 from dashboards.measures import measure
 from dashboards.sweep import Constraint
 from dse.results import NoDesign, load
-from neura.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation
+from userfiles.errors import InputError
 
 SIGNS = {"cycles": 1, "area_mm2": 1, "energy_nj": 1, "fu_utilization": -1}
 

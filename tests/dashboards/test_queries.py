@@ -9,10 +9,10 @@ import pytest
 from rich.text import Text
 from support.sweeps import AWKWARD_NAMES, named_kernels, with_cycles, write_sweep
 
-from arch_space.errors import InputError
 from arch_space.technology import DEFAULT_TABLE
 from dse.cli.queries import print_front
 from dse.results import load
+from userfiles.errors import InputError
 
 
 def test_pareto_prints_the_same_designs_in_each_form(dse, folder, results):

@@ -10,7 +10,7 @@ from support.sweeps import AWKWARD_NAMES, named_kernels, write_sweep
 from arch_space.build import build_array
 from arch_space.files import array_yaml
 from dse.results import load
-from neura.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation
 
 MARKS = ".scatterlayer .point, .scatterlayer .js-line, .barlayer .point, .heatmaplayer image"
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from support.graphs_by_hand import TRUE, Builder, dot_product, i32, i64
 
-from arch_space.errors import InputError
 from neura.errors import CompileError, Trap
 from neura.execution import control_flow, dataflow
 from neura.ir import F32, I1, I8, I32, I64, PTR, Address, Const, Global, Jump, Type
 from neura.state import State
+from userfiles.errors import InputError
 
 both = pytest.mark.parametrize(
     "interpret", [control_flow.interpret, dataflow.interpret], ids=["blocks", "waves"]

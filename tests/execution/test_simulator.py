@@ -5,7 +5,7 @@ import pytest
 from support.graphs_by_hand import TRUE, Builder, dot_product, i32, i64, mapped
 
 from arch_space.build import build_array
-from arch_space.spec import Timing
+from arch_space.units import Timing
 from neura.codegen.generate import generate
 from neura.errors import Mismatch
 from neura.execution.activity import least_activity

@@ -9,11 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from support import SHARED, needs_shared
 from support.sources import checked
 
-from arch_space.errors import InputError
 from neura.frontend.inputs import state_json
 from neura.ir import Value
 from neura.ir.opcodes import UNITS
 from neura.kernels import bundled, names
+from userfiles.errors import InputError
 
 WITH_INPUTS = [name for name in names() if bundled(name).inputs]
 

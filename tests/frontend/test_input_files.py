@@ -6,11 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from arch_space.errors import InputError
 from neura.frontend.hints import read_hints
 from neura.frontend.inputs import read_inputs, state_json
-from neura.frontend.records import Member, dtype_text, parse_dtype, record_dtype
 from neura.ir import I64, PTR, Global, Param
+from neura.ir.records import Member, dtype_text, parse_dtype, record_dtype
+from userfiles.errors import InputError
 
 ITEM = record_dtype([Member(0, np.dtype("u1"), 1), Member(4, np.dtype("f4"), 4)], 8)
 PARAMS = [Param("n", I64, np.dtype("u8")), Param("data", PTR, np.dtype("i2")), Param("items", PTR, ITEM)]

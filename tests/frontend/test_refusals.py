@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from support.sources import load, message, write
 
-from arch_space.errors import InputError
 from neura.execution import control_flow
 from neura.frontend import native
 from neura.frontend.load import load_kernel
 from neura.options import KernelSource
 from neura.passes import size
+from userfiles.errors import InputError
 
 HEADERS = "#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 NUMBER = "is not a number of at most 64 bits"

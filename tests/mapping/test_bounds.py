@@ -6,7 +6,8 @@ import pytest
 from support.graphs import loop_body
 
 from arch_space.build import build_array
-from arch_space.spec import Array, Link, Tile, Timing
+from arch_space.spec import Array, Link, Tile
+from arch_space.units import Timing
 from neura.errors import CompileError, Unmappable
 from neura.mapping.bounds import bounds
 from neura.mapping.conformance import graph_of

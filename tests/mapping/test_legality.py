@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from arch_space.build import build_array
-from arch_space.spec import Link, Timing
+from arch_space.spec import Link
+from arch_space.units import Timing
 from neura.mapping.conformance import graph_of
 from neura.mapping.legality import faults
 from neura.mapping.registers import assign_registers

@@ -8,8 +8,8 @@ from support import SHARED, needs_shared
 from support.graphs import upstream_graph
 
 from arch_space.files import load_array
-from neura.dialect.mapped import mapped_text
 from neura.mapping.mapper import map_graph
+from neura.mlir.mapped import mapped_text
 from neura.options import MapOptions
 
 

@@ -7,12 +7,12 @@ from support import ROOT
 from support.graphs import loop_body, shuffled
 
 from arch_space.build import build_array
-from arch_space.errors import InputError
 from neura.errors import Mismatch, NotFound, Unmappable
 from neura.mapping.conformance import CASES, check, graph_of
 from neura.mapping.mapper import map_graph
 from neura.mapping.strategy import BUILT_IN, backtrack_limits, check_options
 from neura.options import MapOptions
+from userfiles.errors import InputError
 
 
 @pytest.mark.parametrize("case", CASES)

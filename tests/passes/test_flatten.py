@@ -5,10 +5,10 @@ import pytest
 from support.mlir import FLATTEN, function_in, names_in, optimised, run, simulated, state_for
 
 from arch_space.build import build_array
-from neura.dialect.text import function_text
 from neura.execution import dataflow
 from neura.ir import Value
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS
+from neura.mlir.text import function_text
 from neura.passes.pipelines import baseline
 
 STEP = """

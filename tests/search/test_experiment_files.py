@@ -15,10 +15,10 @@ from support.documents import as_saved, fuzz, message
 
 from arch_space.build import build_array
 from arch_space.files import array_yaml, load_array
-from arch_space.spec import Timing
 from arch_space.technology import DEFAULT_TABLE, load_table
-from dse.experiment import Experiment, json_schema, load_experiment
-from dse.parameters import AXES
+from arch_space.units import Timing
+from dse.experiment.definition import Experiment, json_schema, load_experiment
+from dse.experiment.parameters import AXES
 from neura.kernels import bundled
 from neura.options import CompileOptions, KernelSource, MapOptions
 

@@ -2,8 +2,8 @@ import pytest
 from support.designs import bound, designs, experiment_in, measured
 
 from arch_space.cost import area, energy
-from dse.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES, design_row, evaluation_row
-from neura.evaluation import Evaluation
+from dse.experiment.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES, design_row, evaluation_row
+from neura.flow.evaluation import Evaluation
 
 KERNELS = "kernels: [{name: fir, weight: 3}, relu]\n"
 

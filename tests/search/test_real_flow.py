@@ -7,7 +7,7 @@ import pytest
 from support.designs import experiment_in
 
 from arch_space.build import build_array
-from dse.objectives import OBJECTIVES, design_row, evaluation_row
+from dse.experiment.objectives import OBJECTIVES, design_row, evaluation_row
 from dse.search import Search
 from dse.search.orders import shuffled
 from dse.search.outlook import Outlooks

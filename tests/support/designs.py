@@ -4,10 +4,10 @@ import math
 from random import Random
 
 from arch_space.activity import Activity
-from dse.experiment import load_experiment
-from dse.objectives import OBJECTIVES, design_row, evaluation_row
+from dse.experiment.definition import load_experiment
+from dse.experiment.objectives import OBJECTIVES, design_row, evaluation_row
 from neura.errors import Unmappable
-from neura.evaluation import Bound, Evaluation
+from neura.flow.evaluation import Bound, Evaluation
 
 
 def experiment_in(folder, text):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from arch_space.errors import InputError
+from userfiles.errors import InputError
 
 _SCRAPS = [
     *("[]", "{}", "~", "-1", "0", "1e99", "nan", "inf", "''", "true", "2.5", "é", '"\\0"', "x" * 300),

@@ -2,9 +2,9 @@
 
 from random import Random
 
-from neura.dialect.text import read_functions
 from neura.mapping.conformance import graph_of
 from neura.mapping.graph import Edge, Graph, Order
+from neura.mlir.text import read_functions
 from support import SHARED
 
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from arch_space.build import build_array
 from neura.codegen.generate import generate
-from neura.dialect.flags import plan, run_passes
-from neura.dialect.lowering import lowered_function
-from neura.dialect.module import parse_module
+from neura.driver.flags import plan, run_passes
 from neura.execution import control_flow, dataflow
 from neura.execution.compare import difference
 from neura.execution.simulator import simulate
 from neura.mapping.graph import Graph
 from neura.mapping.mapper import map_graph
+from neura.mlir.lowering import lowered_function
+from neura.mlir.module import parse_module
 from neura.options import MapOptions
 from neura.passes.order_memory import order_memory
 from neura.passes.pipelines import executable

@@ -6,12 +6,12 @@ from textwrap import dedent
 
 import pytest
 
-from arch_space.errors import InputError
 from neura.execution.compare import difference
 from neura.execution.control_flow import interpret
 from neura.frontend.inputs import state_json
 from neura.frontend.load import load_kernel
 from neura.options import KernelSource
+from userfiles.errors import InputError
 
 
 def write(text, args=None, name="k.c", **options):

@@ -10,12 +10,12 @@ import pyarrow as pa
 import yaml
 
 from arch_space.activity import Activity
-from dse.experiment import load_experiment
-from dse.folder import Folder
-from dse.objectives import design_row, evaluation_row
-from dse.schema import SCHEMAS
-from dse.store import METADATA, PROGRESS, Metadata, Progress, json_bytes
-from neura.evaluation import Bound, Evaluation
+from dse.experiment.definition import load_experiment
+from dse.experiment.objectives import design_row, evaluation_row
+from dse.storage.folder import Folder
+from dse.storage.schema import SCHEMAS
+from dse.storage.store import METADATA, PROGRESS, Metadata, Progress, json_bytes
+from neura.flow.evaluation import Bound, Evaluation
 
 SPACE = {
     "size": ["2x2", "3x3", "4x4", "6x6"],

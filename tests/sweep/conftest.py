@@ -7,7 +7,7 @@ from support.driving import write_experiment
 @pytest.fixture(scope="session")
 def ray_address():
     """One Ray of two workers, which `dse.run` uses in this process."""
-    from dse.cluster import ray, session
+    from dse.runtime.cluster import ray, session
 
     with session(None, 2):
         yield ray.get_runtime_context().gcs_address

@@ -17,9 +17,9 @@ from support.driving import table, write_experiment
 import dse
 from arch_space.build import build_array
 from arch_space.files import load_array
-from dse import bundled
 from dse.cli import app
-from dse.store import Store
+from dse.experiment import bundled
+from dse.storage.store import Store
 from neura import flow, kernels
 from neura.options import CompileOptions, MapOptions
 
@@ -220,7 +220,7 @@ def test_export_and_view_fail_for_a_row_that_they_cannot_reproduce(project, comm
         assert command(*arguments) == (1, "", f"error: {differs}\n")
     assert not Path(design).exists()
     stored = Store.open("out").metadata.hashes["compiler"]
-    monkeypatch.setattr("dse.replay.compiler_version", lambda: "9.9")
+    monkeypatch.setattr("dse.results.replay.compiler_version", lambda: "9.9")
     assert (
         refusal("export", "out", design)
         == f"{differs}: it ran version {stored}, and this is 9.9; run it again"

@@ -13,13 +13,13 @@ import pytest
 from support.driving import table, wait_until, write_experiment
 
 import dse
-from arch_space.errors import InputError
-from dse import cluster, worker
-from dse.plugins import Plugin
-from dse.sandbox import UNLIMITED, Failure, Sandbox
-from dse.scratch import scratch
+from dse.runtime import cluster, worker
+from dse.runtime.plugins import Plugin
+from dse.runtime.sandbox import UNLIMITED, Failure, Sandbox
+from dse.runtime.scratch import scratch
 from dse.version import compiler_version
 from neura import flow
+from userfiles.errors import InputError
 
 
 def by_mapper(folder, mappers, **changes):

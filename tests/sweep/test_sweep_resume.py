@@ -10,9 +10,9 @@ from support.driving import assert_kept, assert_same_tables, table, write_experi
 import dse
 from arch_space.build import build_array
 from arch_space.files import array_yaml
-from dse import inputs, sweep
-from dse.compact import compact
-from dse.store import Store
+from dse.runtime import inputs, sweep
+from dse.storage.compact import compact
+from dse.storage.store import Store
 
 SCALE = {"path": "scale.c", "inputs": "scale.json"}
 

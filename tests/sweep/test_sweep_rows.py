@@ -11,9 +11,9 @@ from support import ROOT
 from support.driving import assert_same_tables, table, write_experiment
 
 import dse
-from dse import scheduler
-from dse.schema import SCHEMAS
-from dse.space import PARAMETERS
+from dse.experiment.space import PARAMETERS
+from dse.runtime import scheduler
+from dse.storage.schema import SCHEMAS
 from neura import flow
 
 
@@ -124,7 +124,7 @@ def test_pairs_adds_the_designs_that_differ_in_one_parameter(ray_address, tmp_pa
 
 
 def test_kernels_that_go_through_the_object_store_give_the_same_rows(finished, tmp_path, monkeypatch):
-    monkeypatch.setattr("dse.cluster.INLINE_BYTES", 0)
+    monkeypatch.setattr("dse.runtime.cluster.INLINE_BYTES", 0)
     dse.run(finished / "trial.yaml", tmp_path / "out")
     assert_same_tables(tmp_path / "out", finished / "out")
 

@@ -15,11 +15,11 @@ from pyarrow import fs
 from support.driving import KEYS, assert_kept, assert_same_tables, table, write_experiment
 
 import dse
-from arch_space.errors import InputError
-from dse import compact, writer
-from dse.folder import Folder
-from dse.lease import leased
-from dse.store import PROGRESS, Store, json_bytes
+from dse.storage import compact, writer
+from dse.storage.folder import Folder
+from dse.storage.lease import leased
+from dse.storage.store import PROGRESS, Store, json_bytes
+from userfiles.errors import InputError
 
 WIDER = {"topology": ["mesh", "torus"]}
 

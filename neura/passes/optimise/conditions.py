@@ -1,6 +1,6 @@
 """Sets of waves, as binary decision diagrams. They let the flattener prove that a predicate is not needed."""
 
-from neura.passes.optimise.structure import Unstructured
+from neura.passes.optimise.if_conversion import Unstructured
 
 _MAX_NODES = 200_000
 _LEAF = 1 << 30

@@ -3,6 +3,7 @@
 from collections import Counter as Tally
 
 from neura.ir import Const, Function, Op, Operand
+from neura.passes.target import SHIFT_ADD
 
 _FUSED = {
     ("mul", "add"): "mul_add",
@@ -10,8 +11,6 @@ _FUSED = {
     ("fadd", "fadd"): "fadd_fadd",
 }
 _SUBTRACTS = {"sub": ("mul", "add"), "fsub": ("fmul", "fadd")}
-SHIFT_ADD = "shift_add"
-"""Among an array's operations: multipliers are on every tile and take one cycle, so a shift may fuse too."""
 
 
 def fuse(function: Function, operations: frozenset[str]) -> None:

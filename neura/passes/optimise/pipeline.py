@@ -7,18 +7,18 @@ from neura.passes.dead_code import remove_dead_code
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
 from neura.passes.optimise.counted import count_loops
-from neura.passes.optimise.extremes import expand_extremes, find_extremes
 from neura.passes.optimise.factors import Factors
-from neura.passes.optimise.flatten import flatten
 from neura.passes.optimise.forward import forward_across_iterations, forward_within_iterations
 from neura.passes.optimise.fuse import fuse
+from neura.passes.optimise.if_conversion import structure
 from neura.passes.optimise.increments import select_increments
+from neura.passes.optimise.min_max import expand_extremes, find_extremes
 from neura.passes.optimise.negate_factors import negate_factors
 from neura.passes.optimise.reductions import isolate_reductions, span_nests
 from neura.passes.optimise.reuse import reuse_loads
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of, speculate_loads
-from neura.passes.optimise.structure import structure
+from neura.passes.optimise.to_dataflow import flatten
 from neura.passes.optimise.trees import balance
 from neura.passes.optimise.unroll import unroll
 from neura.passes.size import check_size, likely_size

@@ -9,9 +9,9 @@ from neura.ir.opcodes import LOADS, STORES
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.passes.optimise.factors import copies, exact_factors, fitted_factors
+from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.nest import Item, Loop, loops
 from neura.passes.optimise.pipeline import Optimiser, Plan
-from neura.passes.optimise.structure import Unstructured
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3

@@ -1,7 +1,7 @@
 """Puts accumulators on the shortest recurrence."""
 
 from neura.ir import Operand, Value
-from neura.passes.optimise.extremes import EXTREMES
+from neura.passes.optimise.min_max import EXTREMES
 from neura.passes.optimise.nest import (
     Carried,
     Item,

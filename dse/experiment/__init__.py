@@ -1,0 +1,1 @@
+"""What an experiment file says: kernels, a space of designs, and objectives."""

@@ -1,0 +1,192 @@
+"""An experiment: which kernels, on which designs, judged how."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, WithJsonSchema, field_validator, model_validator
+
+from arch_space.technology import CostTable, default_table, load_table
+from dse.experiment.bundled import file_or_experiment
+from dse.experiment.kernel_entries import KernelEntry, WrittenKernel, read_kernels
+from dse.experiment.objectives import OBJECTIVE_NAME, OBJECTIVES
+from dse.experiment.space import Space
+from dse.experiment.space_file import existing_file, read_space, space_schema
+from neura.llvm.clang import KERNEL_SUFFIXES
+from userfiles.documents import (
+    BYTES,
+    Mistake,
+    Section,
+    as_list,
+    load_document,
+    number,
+    one_of,
+    whole,
+    within,
+)
+from userfiles.errors import InputError
+
+SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
+_Seconds = number(0.001, 1e9)
+
+
+class Constraint(Section):
+    """Both ends are allowed values."""
+
+    min: Annotated[float | None, number(0, 1e30)] = None
+    max: Annotated[float | None, number(0, 1e30)] = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> "Constraint":
+        if self.min is None and self.max is None:
+            raise Mistake("give 'min', 'max' or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Mistake(f"'min' is {self.min:g}, above 'max', which is {self.max:g}")
+        return self
+
+    def excess(self, value: float) -> float:
+        """How far outside the value is; zero or less inside."""
+        over = [] if self.max is None else [value - self.max]
+        return max(over if self.min is None else [*over, self.min - value])
+
+
+class SearchSettings(Section):
+    sampler: Annotated[str, one_of("sampler", SAMPLERS)] = "auto"
+    trials: Annotated[int | None, whole(1, 10**9)] = None
+    """The most designs to evaluate."""
+    seconds: Annotated[float | None, _Seconds] = None
+    """No design is started after this long."""
+    seed: Annotated[int, whole(0, 2**32 - 1)] = 0
+
+
+class Limits(Section):
+    """On one evaluation."""
+
+    seconds: Annotated[float, _Seconds] = 300.0
+    memory: Annotated[int, BYTES] = 4 * 2**30
+    """Bytes, or a size such as 4GB."""
+
+
+class _ExperimentFile(Section):
+    """Kernels, a space of arrays to run them on, and how to search it."""
+
+    name: str | None = None
+    """By default, the file's."""
+    description: str = ""
+    kernels: Annotated[list[WrittenKernel], Field(min_length=1, max_length=1000, fail_fast=True)]
+    """Bundled names, or paths relative to this file."""
+    combine: Annotated[str, one_of("combine", ("geomean", "sum"), {"geometric_mean": "geomean"})] = "geomean"
+    """How the kernels' weighted figures make a design's."""
+    space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
+    seeds: Annotated[int, whole(1, 1000)] = 1
+    """Mapper seeds for each kernel and design. Objectives use the median."""
+    objectives: Annotated[tuple[Annotated[str, OBJECTIVE_NAME], ...], Field(min_length=1, fail_fast=True)] = (
+        "cycles",
+        "area_mm2",
+    )
+    constraints: Annotated[
+        dict[str, Constraint], Field(json_schema_extra={"propertyNames": {"enum": list(OBJECTIVES)}})
+    ] = Field(default_factory=dict)
+    search: SearchSettings = SearchSettings.model_construct()
+    limits: Limits = Limits.model_construct()
+    cost: str | None = None
+    """A table of parts to use in place of the bundled one."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        lists = {key: as_list(written[key]) for key in ("kernels", "objectives") if written.get(key)}
+        return written | lists
+
+    @field_validator("constraints", mode="before")
+    @classmethod
+    def _names_objectives(cls, written: Any) -> Any:
+        """Before the values, of which a wrong file could have very many."""
+        if isinstance(written, dict):
+            _distinct_objectives({key: key for key in written})
+        return written
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    description: str
+    path: Path
+    kernels: tuple[KernelEntry, ...]
+    combine: str
+    space: Space
+    seeds: int
+    objectives: tuple[str, ...]
+    constraints: dict[str, Constraint]
+    search: SearchSettings
+    limits: Limits
+    cost: CostTable
+
+    @property
+    def planned_designs(self) -> int:
+        """The most that the search evaluates. `auto` usually ends sooner."""
+        return min(self.space.size, self.search.trials or self.space.size)
+
+    def to_json(self) -> dict[str, Any]:
+        """Holds the architectures and the cost table, so that `from_json` reads no file."""
+        return dict(_adapter().dump_python(self, mode="json"))
+
+    @staticmethod
+    def from_json(content: dict[str, Any]) -> "Experiment":
+        return _adapter().validate_python(content)
+
+
+@cache
+def _adapter() -> TypeAdapter[Experiment]:
+    return TypeAdapter(Experiment)
+
+
+def load_experiment(path: Path | str) -> Experiment:
+    """From a file or a bundled name. Checks all of it, and that the files it names exist."""
+    file = file_or_experiment(Path(path).expanduser())
+    if file.suffix in KERNEL_SUFFIXES:
+        raise InputError(f"{file}: a kernel, not an experiment; `dse init` writes an experiment for it")
+    return load_document(file, lambda content: _interpret(content, file.absolute()))
+
+
+def json_schema() -> dict[str, Any]:
+    """For completion and checks in an editor."""
+    schema = _ExperimentFile.model_json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Experiment"}
+
+
+def _interpret(content: Any, path: Path) -> Experiment:
+    file = _ExperimentFile.model_validate(content)
+    with within("kernels"):
+        kernels = read_kernels(file.kernels, path.parent)
+    with within("space"):
+        space = read_space(file.space, path.parent)
+    with within("cost"):
+        cost = load_table(existing_file(file.cost, path.parent)) if file.cost else default_table()
+    with within("objectives"):
+        _distinct_objectives(dict(enumerate(file.objectives)))
+    return Experiment(
+        name=file.name or path.stem,
+        description=file.description,
+        path=path,
+        kernels=kernels,
+        combine=file.combine,
+        space=space,
+        seeds=file.seeds,
+        objectives=file.objectives,
+        constraints={OBJECTIVE_NAME.read(name): limit for name, limit in file.constraints.items()},
+        search=file.search,
+        limits=file.limits,
+        cost=cost,
+    )
+
+
+def _distinct_objectives(written: dict[Any, str]) -> None:
+    names: list[str] = []
+    for key, spelling in written.items():
+        with within(key):
+            if (name := OBJECTIVE_NAME.read(spelling)) in names:
+                raise Mistake(f"objective '{name}' is repeated")
+            names.append(name)

@@ -1,0 +1,80 @@
+"""A first experiment for a user's kernel."""
+
+import json
+import os
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from dse.experiment.bundled import refuse_to_overwrite
+from dse.experiment.kernel_entries import WrittenKernel, read_kernels
+from neura.frontend.load import load_kernel
+from userfiles.documents import Mistake, within
+from userfiles.errors import InputError
+
+_TEMPLATE = Template("""\
+# `dse run` sweeps this file. After an edit, it computes only what is new.
+# For completion in an editor, run `dse schema > experiment.schema.json` and drop one # below.
+## yaml-language-server: $$schema=experiment.schema.json
+name: $name
+
+# Paths are relative to this file. `dse kernels` lists the bundled ones, which go by name.
+kernels:
+  - path: $path
+    $function
+    $inputs
+    $defines
+    $includes
+    # weight: 2
+
+# A list is a choice, {low: 2, high: 8, step: 2} is a range, and one value is fixed.
+space:
+  size: [2x2, 3x3, 4x4, 6x6]            # rows x columns
+  topology: [mesh, king_mesh, torus]
+  registers: [8, 32]                    # in each tile
+  config_words: 32                      # the highest II that the array can hold
+  # memory_tiles: [left, left_top, all]
+  # multipliers: [all, checkerboard]
+  # latencies: realistic
+
+objectives: [cycles, area_mm2]          # or energy_nj, edp, ii_per_iteration, a utilization
+# constraints: {area_mm2: {max: 2.0}}
+
+# `auto` skips the designs that cannot reach the Pareto front; `grid` evaluates all.
+search: {sampler: auto, trials: 24, seed: 0}
+""")
+_INPUTS_EXAMPLE = 'inputs.json   # {"args": [3, [1, 2, 3]]}'
+
+
+def write_starter(output: Path, entry: dict[str, Any]) -> None:
+    """`entry` has a kernel's keys. The kernel runs first, so the experiment is known to run as it is."""
+    refuse_to_overwrite(output)
+    try:
+        with within():
+            written = WrittenKernel.model_validate(entry)
+            [kernel] = read_kernels([written], Path())
+    except Mistake as mistake:
+        raise InputError(str(mistake)) from None
+    function = load_kernel(kernel.source).function
+
+    def relative(path: Path | str) -> str:
+        return os.path.relpath(Path(path).resolve(), output.parent.resolve())
+
+    def line(key: str, value: str | list[str] | None, example: str) -> str:
+        return f"{key}: {_quoted(value)}" if value else f"# {key}: {example}"
+
+    is_own = kernel.source.path == Path(entry["path"])
+    text = _TEMPLATE.substitute(
+        name=_quoted(kernel.name),
+        path=_quoted(relative(kernel.source.path)) if is_own else kernel.name,
+        function=line("function", written.function, function.name),
+        inputs=line("inputs", written.inputs and relative(written.inputs), _INPUTS_EXAMPLE),
+        defines=line("defines", list(written.defines), "{N: 64}"),
+        includes=line("includes", list(map(relative, written.includes)), "[include]"),
+    )
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(text, encoding="utf-8")
+
+
+def _quoted(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,169 @@
+"""Stored tables and a user's query, in the terms of `dashboards`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from dashboards.measures import Measure, count, measure
+from dashboards.sweep import Constraint, Sweep
+from dse.experiment.definition import Experiment
+from dse.experiment.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVE_NAME, OBJECTIVES
+from dse.experiment.parameters import ARRAY, AXES, PARAMETERS
+from dse.experiment.space import Space
+from dse.storage.store import Store, TableName
+from userfiles.documents import Mistake, clip, expected, read_number
+from userfiles.errors import InputError, unknown
+
+MEASURES = {name: measure(name, each.direction == "maximize") for name, each in OBJECTIVES.items()}
+
+
+def read_tables(stores: Sequence[Store], name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
+    """From several folders, with a column `sweep` that names each row's."""
+    if len(stores) == 1:
+        return stores[0].table(name, columns).to_pandas()
+    tables = [store.table(name, columns).to_pandas().assign(sweep=store.folder.name) for store in stores]
+    return pd.concat(tables, ignore_index=True)
+
+
+def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.DataFrame) -> Sweep:
+    """The objectives and constraints are the first folder's, and so is a design that several have."""
+    experiments = [store.experiment for store in stores]
+    first = experiments[0]
+    for store, experiment in zip(stores, experiments, strict=True):
+        for what, theirs in _basis(store, experiment).items():
+            if theirs != _basis(stores[0], first)[what]:
+                raise InputError(
+                    f"{store.folder.name}: its designs cannot be ranked with those of "
+                    f"{stores[0].folder.name}, since the {what} differ"
+                )
+    unfinished = [_unfinished(store, designs) for store in stores]
+    if len(stores) > 1:
+        designs = designs.drop_duplicates("design_id")
+        evaluations = evaluations.merge(designs[["design_id", "sweep"]]).drop_duplicates(
+            ["design_id", "kernel", "seed"]
+        )
+    return Sweep(
+        name=" + ".join(dict.fromkeys(experiment.name for experiment in experiments)),
+        designs=designs.set_index("design_id"),
+        evaluations=evaluations,
+        parameters=tuple(PARAMETERS),
+        factors=_factors(experiments),
+        options=_options(first.space) if len(stores) == 1 else {},
+        measures=tuple(MEASURES.values()),
+        objectives=tuple(MEASURES[name] for name in first.objectives),
+        weights={kernel.name: kernel.weight for kernel in first.kernels},
+        summed=first.combine == "sum",
+        constraints=read_constraints(
+            {name: limit.model_dump(exclude_none=True) for name, limit in first.constraints.items()}
+        ),
+        parts={
+            total: {column.removeprefix(f"{total}_"): column for column in columns}
+            for total, columns in [("area_mm2", AREA_COLUMNS), ("energy_nj", ENERGY_COLUMNS)]
+        },
+        description=first.description if len(stores) == 1 else "",
+        progress=" ".join(filter(None, unfinished)),
+        versions=tuple(dict.fromkeys(store.metadata.hashes["compiler"] for store in stores)),
+        folder=stores[0].folder.argument,
+        experiment_file=str(first.path),
+    )
+
+
+def read_objective(name: str) -> Measure:
+    try:
+        return MEASURES[OBJECTIVE_NAME.read(name)]
+    except Mistake as mistake:
+        raise InputError(str(mistake)) from None
+
+
+def read_objectives(names: Iterable[str]) -> list[Measure]:
+    return list(dict.fromkeys(map(read_objective, names)))
+
+
+def read_constraints(written: Mapping[str, Any]) -> tuple[Constraint, ...]:
+    """Each is a parameter's value, or `min` and `max` for an objective or a parameter that is a number."""
+    constraints: list[Constraint] = []
+    for name, value in written.items():
+        try:
+            constraints += _bounds(name, value) if isinstance(value, Mapping) else _choice(name, value)
+        except Mistake as mistake:
+            raise InputError(f"{clip(name)}: {mistake}") from None
+    kinds = [each[:2] for each in constraints]
+    if repeated := [kind[0] for kind in kinds if kinds.count(kind) > 1]:  # as by `size` and by `rows`
+        raise InputError(f"{repeated[0]} is constrained twice")
+    return tuple(constraints)
+
+
+def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
+    if name in AXES:
+        if AXES[name].type not in (int, float):
+            raise Mistake("is not a number, so it takes a value and no bound")
+        column, read = name, AXES[name].reader.read
+    else:
+        column = _objective(name, "column", [*OBJECTIVES, *PARAMETERS])
+        read = partial(read_number, low=0, high=1e30)
+    for relation, value in limits.items():
+        if relation not in ("min", "max"):
+            raise Mistake(unknown("bound", clip(relation), ("min", "max")))
+        yield Constraint(column, relation, read(value))
+
+
+def _choice(name: str, written: Any) -> Iterator[Constraint]:
+    if name not in AXES:
+        _objective(name, "parameter", AXES)
+        raise expected("a bound, 'min' or 'max'", written)
+    value = AXES[name].reader.read(written)
+    values = (
+        dict(zip(("rows", "columns"), map(int, value.split("x")), strict=True))
+        if name == "size"
+        else {name: value}
+    )
+    return (Constraint(column, "is", each) for column, each in values.items())
+
+
+def _objective(name: str, what: str, known: Iterable[str]) -> str:
+    try:
+        return OBJECTIVE_NAME.read(name)
+    except Mistake:
+        raise InputError(unknown(what, clip(name), known)) from None
+
+
+def _basis(store: Store, experiment: Experiment) -> dict[str, Any]:
+    """What two sweeps must share for their objectives to mean the same."""
+    return {
+        "kernels": {key: value for key, value in store.metadata.hashes.items() if key.startswith("kernel:")},
+        "weights": (experiment.combine, {kernel.name: kernel.weight for kernel in experiment.kernels}),
+        "cost tables": experiment.cost,
+    }
+
+
+def _factors(experiments: Sequence[Experiment]) -> dict[str, tuple[str, ...]]:
+    factors: dict[str, tuple[str, ...]] = {name: (name,) for name in PARAMETERS}
+    if all(experiment.space.architectures for experiment in experiments):
+        others = {name: columns for name, columns in factors.items() if name not in ARRAY}
+        return others | {"architecture": ("architecture", "rows", "columns")}
+    if any("size" in experiment.space.axes for experiment in experiments):
+        return {"size": (*factors.pop("rows"), *factors.pop("columns")), **factors}
+    return factors
+
+
+def _options(space: Space) -> dict[str, pd.DataFrame]:
+    options = {}
+    for axis, (name, columns) in enumerate(space.factors.items()):
+        points = [
+            tuple(position * (other == axis) for other in range(len(space.shape)))
+            for position in range(space.shape[axis])
+        ]
+        options[name] = pd.DataFrame([space.design(point).parameters for point in points])[list(columns)]
+    return options
+
+
+def _unfinished(store: Store, designs: pd.DataFrame) -> str:
+    progress = store.progress()
+    if progress is None or progress.state == "finished":
+        return ""
+    done = int((designs["sweep"] == store.folder.name).sum()) if "sweep" in designs else len(designs)
+    planned = f" of at most {progress.planned_designs:,}" if progress.planned_designs else ""
+    state = "is still running" if progress.running else "stopped before its end"
+    return f"The sweep in {store.folder.name} {state}: these results cover {count(done, 'design')}{planned}."

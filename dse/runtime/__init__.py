@@ -1,0 +1,1 @@
+"""Running a sweep: the driver, Ray, and the workers."""

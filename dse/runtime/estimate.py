@@ -1,0 +1,81 @@
+"""How long an experiment would take, from a sample of its designs on this machine."""
+
+import pickle
+import random
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from dashboards.measures import count
+from dse.experiment.definition import Experiment
+from dse.experiment.space import Design, Space
+from dse.runtime.inputs import Inputs
+from dse.runtime.progress_bar import progress_bar
+from dse.runtime.scheduler import compile_job, evaluation_job
+from dse.runtime.worker import Job, Runner
+from dse.storage.status import duration
+from neura import flow
+
+SAMPLE_DESIGNS = 12
+SAMPLE_SECONDS = 5
+
+
+class Estimate(NamedTuple):
+    sampled: int
+    """Evaluations that were timed."""
+    evaluation_seconds: float
+    compile_seconds: float
+    """For the settings met in the sample."""
+
+
+def forecast(experiment: Experiment, cores: int) -> str:
+    """What `dse run --dry-run` prints."""
+    space, planned = experiment.space, experiment.planned_designs
+    axes = " x ".join(f"{len(values)} {name}" for name, values in space.varied.items())
+    evaluations = planned * len(experiment.kernels) * experiment.seeds
+    with progress_bar(None) as show:
+        show("timing a sample of the designs", 0)
+        sample = estimate(Inputs.read(experiment))
+    seconds = (sample.compile_seconds + evaluations * sample.evaluation_seconds) / cores
+    seconds = min(seconds, experiment.search.seconds or seconds)
+    most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
+    return (
+        f"space        {count(space.size, 'design')}{axes and f' ({axes})'}\n"
+        f"to evaluate  {most}{count(planned, 'design')}, in {count(evaluations, 'evaluation')}\n"
+        f"time         {most}about {duration(seconds)} on {count(cores, 'core')}, start-up aside "
+        f"({sample.sampled} sampled evaluations took {sample.evaluation_seconds:.3f} s each)"
+    )
+
+
+def estimate(inputs: Inputs) -> Estimate:
+    compiled: dict[tuple[Any, ...], Any] = {}
+    compiling: list[float] = []
+    evaluating: list[float] = []
+    with closing(Runner()) as runner:
+
+        def timed(job: Job, shared: bytes, times: list[float]) -> Any:
+            runner.prepare(job)
+            start = time.perf_counter()
+            result = runner.run(job, shared)
+            times.append(time.perf_counter() - start)
+            return result
+
+        for design in _sample(inputs.experiment.space):
+            setting = design.compile_options, flow.Target.of(design.array)
+            for name, kernel in inputs.kernels.items():
+                if (name, setting) not in compiled:
+                    job = compile_job(inputs.experiment.limits, *setting)
+                    compiled[name, setting] = timed(job, pickle.dumps(kernel), compiling)
+                if isinstance(compiled[name, setting], bytes):
+                    timed(evaluation_job(inputs, design, 0), compiled[name, setting], evaluating)
+            if sum(compiling) + sum(evaluating) > SAMPLE_SECONDS:
+                break
+    return Estimate(len(evaluating), fmean(evaluating or [0]), sum(compiling))
+
+
+def _sample(space: Space) -> Iterator[Design]:
+    draw = random.Random(0)
+    indices = dict.fromkeys(draw.randrange(space.size) for _ in range(SAMPLE_DESIGNS))
+    return (space.design(space.point_at(index)) for index in indices)

@@ -1,0 +1,1 @@
+"""The results folder: its tables, its format, and who may write to it."""

@@ -1,0 +1,41 @@
+"""The columns of the two tables. A change here needs a new `store.FORMAT_VERSION`."""
+
+from typing import Any, get_args, get_type_hints
+
+import pyarrow as pa
+
+from dse.experiment.objectives import AREA_COLUMNS, DESIGN_FIGURES, ENERGY_COLUMNS
+from dse.experiment.space import PARAMETERS
+from dse.storage.store import TableName
+from neura.flow.evaluation import Evaluation
+
+KEYS: dict[TableName, list[str]] = {"evaluations": ["design_id", "kernel", "seed"], "designs": ["design_id"]}
+"""The columns that tell a table's rows apart."""
+_ARROW = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def _schema(**columns: Any) -> pa.Schema:
+    """From annotations: a number or a flag, perhaps optional, or else text."""
+    kinds = {name: next(iter(get_args(hint)), hint) for name, hint in columns.items()}
+    return pa.schema({name: _ARROW.get(kind, pa.string()) for name, kind in kinds.items()})
+
+
+SCHEMAS: dict[TableName, pa.Schema] = {
+    "evaluations": _schema(
+        design_id=str,
+        kernel=str,
+        seed=int,
+        **PARAMETERS,
+        **{name: hint for name, hint in get_type_hints(Evaluation).items() if name != "activity"},
+        **dict.fromkeys(("area_mm2", "energy_nj", "edp", *AREA_COLUMNS, *ENERGY_COLUMNS), float),
+        fingerprint=str,
+    ),
+    "designs": _schema(
+        design_id=str,
+        **PARAMETERS,
+        feasible=bool,
+        message=str,
+        **dict.fromkeys(DESIGN_FIGURES, float),
+        fingerprint=str,
+    ),
+}

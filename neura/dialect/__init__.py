@@ -1,1 +1,0 @@
-"""The `neura` MLIR dialect: text in and out."""

@@ -1,0 +1,1 @@
+"""MLIR text in and out, and the lowering of other dialects to `neura`."""

@@ -1,0 +1,45 @@
+"""`--convert-scf-to-cf`: xDSL's own lowering, and `scf.while`, which it lacks."""
+
+from xdsl.dialects import cf, func, scf
+from xdsl.ir import Operation
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+)
+from xdsl.rewriter import BlockInsertPoint
+from xdsl.transforms.convert_scf_to_cf import ForLowering, IfLowering, SwitchLowering
+
+from neura.mlir.module import Module
+from neura.mlir.types import Unsupported
+
+
+class _WhileLowering(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if not isinstance(op, scf.WhileOp) or op.parent is None:
+            return
+        before, (head, body) = op.parent, (region.block for region in op.regions)
+        test, again = head.last_op, body.last_op
+        assert isinstance(test, scf.ConditionOp) and again is not None
+        after = before.split_before(op, arg_types=op.result_types)
+        before.add_op(cf.BranchOp(head, *op.operands))
+        rewriter.replace(test, cf.ConditionalBranchOp(test.condition, body, test.args, after, test.args))
+        rewriter.replace(again, cf.BranchOp(head, *again.operands))
+        for region in op.regions:
+            rewriter.inline_region(region, BlockInsertPoint.before(after))
+        rewriter.replace(op, [], after.args)
+
+
+def lower_scf(module: Module, function: func.FuncOp) -> None:
+    for op in function.walk():
+        known = scf.ForOp | scf.IfOp | scf.WhileOp | scf.IndexSwitchOp | scf.YieldOp | scf.ConditionOp
+        with module.blaming(op):
+            if op.dialect_name() == "affine" and op.regions:
+                raise Unsupported("--convert-scf-to-cf needs --lower-affine first")
+            if op.dialect_name() == "scf" and not isinstance(op, known):
+                raise Unsupported(f"an array cannot run {op.name}")
+    patterns = [SwitchLowering(), IfLowering(), ForLowering(), _WhileLowering()]
+    PatternRewriteWalker(GreedyRewritePatternApplier(patterns, dce_enabled=False)).rewrite_region(
+        function.body
+    )

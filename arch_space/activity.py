@@ -17,3 +17,9 @@ class Activity:
     """By link id."""
     register_writes: int
     register_reads: int
+    idle_cycles: int = 0
+    """Those of `cycles` in which the tiles stand still: stalls, changes of phase and waits for DMA."""
+    dram_bytes: int = 0
+    """Moved by DMA, in either direction."""
+    config_loads: int = 0
+    """Configuration words loaded during the run. One is a word for every tile."""

@@ -11,8 +11,8 @@ from arch_space.spec import FILE_SIZE, Array
 from arch_space.technology import CostTable, default_table
 from arch_space.units import FLOAT, Timing
 
-AREA_PARTS = ("units", "registers", "crossbars", "links", "configuration", "scratchpad")
-ENERGY_PARTS = (*AREA_PARTS, "leakage")
+AREA_PARTS = ("units", "registers", "crossbars", "links", "configuration", "scratchpad", "control")
+ENERGY_PARTS = (*AREA_PARTS, "clock", "dram", "leakage")
 
 Bill = Mapping[str, float]
 """How many of each of the table's parts."""
@@ -86,6 +86,35 @@ class Hardware:
     def area(self) -> dict[str, float]:
         return {name: self._price(bill, "area_um2") / 1e6 for name, bill in self._bills.items()}
 
+    @property
+    def area_mm2(self) -> float:
+        return sum(self.area.values())
+
+    @property
+    def memory_area_mm2(self) -> float:
+        return self.area["configuration"] + self.area["scratchpad"]
+
+    @property
+    def logic_area_mm2(self) -> float:
+        return self.area_mm2 - self.memory_area_mm2
+
+    @property
+    def clock_ns(self) -> float:
+        return self.table.clock_ns
+
+    @property
+    def basis(self) -> dict[str, str]:
+        """Whether each figure is `synthesised` or `estimated`."""
+        return dict.fromkeys(("logic_area_mm2", "memory_area_mm2", "clock_ns", *ENERGY_PARTS), "estimated")
+
+    def time_us(self, cycles: float) -> float:
+        return cycles * self.clock_ns / 1000
+
+    def power_mw(self, energy_nj: float, time_us: float, rate_hz: float | None = None) -> float:
+        """The mean over runs that follow each other at once, or at a rate with only leakage between them."""
+        period_us = max(time_us, 1e6 / rate_hz if rate_hz else 0)
+        return (energy_nj + self.leakage_mw * (period_us - time_us)) / period_us
+
     def energy(self, activity: Activity) -> dict[str, float]:
         """Never falls when a count in `activity` rises, so a bound on those is a bound on this."""
         words = self._bits / 32
@@ -101,16 +130,17 @@ class Hardware:
             "links": {"wire": hops * words},
             "configuration": {"config_read": activity.cycles * self._config_reads},
             "scratchpad": {"sram_read": activity.loads * access, "sram_write": activity.stores * access},
+            **{name: {} for name in ("control", "clock", "dram")},
         }
         picojoules = {name: self._price(bill, "energy_pj") for name, bill in uses.items()}
-        picojoules["leakage"] = self._leakage_mw * activity.cycles * self.table.clock_ns
+        picojoules["leakage"] = self.leakage_mw * activity.cycles * self.table.clock_ns
         return {name: value / 1000 for name, value in picojoules.items()}
 
     def _price(self, bill: Bill, figure: str) -> float:
         return sum(count * getattr(self.table.parts[part], figure) for part, count in bill.items())
 
     @cached_property
-    def _leakage_mw(self) -> float:
+    def leakage_mw(self) -> float:
         return sum(self._price(bill, "leakage_mw") for bill in self._bills.values())
 
     @cached_property
@@ -139,6 +169,7 @@ class Hardware:
             "links": {"wire": sum(self._lengths) * words, "register_bit": stages * self._bits},
             "configuration": {"sram_bank": len(array.tiles), "sram_kb": config_bits / 8 / 1024},
             "scratchpad": {"sram_bank": ports, "sram_kb": self._memory_kb, "crossbar": switches},
+            "control": {},
         }
 
     def _unit_bill(self) -> Bill:

@@ -10,6 +10,8 @@ from userfiles.documents import BYTES, Mistake, Section, clip, load_document, nu
 from userfiles.errors import unknown
 
 DEFAULT_TABLE = Path(__file__).with_name("technology.yaml")
+TECHNOLOGIES = ("asap7", "sky130")
+"""The shipped tables. The first is the default."""
 PARTS = (
     *("int_add", "int_multiply", "int_divide", "logic", "shift", "compare", "counter", "convert"),
     *(f"fp{bits}_{kind}" for bits in (32, 64) for kind in ("add", "multiply", "divide", "math")),
@@ -52,8 +54,11 @@ class CostTable(Section):
         return parts
 
 
-def load_table(path: Path | str) -> CostTable:
-    return load_document(Path(path), CostTable.model_validate)
+def load_table(technology: Path | str) -> CostTable:
+    """A shipped table by its name, or the user's own file."""
+    if technology in TECHNOLOGIES:
+        return default_table()
+    return load_document(Path(technology), CostTable.model_validate)
 
 
 @cache

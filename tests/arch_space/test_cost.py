@@ -40,7 +40,9 @@ def worked(heading):
 
 def test_the_worked_example():
     for heading, parts, scale in (("Its area", area(SMALL), 1e6), ("Its energy", energy(SMALL, RUN), 1e3)):
-        computed = {name: value * scale for name, value in (parts | {"total": sum(parts.values())}).items()}
+        computed = {
+            name: value * scale for name, value in (parts | {"total": sum(parts.values())}).items() if value
+        }
         assert computed == pytest.approx(worked(heading), abs=0.051)
 
 

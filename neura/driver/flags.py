@@ -15,9 +15,9 @@ from neura.mlir.module import Module
 from neura.options import MapOptions
 from neura.passes.arguments import promote_arguments
 from neura.passes.casts import canonicalize_casts
-from neura.passes.counters import fuse_loop_control
 from neura.passes.data_mov import insert_data_movs
 from neura.passes.fold_constant import fold_constants
+from neura.passes.fuse_loop_control import fuse_loop_control
 from neura.passes.live_in import canonicalize_live_ins, live_ins
 from neura.passes.predicate import leverage_predicated_values
 from neura.passes.returns import canonicalize_returns

@@ -15,7 +15,7 @@ from neura.mapping.bounds import MAX_OPERATIONS
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
 from neura.passes.optimise.if_conversion import Unstructured
-from neura.passes.optimise.pipeline import Optimiser
+from neura.passes.optimise.optimiser import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
 from neura.passes.pipelines import baseline
 from neura.passes.size import check_size

@@ -1,4 +1,4 @@
-"""Removes what no store, return or branch depends on."""
+"""Dead code elimination by mark and sweep from the stores, returns and branches."""
 
 from collections import defaultdict
 from collections.abc import Collection

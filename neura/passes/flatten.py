@@ -1,4 +1,4 @@
-"""`--transform-ctrl-to-data-flow`: the blocks become one, in which a value is valid when its block runs.
+"""`--transform-ctrl-to-data-flow`: if-conversion to one block, whose values are valid when theirs run.
 
 Control is one path, so a wave runs each block at most once, and nothing runs after a return. Each block
 has a token, a `true` that is valid when it runs; the tokens that nothing needs are removed at the end.
@@ -13,7 +13,7 @@ from neura.ir.opcodes import DIVISIONS, LOADS, MAX_ROUTED_OPERANDS, PHIS, STORES
 from neura.passes.arguments import promote_arguments
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import substitute
-from neura.passes.waves import Waves, plan_waves
+from neura.passes.waves import WavePlan, plan_waves
 from neura.passes.wide import split_wide_addresses
 
 _TRUE = Const(I1, 1)
@@ -40,7 +40,7 @@ def flatten(function: Function, short_recurrences: bool = False) -> Callable[[Op
 
 
 class _Flattener:
-    def __init__(self, function: Function, waves: Waves) -> None:
+    def __init__(self, function: Function, waves: WavePlan) -> None:
         self.function, self.waves = function, waves
         self.ops: list[Op] = []
         self.line = 0

@@ -35,7 +35,7 @@ def order_memory(function: Function, together: Callable[[Op, Op], bool] = lambda
 
 
 def _essential(conflicts: list[set[int]], in_wave: list[list[int]]) -> list[tuple[int, int, int]]:
-    """Without the orderings that follow from the others."""
+    """The transitive reduction: without the orderings that follow from the others."""
     edges = []
     later: list[set[int]] = [set() for _ in conflicts]
     for a in reversed(range(len(conflicts))):

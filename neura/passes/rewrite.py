@@ -1,4 +1,4 @@
-"""What several passes do to a function."""
+"""Helpers for passes: uses, substitution, copying and block order."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Which jumps end a wave, and what follows for the blocks within one."""
+"""Assigns blocks to waves: which jumps cross to the next wave, and which blocks are control equivalent."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _MAX_BRANCHES = 4
 
 
 @dataclass(frozen=True)
-class Waves:
+class WavePlan:
     order: list[int]
     """Labels. Within a wave, blocks run in this order."""
     delayed: set[Edge]
@@ -26,7 +26,7 @@ class Waves:
     """For each block, itself and those that can follow it in a wave."""
 
 
-def plan_waves(function: Function, short: bool) -> Waves:
+def plan_waves(function: Function, short: bool) -> WavePlan:
     """Back edges must wait for the next wave. Any other jump may, and with `short` those do that shorten
     recurrences: a wave more for each finished loop, but the levels of a nest no longer add up in II."""
     order = reverse_postorder(function)
@@ -54,7 +54,7 @@ def plan_waves(function: Function, short: bool) -> Waves:
     reached: dict[int, set[int]] = {}
     for label in reversed(order):
         reached[label] = {label}.union(*(reached[target] for target in wave[label] if target != _END))
-    return Waves(order, delayed, twins, reached)
+    return WavePlan(order, delayed, twins, reached)
 
 
 def _loops(graph: nx.DiGraph, position: dict[int, int]) -> Iterator[set[int]]:

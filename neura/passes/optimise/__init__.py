@@ -1,1 +1,1 @@
-"""The optimising compiler. `pipeline` lists its passes in order."""
+"""The optimising compiler. `optimiser` lists its passes in order."""

@@ -4,7 +4,7 @@ from collections import Counter as Tally
 
 from neura.ir import PTR, Operand, Value
 from neura.ir.opcodes import STORES
-from neura.passes.optimise.circuit import FAN_IN
+from neura.passes.optimise.graph_builder import FAN_IN
 from neura.passes.optimise.linear import Linear, Sums
 from neura.passes.optimise.nest import Item, Step, append, bodies
 

@@ -1,12 +1,12 @@
-"""Gets each value to the waves that use it: directly where it is still right, or else held on one `phi`."""
+"""Keeps values live across waves: one that is used after an inner loop is recomputed, or held on a `phi`."""
 
 from dataclasses import dataclass
 
 from neura.ir import Operand, Value
-from neura.passes.optimise.circuit import Circuit, Wire
-from neura.passes.optimise.conditions import Waves
+from neura.passes.optimise.graph_builder import GraphBuilder, Wire
 from neura.passes.optimise.nest import Guard, Test
 from neura.passes.optimise.timeline import Region, Timeline
+from neura.passes.optimise.wave_sets import WaveSet
 
 
 @dataclass(eq=False)
@@ -14,7 +14,7 @@ class Binding:
     """`wire` has the value in the waves that run `segment` of `region`, provided that it is `defined`."""
 
     wire: Wire
-    defined: Waves
+    defined: WaveSet
     region: Region
     segment: int
     stable: bool = False
@@ -24,7 +24,7 @@ class Binding:
     held: "Binding | None" = None
 
     @property
-    def right(self) -> Waves:
+    def right(self) -> WaveSet:
         region = self.region
         return self.defined & (
             region.onward(self.segment) if self.stable else region.segments[self.segment].waves
@@ -32,8 +32,8 @@ class Binding:
 
 
 class Bindings:
-    def __init__(self, circuit: Circuit, timeline: Timeline, top: Region) -> None:
-        self.circuit, self.timeline, self.top = circuit, timeline, top
+    def __init__(self, builder: GraphBuilder, timeline: Timeline, top: Region) -> None:
+        self.builder, self.timeline, self.top = builder, timeline, top
         self._bindings: dict[Operand, Binding] = {}
         self._signals: dict[tuple[Binding, bool], Wire] = {}
 
@@ -49,14 +49,14 @@ class Bindings:
         """The value, as the segment of `region` that is being built sees it."""
         if not isinstance(operand, Value):
             return Binding(
-                self.circuit.immediate(operand), self.circuit.always, self.top, 0, stable=True, fixed=True
+                self.builder.immediate(operand), self.builder.always, self.top, 0, stable=True, fixed=True
             )
         binding = self._bindings[operand]
         while not region.is_within(binding.region):
             binding = self._bindings[operand] = self._after_its_loop(binding)
         return self._in_segment(binding) if binding.region is region else self._hold(binding)
 
-    def factors(self, guard: Guard, region: Region, care: Waves) -> tuple[Wire, ...]:
+    def factors(self, guard: Guard, region: Region, care: WaveSet) -> tuple[Wire, ...]:
         """Signals that tell whether `guard` holds, in the waves of `care`."""
         factors = []
         for position, part in enumerate(guard):
@@ -65,7 +65,7 @@ class Bindings:
             else:
                 reached = care & self.timeline.holds(guard[:position])
                 options = [self.factors(option, region, reached) for option in self._loosen(part.options)]
-                factors.append(self.circuit.either(options, reached))
+                factors.append(self.builder.either(options, reached))
         return tuple(factors)
 
     def _loosen(self, options: tuple[Guard, ...]) -> list[Guard]:
@@ -84,8 +84,8 @@ class Bindings:
     def _signal(self, test: Test, region: Region) -> Wire:
         binding = self.use(test.value, region)
         if (binding, test.wanted) not in self._signals:
-            wire = binding.wire if test.wanted else self.circuit.opposite(binding.wire)
-            right = binding.right if isinstance(test.value, Value) else self.circuit.always
+            wire = binding.wire if test.wanted else self.builder.opposite(binding.wire)
+            right = binding.right if isinstance(test.value, Value) else self.builder.always
             true = wire.valid & self.timeline.conditions.only_in(right, self.timeline.holds((test,)))
             self._signals[binding, test.wanted] = wire._replace(true=true)
         return self._signals[binding, test.wanted]
@@ -104,7 +104,7 @@ class Bindings:
             return binding
         if region.loop and region.loop.pause and binding.segment == region.now - 1 == len(region.waits) - 1:
             return self._relay(
-                binding, self.circuit.delay(binding.wire, region.loop.pause), region.now, stable=False
+                binding, self.builder.delay(binding.wire, region.loop.pause), region.now, stable=False
             )
         return self._hold(binding)
 
@@ -112,13 +112,13 @@ class Bindings:
         if binding.stable:
             return binding
         if not binding.held:
-            region, circuit = binding.region, self.circuit
-            fresh = circuit.gate(
+            region, builder = binding.region, self.builder
+            fresh = builder.gate(
                 binding.wire, region.segments[binding.segment].factors, region.onward(binding.segment)
             )
-            earlier = circuit.reserve(fresh.operand.type)
-            held = circuit.phi([fresh, earlier])
-            circuit.carry(held, earlier)
+            earlier = builder.reserve(fresh.operand.type)
+            held = builder.phi([fresh, earlier])
+            builder.carry(held, earlier)
             binding.held = self._relay(binding, held.operand, binding.segment, stable=True)
         return binding.held
 

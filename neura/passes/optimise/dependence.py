@@ -1,4 +1,4 @@
-"""Which accesses can touch the same bytes, and how few waves apart."""
+"""Memory dependences and their least distances in waves, by the GCD test and Banerjee's bounds."""
 
 from functools import cache
 from itertools import product
@@ -11,7 +11,7 @@ from neura.passes.optimise.linear import Linear, Range, Sums, access_type
 from neura.passes.optimise.nest import Item, Loop, Path, Step, loops, walk
 
 _HORIZON = 32
-"""Waves to search. No schedule is long enough for a greater distance to be worth knowing."""
+"""WaveSet to search. No schedule is long enough for a greater distance to be worth knowing."""
 _MANY = 1 << 62
 
 

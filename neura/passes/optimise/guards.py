@@ -1,4 +1,4 @@
-"""What the tests in a guard say about the integers that they compare."""
+"""Reads the comparisons in a guard as linear inequalities."""
 
 from neura.ir import I1, Const, Operand
 from neura.ir.comparisons import INVERSE
@@ -37,7 +37,7 @@ def comparison_of(test: Test, sums: Sums) -> tuple[str, Operand, Operand] | None
 
 
 def _margin(test: Test, sums: Sums) -> Linear | None:
-    """A sum that is positive exactly when `test` holds."""
+    """The inequality in the form `margin > 0`."""
     if not (found := comparison_of(test, sums)) or found[1].type.kind != "int":
         return None
     predicate, left, right = found[0], sums.of(found[1]), sums.of(found[2])

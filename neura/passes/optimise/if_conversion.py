@@ -1,4 +1,4 @@
-"""Turns a control-flow graph into a nest: loops become items, and branches become guards and merges."""
+"""If-conversion: natural loops become the loops of a nest, and branches become guards and merges."""
 
 from typing import NamedTuple
 
@@ -20,11 +20,11 @@ class _Edge(NamedTuple):
     args: list[Operand]
 
 
-def structure(function: Function) -> list[Item]:
-    return _Structurer(function).build()
+def if_convert(function: Function) -> list[Item]:
+    return _IfConverter(function).build()
 
 
-class _Structurer:
+class _IfConverter:
     def __init__(self, function: Function) -> None:
         self.entry = next(iter(function.blocks))
         self.edges = {label: _edges_from(block) for label, block in function.blocks.items()}
@@ -73,7 +73,7 @@ class _Structurer:
             targets = [edge.target for edge in edges[node]] or [_LEAVE]
             graph.add_edges_from((node, t if t in nodes and t != start else _LEAVE) for t in targets)
         dominator = nx.immediate_dominators(graph, start)
-        follower = nx.immediate_dominators(graph.reverse(copy=False), _LEAVE)
+        post_dominator = nx.immediate_dominators(graph.reverse(copy=False), _LEAVE)
 
         body: list[Item] = []
         guards: dict[int, Guard] = {start: ()}
@@ -83,7 +83,7 @@ class _Structurer:
             if node != start:
                 shared = guards[dominator[node]]
                 ways = [edge._replace(guard=edge.guard[len(shared) :]) for edge in arriving[node]]
-                guards[node] = shared + (() if follower[dominator[node]] == node else _any(ways))
+                guards[node] = shared + (() if post_dominator[dominator[node]] == node else _any(ways))
                 params = (
                     [c.init for c in inner[node][0].carried] if node in inner else self.blocks[node].params
                 )

@@ -23,7 +23,7 @@ def select_increments(body: list[Item]) -> None:
 def _rewrite(choice: Step, loop: Loop, private: dict[Operand, Step], recurrent: set[Operand]) -> None:
     for changed, kept in ((-2, -1), (-1, -2)):
         update, old = private.get(choice.operands[changed]), choice.operands[kept]
-        if not update or old not in recurrent or not (nothing := identity(update.name, old)):
+        if not update or old not in recurrent or not (neutral := identity(update.name, old)):
             continue
         left, right = (
             update.operands
@@ -32,7 +32,7 @@ def _rewrite(choice: Step, loop: Loop, private: dict[Operand, Step], recurrent: 
         )
         if left is old and right not in recurrent:
             chosen = choice.resolved(lambda operand: operand)
-            chosen.operands[changed], chosen.operands[kept], chosen.result = right, nothing, Value(old.type)
+            chosen.operands[changed], chosen.operands[kept], chosen.result = right, neutral, Value(old.type)
             loop.body.insert(loop.body.index(choice), chosen)
             choice.name, choice.operands, choice.attrs = update.name, [old, chosen.value], {}
             choice.guard = choice.arms = ()

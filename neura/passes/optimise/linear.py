@@ -1,4 +1,4 @@
-"""Integers and addresses as sums of multiples of other values, and the ranges they stay in."""
+"""Scalar evolution and value ranges: integers and addresses as linear sums of other values."""
 
 from dataclasses import dataclass, field
 

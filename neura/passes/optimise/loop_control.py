@@ -1,11 +1,11 @@
-"""Flattens what makes a loop go round: counters, carried values, and the signals for its start and end."""
+"""Lowers a loop to dataflow: its counters, its loop-carried values, and its entry and exit predicates."""
 
 from neura.ir import I1, I64, Const, Value
 from neura.passes.optimise.bindings import Binding, Bindings
-from neura.passes.optimise.circuit import Factors, Wire
-from neura.passes.optimise.conditions import Waves
+from neura.passes.optimise.graph_builder import Factors, Wire
 from neura.passes.optimise.nest import Carried, Counter, Guard, Loop, Test, negate, tested
 from neura.passes.optimise.timeline import Moment, Region
+from neura.passes.optimise.wave_sets import WaveSet
 
 _LAST_OF_ALL = 1000
 """A depth for a signal on a recurrence, so that it joins a conjunction after everything else."""
@@ -16,7 +16,7 @@ class LoopControl:
 
     def __init__(self, loop: Loop, parent: Region, bindings: Bindings) -> None:
         self.loop, self.parent, self.bindings = loop, parent, bindings
-        self.circuit, self.timeline = bindings.circuit, bindings.timeline
+        self.builder, self.timeline = bindings.builder, bindings.timeline
         self.conditions = self.timeline.conditions
         self.counts_alone = bool(loop.counter and not loop.proceed)
 
@@ -34,7 +34,7 @@ class LoopControl:
             loop, parent, entered | self.inside, None, waits, entry, self._is_steady(), parent.now
         )
 
-        self.again = self.circuit.reserve(I1)
+        self.again = self.builder.reserve(I1)
         """Holds in the wave after an iteration; unless a counter tells, only after one that goes on."""
         self.final = Value(I1)
         if loop.counter:
@@ -45,9 +45,9 @@ class LoopControl:
 
     def close(self) -> Moment:
         """Closes the recurrences, and gives the moment after the loop."""
-        loop, region, circuit = self.loop, self.region, self.circuit
+        loop, region, builder = self.loop, self.region, self.builder
         if loop.pause:
-            signal = circuit.delay(circuit.signal(region.segments[-1].factors, circuit.always), loop.pause)
+            signal = builder.delay(builder.signal(region.segments[-1].factors, builder.always), loop.pause)
             waking = self.timeline.waking[loop]
             region.segments.append(
                 Moment(waking, (Wire(signal, waking | self.conditions.unknown(), waking),))
@@ -56,17 +56,17 @@ class LoopControl:
         proceed: Guard = loop.proceed + ((Test(self.final, False),) if loop.counter else ())
         if self.counts_alone:
             going_on = end.factors
-            circuit.carry(circuit.signal(going_on, region.active), self.again)
+            builder.carry(builder.signal(going_on, region.active), self.again)
         else:
             going_on = end.factors + self.bindings.factors(proceed, region, end.waves)
-            circuit.carry(circuit.signal(going_on, circuit.always), self.again)
+            builder.carry(builder.signal(going_on, builder.always), self.again)
         for carried, reserved in zip(loop.carried, self.returning, strict=True):
             following = self.bindings.use(carried.next, region).wire
             if self._is_exact(carried):
-                following = circuit.gate(following, going_on, circuit.always, urgent=True)
+                following = builder.gate(following, going_on, builder.always, urgent=True)
             elif region.waits:
-                following = circuit.gate(following, end.factors, region.active)
-            circuit.carry(following, reserved)
+                following = builder.gate(following, end.factors, region.active)
+            builder.carry(following, reserved)
         return self._after(end, negate(proceed))
 
     def _is_steady(self) -> bool:
@@ -85,12 +85,12 @@ class LoopControl:
 
     def _counter(self, counter: Counter, go: Wire, restart: bool, advance: Factors) -> list[Value]:
         bounds = [self.bindings.use(bound, self.parent).wire for bound in (counter.start, counter.end)]
-        step = self.circuit.immediate(Const(I64, counter.step))
+        step = self.builder.immediate(Const(I64, counter.step))
         attrs = {"iterationType": "increment" if counter.step > 0 else "decrement"} | (
             {"restart": True} if restart else {}
         )
         self.depth = 1 + max(wire.depth for wire in (go, *bounds))
-        return self.circuit.add(
+        return self.builder.add(
             "loop_control", [counter.index.type, I1, I1], [go, *bounds, step, *advance], attrs
         ).results
 
@@ -100,18 +100,18 @@ class LoopControl:
 
     def _start_counter(self, counter: Counter) -> None:
         """A steady inner counter runs freely, so that it waits for nothing and closes no recurrence."""
-        region, circuit, conditions = self.region, self.circuit, self.conditions
+        region, builder, conditions = self.region, self.builder, self.conditions
         free = region.steady and self.parent.loop is not None
         outer = self.parent.running or ()
         unprompted = free or self._runs_once_from_the_start
-        go = circuit.true if unprompted else circuit.signal(outer + self.tried.factors, ~self.inside)
+        go = builder.true if unprompted else builder.signal(outer + self.tried.factors, ~self.inside)
         advance = [self.again] if region.waits else []
         index, flag, last = self._counter(counter, go, not self._runs_once_from_the_start, advance)
 
         asked = self.tried.waves | self.inside
         ending = region.active & self.timeline.truth(self.final) | self.tried.waves & ~region.active
 
-        def described(waves: Waves) -> Waves:
+        def described(waves: WaveSet) -> WaveSet:
             return conditions.only_in(asked, waves) if free or self.loop.proceed else waves
 
         indexed = described(region.active)
@@ -127,10 +127,10 @@ class LoopControl:
             region.entry = Moment(region.entry.waves, (*self.tried.factors, self.flag))
 
     def _start_lanes(self) -> None:
-        circuit, running = self.circuit, self.circuit.always
+        builder, running = self.builder, self.builder.always
         for lane in self.loop.lanes:
             once = self._runs_once_from_the_start
-            go = circuit.true if once else circuit.signal(self.tried.factors, circuit.always)
+            go = builder.true if once else builder.signal(self.tried.factors, builder.always)
             index, flag, _ = self._counter(lane.counter, go, not once, [])
             running &= self.timeline.truth(lane.running)
             indexed = self.region.active & running
@@ -142,15 +142,15 @@ class LoopControl:
             )
 
     def _first_segment(self) -> Moment:
-        region, circuit = self.region, self.circuit
+        region, builder = self.region, self.builder
         if region.running is not None and not region.waits:
             return Moment(self.begins, region.running)
         if region.running is None:
-            care, entry = circuit.always, circuit.signal(region.entry.factors, circuit.always)
+            care, entry = builder.always, builder.signal(region.entry.factors, builder.always)
         else:
             care = region.active
-            entry = circuit.signal(self._origin().entry.factors, care)
-        started = circuit.phi([circuit.token(entry, self.timeline.repeating[self.loop]), self.again])
+            entry = builder.signal(self._origin().entry.factors, care)
+        started = builder.phi([builder.token(entry, self.timeline.repeating[self.loop]), self.again])
         true = self.conditions.only_in(care, self.begins)
         depth = _LAST_OF_ALL if self.loop.counter and self.loop.proceed else started.depth
         begin = Wire(started.operand, true | self.conditions.unknown(), true, depth)
@@ -173,7 +173,7 @@ class LoopControl:
         return not self.loop.counter and not self.region.waits and carried.value.type.kind != "float"
 
     def _start_carrying(self, carried: Carried) -> Wire:
-        circuit, region = self.circuit, self.region
+        builder, region = self.builder, self.region
         origin = region
         for _ in range(carried.reach):
             assert origin.parent
@@ -181,22 +181,22 @@ class LoopControl:
         assert origin.parent
         exact = self._is_exact(carried)
         init = self.bindings.use(carried.init, origin.parent).wire
-        care = circuit.always if exact else region.active
+        care = builder.always if exact else region.active
         # Inside another loop, entering one that has no counter is on the outer loop's recurrence.
-        inputs = [circuit.gate(init, origin.entry.factors, care, urgent=exact and bool(self.parent.loop))]
-        inputs += [circuit.reserve(carried.value.type) for _ in range(2 if region.waits else 1)]
-        wire = circuit.phi(inputs)
+        inputs = [builder.gate(init, origin.entry.factors, care, urgent=exact and bool(self.parent.loop))]
+        inputs += [builder.reserve(carried.value.type) for _ in range(2 if region.waits else 1)]
+        wire = builder.phi(inputs)
         if region.waits:
-            circuit.carry(wire, inputs[2])
+            builder.carry(wire, inputs[2])
         valid = region.active if exact else region.active | self.conditions.unknown()
         self._bind(carried.value, Wire(wire.operand, valid, valid, wire.depth))
         return inputs[1]
 
-    def _bind(self, value: Value, wire: Wire, defined: Waves | None = None) -> None:
-        self.bindings.bind(value, Binding(wire, defined or self.circuit.always, self.region, 0, stable=True))
+    def _bind(self, value: Value, wire: Wire, defined: WaveSet | None = None) -> None:
+        self.bindings.bind(value, Binding(wire, defined or self.builder.always, self.region, 0, stable=True))
 
     def _after(self, end: Moment, stop: Guard) -> Moment:
-        loop, circuit = self.loop, self.circuit
+        loop, builder = self.loop, self.builder
         finished = end.waves & self.timeline.holds(stop)
         empty = self.tried.waves & ~self.region.active
         skipped = self.before.waves & ~self.tried.waves
@@ -207,7 +207,7 @@ class LoopControl:
         else:
             ways = [(*end.factors, self.last)]
             if loop.nonempty:
-                no_trips = circuit.opposite(self.flag)
+                no_trips = builder.opposite(self.flag)
                 ways.append(
                     (*self.enclosing, self.last, no_trips._replace(true=self.flag.valid & ~self.flag.true))
                 )
@@ -217,6 +217,6 @@ class LoopControl:
                 + self.bindings.factors(negate(loop.guard), self.parent, self.before.waves)
             )
         outer = self.parent.running or ()
-        care = self.parent.active if outer else circuit.always
-        factors = ways[0] if len(ways) == 1 else (circuit.either(ways, care),)
+        care = self.parent.active if outer else builder.always
+        factors = ways[0] if len(ways) == 1 else (builder.either(ways, care),)
         return Moment(finished | empty | skipped, outer + factors)

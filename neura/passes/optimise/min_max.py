@@ -1,4 +1,4 @@
-"""Treats an integer minimum or maximum as one step for a while, since it is associative."""
+"""Recognises integer minima and maxima in compare-and-select pairs, so that they can be reassociated."""
 
 from neura.ir import I1, Operand
 from neura.ir.comparisons import SWAPPED
@@ -10,10 +10,10 @@ from neura.passes.optimise.nest import (
     steps,
 )
 
-EXTREMES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
+MIN_MAX = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 
 
-def find_extremes(body: list[Item]) -> None:
+def find_min_max(body: list[Item]) -> None:
     made: dict[Operand | None, Step] = {step.result: step for step in steps(body)}
     for step in steps(body):
         test = made.get(step.operands[0]) if step.name == "sel" else None
@@ -24,13 +24,13 @@ def find_extremes(body: list[Item]) -> None:
                 step.name, step.operands = predicate[0] + ("min" if predicate[1] == "l" else "max"), choices
 
 
-def expand_extremes(body: list[Item]) -> None:
+def expand_min_max(body: list[Item]) -> None:
     for items in bodies(body):
         expanded: list[Item] = []
         for item in items:
-            if isinstance(item, Step) and item.name in EXTREMES:
+            if isinstance(item, Step) and item.name in MIN_MAX:
                 first = append(
-                    expanded, "icmp", I1, *item.operands, line=item.line, cmpType=EXTREMES[item.name]
+                    expanded, "icmp", I1, *item.operands, line=item.line, cmpType=MIN_MAX[item.name]
                 )
                 item.name, item.operands = "sel", [first, *item.operands]
             expanded.append(item)

@@ -62,7 +62,7 @@ class Step:
 
     - `merge`: the first operand whose entry in `arms` holds, or else the last operand.
     - `delay`: its operand as it was `distance` iterations ago.
-    - `smin`, `smax`, `umin`, `umax`, until `trees` has made trees of them.
+    - `smin`, `smax`, `umin`, `umax`, until `tree_height` has made trees of them.
     """
 
     name: str
@@ -125,7 +125,7 @@ def merge(result: Value, arms: list[tuple[Guard, Operand]], default: Operand, gu
 
 @dataclass
 class Carried:
-    """`value` is `init` in a loop's first iteration, and afterwards the previous iteration's `next`."""
+    """A loop-carried value: `init` in the first iteration, and afterwards the previous one's `next`."""
 
     value: Value
     init: Operand

@@ -1,4 +1,4 @@
-"""Proposes the plans that are worth compiling: a few styles, each at growing unroll factors."""
+"""Proposes the plans that are worth compiling: each set of optional passes, at growing unroll factors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,10 +8,10 @@ from arch_space.spec import Array
 from neura.ir.opcodes import LOADS, STORES
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
-from neura.passes.optimise.factors import copies, exact_factors, fitted_factors
 from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.nest import Item, Loop, loops
-from neura.passes.optimise.pipeline import Optimiser, Plan
+from neura.passes.optimise.optimiser import Optimiser, Plan
+from neura.passes.optimise.unroll_factors import copies, exact_factors, fitted_factors
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
@@ -71,7 +71,7 @@ class Planner:
         return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1))
 
     def _waves(self, body: list[Item], plan: Plan, entries: float) -> float:
-        """Each entry of a body takes a wave, and each further iteration of a loop in it another."""
+        """Estimates the waves of `entries` runs of `body`: one each, and one for each back edge taken."""
         waves = entries
         for loop in (item for item in body if isinstance(item, Loop)):
             factor, trips = plan.factors[loop.header], loop.counter and loop.counter.trips

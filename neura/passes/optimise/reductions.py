@@ -1,7 +1,7 @@
-"""Puts accumulators on the shortest recurrence."""
+"""Recognises reductions, and reassociates each so that one operation remains on its recurrence."""
 
 from neura.ir import Operand, Value
-from neura.passes.optimise.min_max import EXTREMES
+from neura.passes.optimise.min_max import MIN_MAX
 from neura.passes.optimise.nest import (
     Carried,
     Item,
@@ -14,7 +14,7 @@ from neura.passes.optimise.nest import (
 )
 from neura.passes.optimise.simplify import identity
 
-_EXACT = frozenset({"add", "mul", "and", "or", "xor", *EXTREMES})
+_EXACT = frozenset({"add", "mul", "and", "or", "xor", *MIN_MAX})
 _ROUNDED = frozenset({"fadd", "fmul"})
 _MINUS = {"sub": "add", "fsub": "fadd"}
 
@@ -31,11 +31,11 @@ def isolate_reductions(body: list[Item], reassociate: bool) -> None:
             names = {_MINUS.get(step.name, step.name) for step in chain} - {"sel", "merge"}
             if len(names) != 1 or (name := names.pop()) not in associative(reassociate):
                 continue
-            nothing = identity(name, carried.value)
-            assert nothing
+            neutral = identity(name, carried.value)
+            assert neutral
             for step in chain:
                 step.operands = [
-                    nothing if operand is carried.value else operand for operand in step.operands
+                    neutral if operand is carried.value else operand for operand in step.operands
                 ]
                 step.attrs = {}
             last, total = chain[-1], chain[-1].value
@@ -73,7 +73,7 @@ def _chain(carried: Carried, loop: Loop, body: list[Item]) -> list[Step]:
     return chain if hidden and count_uses([loop])[carried.next] == 1 else []
 
 
-def span_nests(body: list[Item]) -> None:
+def merge_nested_accumulators(body: list[Item]) -> None:
     """An accumulator that an outer loop only hands from one inner run to the next needs just one `phi`."""
     uses = count_uses(body)
     for outer in loops(body):

@@ -1,4 +1,4 @@
-"""Folds constants, shares common steps, and removes what no store or return needs."""
+"""Constant folding, common subexpression elimination by value numbering, and dead code elimination."""
 
 from collections import ChainMap
 from collections.abc import Hashable, MutableMapping
@@ -51,7 +51,7 @@ class _Simplifier:
 
     def _loop(self, loop: Loop, known: MutableMapping[Hashable, Operand]) -> Loop | None:
         entered = loop.resolved(self.resolve)
-        if _settle(entered.guard + entered.nonempty) == NEVER or (
+        if _fold_guard(entered.guard + entered.nonempty) == NEVER or (
             entered.counter and entered.counter.trips == 0
         ):
             for item, _ in walk([loop]):
@@ -59,7 +59,7 @@ class _Simplifier:
             return None
         loop.body = self.body(loop.body, ChainMap({}, known))
         loop = loop.resolved(self.resolve)
-        loop.guard, loop.nonempty, loop.proceed = map(_settle, (loop.guard, loop.nonempty, loop.proceed))
+        loop.guard, loop.nonempty, loop.proceed = map(_fold_guard, (loop.guard, loop.nonempty, loop.proceed))
         return loop
 
     def _undefine(self, *values: Value | None) -> None:
@@ -67,13 +67,13 @@ class _Simplifier:
 
     def _step(self, step: Step, known: MutableMapping[Hashable, Operand]) -> Step | None:
         step = step.resolved(self.resolve)
-        step.guard = _settle(step.guard) if step.needs_guard or step.name in ("merge", "delay") else ()
+        step.guard = _fold_guard(step.guard) if step.needs_guard or step.name in ("merge", "delay") else ()
         if step.guard == NEVER:
             self._undefine(step.result)
             return None
         if step.result is None or step.name in LOADS:
             return step
-        same = _settle_merge(step) if step.name == "merge" else _evaluate(step)
+        same = _fold_merge(step) if step.name == "merge" else _evaluate(step)
         if same is None:
             operands = frozenset(step.operands) if step.name in COMMUTATIVE else tuple(step.operands)
             key = (step.name, step.value.type, operands, repr(step.attrs), step.guard, step.arms)
@@ -84,13 +84,13 @@ class _Simplifier:
         return None
 
 
-def _settle(guard: Guard) -> Guard:
+def _fold_guard(guard: Guard) -> Guard:
     """Drops the parts of `guard` whose outcome is plain."""
     parts: list[Test | AnyOf] = []
     for part in guard:
         pieces: Guard = (part,)
         if isinstance(part, AnyOf):
-            options = tuple(dict.fromkeys(o for o in map(_settle, part.options) if o != NEVER))
+            options = tuple(dict.fromkeys(o for o in map(_fold_guard, part.options) if o != NEVER))
             pieces = () if () in options else options[0] if len(options) == 1 else (AnyOf(options),)
         elif isinstance(part.value, Const):
             pieces = () if bool(part.value.word) == part.wanted else NEVER
@@ -100,9 +100,9 @@ def _settle(guard: Guard) -> Guard:
     return tuple(parts)
 
 
-def _settle_merge(step: Step) -> Operand | None:
+def _fold_merge(step: Step) -> Operand | None:
     arms, default = [], step.operands[-1]
-    for arm, operand in zip(map(_settle, step.arms), step.operands, strict=False):
+    for arm, operand in zip(map(_fold_guard, step.arms), step.operands, strict=False):
         if not arm:
             default = operand
             break

@@ -1,4 +1,4 @@
-"""Drops the guards of loads that cannot leave their buffers, so that they need no predicate."""
+"""Load speculation: a load that cannot leave its buffer loses its guard, and so needs no predicate."""
 
 from neura.ir import PTR, Address, Argument, Function, Operand
 from neura.ir.opcodes import LOADS

@@ -1,10 +1,9 @@
-"""Unrolls innermost loops. One whose factor is its trip count disappears into the body round it."""
+"""Loop unrolling, full or partial. The remainder runs under guards in the last wave, with no epilogue."""
 
 from collections import Counter as Tally
 from dataclasses import replace
 
 from neura.ir import I1, I64, Const, Operand, Value
-from neura.passes.optimise.factors import Factors
 from neura.passes.optimise.linear import Linear
 from neura.passes.optimise.nest import (
     Carried,
@@ -24,6 +23,7 @@ from neura.passes.optimise.nest import (
     steps,
 )
 from neura.passes.optimise.simplify import identity
+from neura.passes.optimise.unroll_factors import Factors
 
 Names = dict[Operand, Operand]
 """What each of a loop's values is called in one copy of its body."""
@@ -31,18 +31,18 @@ Names = dict[Operand, Operand]
 
 def unroll(body: list[Item], factors: Factors) -> None:
     uses = count_uses(body)
-    escaping = {loop: _escaping(loop, uses) for loop in loops(body)}
+    live_outs = {loop: _live_outs(loop, uses) for loop in loops(body)}
     for items in bodies(body):
         for loop in [item for item in items if isinstance(item, Loop) and item.is_innermost]:
             factor, position = factors[loop.header], items.index(loop)
             if loop.counter and loop.counter.trips == factor:
-                items[position : position + 1] = _Copier(loop, escaping[loop]).dissolve(factor)
+                items[position : position + 1] = _Copier(loop, live_outs[loop]).unroll_fully(factor)
             elif factor > 1:
-                items[position:position] = _Copier(loop, escaping[loop]).widen(factor)
+                items[position:position] = _Copier(loop, live_outs[loop]).unroll_by(factor)
 
 
-def _escaping(loop: Loop, uses: Tally[Operand]) -> list[Value]:
-    """What the loop and those inside it define for the code after it."""
+def _live_outs(loop: Loop, uses: Tally[Operand]) -> list[Value]:
+    """The values that are defined in the loop and used after it."""
     inside = count_uses([loop])
     results = [step.result for step in steps(loop.body) if step.result]
     defined = (*results, *(value for each in loops([loop]) for value in each.defines()))
@@ -50,8 +50,8 @@ def _escaping(loop: Loop, uses: Tally[Operand]) -> list[Value]:
 
 
 class _Copier:
-    def __init__(self, loop: Loop, escaping: list[Value]) -> None:
-        self.loop, self.escaping = loop, escaping
+    def __init__(self, loop: Loop, live_outs: list[Value]) -> None:
+        self.loop, self.live_outs = loop, live_outs
         self.source = steps(loop.body)
         self.body: list[Item] = []
         self.copies: list[Names] = []
@@ -60,7 +60,7 @@ class _Copier:
         self.overshoots = False
         """The latest copy's index can be valid past the loop's end."""
 
-    def dissolve(self, trips: int) -> list[Item]:
+    def unroll_fully(self, trips: int) -> list[Item]:
         """The whole loop as a straight line."""
         counter = self.loop.counter
         assert counter and isinstance(counter.start, Const)
@@ -68,10 +68,10 @@ class _Copier:
         for trip in range(trips):
             index = Const.of(counter.index.type, counter.start.word + trip * counter.step)
             carried = self._copy({**carried, counter.index: index}, self._proceeds(), self.loop.guard)
-        self._name_results(self.escaping, self.loop.guard)
+        self._name_results(self.live_outs, self.loop.guard)
         return self.body
 
-    def widen(self, factor: int) -> list[Item]:
+    def unroll_by(self, factor: int) -> list[Item]:
         """Changes the loop to do `factor` iterations a wave. Gives the steps that must go before it."""
         loop, old = self.loop, self.loop.counter
         before: list[Item] = []
@@ -84,7 +84,7 @@ class _Copier:
             if old and counter:
                 carried[old.index], in_range = self._index(old, counter, copy, before)
                 entry += in_range
-            carried.update({c.value: _nothing(c) for c in summed})
+            carried.update({c.value: _identity_of(c) for c in summed})
             carried = self._copy(carried, entry, ())
         proceed = sum(self.entries, ()) + self._proceeds() if loop.proceed else ()
         for original, new in zip(loop.carried, fresh, strict=True):
@@ -94,8 +94,8 @@ class _Copier:
             for original, new in zip(loop.carried, fresh, strict=True)
             if original in summed
         }
-        self.body += [merge(value, [], totals[value]) for value in self.escaping if value in totals]
-        self._name_results([value for value in self.escaping if value not in totals], ())
+        self.body += [merge(value, [], totals[value]) for value in self.live_outs if value in totals]
+        self._name_results([value for value in self.live_outs if value not in totals], ())
         loop.body, loop.carried, loop.counter, loop.proceed = self.body, fresh, counter, proceed
         return before
 
@@ -154,7 +154,7 @@ class _Copier:
             else:
                 groups.append((sum(self.entries[: position + 1], ()), part))
         for guard, part in groups:
-            self.body.append(chosen := merge(Value(total.type), [(guard, part)], _nothing(carried)))
+            self.body.append(chosen := merge(Value(total.type), [(guard, part)], _identity_of(carried)))
             total = append(self.body, carried.reduction, total.type, total, chosen.value)
         return total
 
@@ -173,7 +173,7 @@ class _Copier:
             self.body.append(merge(value, arms, default, guard))
 
 
-def _nothing(carried: Carried) -> Const:
-    nothing = identity(carried.reduction, carried.value)
-    assert nothing
-    return nothing
+def _identity_of(carried: Carried) -> Const:
+    neutral = identity(carried.reduction, carried.value)
+    assert neutral
+    return neutral

@@ -6,21 +6,21 @@ from neura.ir import Function
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
-from neura.passes.optimise.counted import count_loops
-from neura.passes.optimise.factors import Factors
-from neura.passes.optimise.forward import forward_across_iterations, forward_within_iterations
 from neura.passes.optimise.fuse import fuse
-from neura.passes.optimise.if_conversion import structure
+from neura.passes.optimise.if_conversion import if_convert
 from neura.passes.optimise.increments import select_increments
-from neura.passes.optimise.min_max import expand_extremes, find_extremes
+from neura.passes.optimise.induction_variables import count_loops
+from neura.passes.optimise.min_max import expand_min_max, find_min_max
 from neura.passes.optimise.negate_factors import negate_factors
-from neura.passes.optimise.reductions import isolate_reductions, span_nests
-from neura.passes.optimise.reuse import reuse_loads
+from neura.passes.optimise.reductions import isolate_reductions, merge_nested_accumulators
+from neura.passes.optimise.scalar_replacement import reuse_loads
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of, speculate_loads
-from neura.passes.optimise.to_dataflow import flatten
-from neura.passes.optimise.trees import balance
+from neura.passes.optimise.store_forwarding import forward_across_iterations, forward_within_iterations
+from neura.passes.optimise.to_dataflow import to_dataflow
+from neura.passes.optimise.tree_height import reduce_tree_height
 from neura.passes.optimise.unroll import unroll
+from neura.passes.optimise.unroll_factors import Factors
 from neura.passes.size import check_size, likely_size
 
 
@@ -43,7 +43,7 @@ class Optimiser:
     def __init__(self, function: Function, operations: frozenset[str], reassociate: bool) -> None:
         self.function, self.operations, self.reassociate = function, operations, reassociate
         self.extents = extents_of(function)
-        self.body = body = structure(function)
+        self.body = body = if_convert(function)
         simplify(body)
         if "loop_control" in operations:
             count_loops(body, self.extents)
@@ -51,7 +51,7 @@ class Optimiser:
         speculate_loads(body, self.extents)
         forward_within_iterations(body)
         simplify(body)
-        find_extremes(body)
+        find_min_max(body)
         if "fmul_fadd" in operations:
             negate_factors(body)
         simplify(body)
@@ -84,11 +84,11 @@ class Optimiser:
         # Before trees are rebuilt, since that forgets which sums cannot overflow.
         fold_addresses(body, indexed={"load_indexed", "store_indexed"} <= self.operations)
         simplify(body)
-        balance(body, self.reassociate, plan.run)
-        expand_extremes(body)
+        reduce_tree_height(body, self.reassociate, plan.run)
+        expand_min_max(body)
         simplify(body)
-        span_nests(body)
-        flat = flatten(self.function, body, self.operations)
+        merge_nested_accumulators(body)
+        flat = to_dataflow(self.function, body, self.operations)
         remove_dead_code(flat)
         fuse(flat, self.operations)
         return flat, body

@@ -1,4 +1,4 @@
-"""Finds the loops whose trips are known on entry, and puts their indices on counters."""
+"""Finds basic and derived induction variables, and counts loops of known trips on `loop_control`."""
 
 from typing import NamedTuple
 
@@ -164,7 +164,7 @@ def _runs_ahead_safely(loop: Loop, count: _Count, sums: Sums, extents: Extents) 
 
 
 def _derive_from_index(loop: Loop, counter: Counter, start: Linear, sums: Sums) -> None:
-    """Computes from the index each wide value that moves in step with it, so that it needs no recurrence."""
+    """Induction variable substitution: the loop's other 64-bit ones are computed from the index."""
     head: list[Item] = []
     for carried in list(loop.carried):
         stride = sums.stride(carried)

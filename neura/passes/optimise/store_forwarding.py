@@ -1,4 +1,4 @@
-"""Replaces loads by values that are already at hand, and drops stores that are overwritten unread."""
+"""Store-to-load forwarding, redundant load elimination and dead store elimination."""
 
 from itertools import islice
 
@@ -69,7 +69,7 @@ def _reaches(store: Step, load: Step, loop: Loop, dependences: Dependences) -> b
 
 
 def _distance(store: Step, load: Step, loop: Loop, dependences: Dependences) -> int:
-    """The iterations after which `load` reads just what `store` wrote; 0 if it does not."""
+    """The dependence distance, if `load` reads exactly the bytes that `store` wrote; otherwise 0."""
     assert loop.counter
     sums = dependences.sums
     written, read = sums.place(store), sums.place(load)

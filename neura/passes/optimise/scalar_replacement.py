@@ -1,7 +1,7 @@
-"""In a stencil, passes each loaded value on to the later iterations that would load it again.
+"""Scalar replacement (Callahan, Carr and Kennedy, 1990): later iterations reuse a stencil's loaded values.
 
-The loop starts a few iterations early to fill the window, and makes no other access in those. Loading the
-window ahead of the loop would save nothing: an operation takes its slot in every wave.
+Theirs fills the window in a prologue. Here an operation takes its slot in every wave, so the loop starts a
+few iterations early instead, and makes no other access in those.
 """
 
 from neura.ir import I1, Const, Value

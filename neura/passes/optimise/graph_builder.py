@@ -1,7 +1,7 @@
 """Builds a dataflow block, and tracks the waves in which each value is valid and each signal is true.
 
-A signal holds when it is valid and true. A list of signals, its factors, holds when they all do. Given the
-waves that matter (`care`), factors that make no difference there cost no operation.
+A signal is a predicate: it holds when it is valid and true. Factors are a conjunction of signals. Waves
+outside `care` are don't-cares, so a factor that matters only there costs no operation.
 """
 
 from collections.abc import Hashable, Sequence
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from neura.ir import I1, Const, Op, Operand, Type, Value
 from neura.ir.comparisons import FLOAT_INVERSE, INVERSE
-from neura.passes.optimise.conditions import Conditions, Waves
+from neura.passes.optimise.wave_sets import Conditions, WaveSet
 
 FAN_IN = 3
 """Routed operands for one operation. A fourth is legal, but too many for a corner with one register file."""
@@ -17,8 +17,8 @@ FAN_IN = 3
 
 class Wire(NamedTuple):
     operand: Operand
-    valid: Waves
-    true: Waves
+    valid: WaveSet
+    true: WaveSet
     """Meaningful for signals only."""
     depth: int = 0
     """Roughly how late in a wave it arrives."""
@@ -27,8 +27,8 @@ class Wire(NamedTuple):
 Factors = Sequence[Wire]
 
 
-class Circuit:
-    def __init__(self, conditions: Conditions, first_wave: Waves, operations: frozenset[str]) -> None:
+class GraphBuilder:
+    def __init__(self, conditions: Conditions, first_wave: WaveSet, operations: frozenset[str]) -> None:
         self.conditions, self.operations = conditions, operations
         self.always = conditions.always
         self.ops: list[Op] = []
@@ -67,7 +67,7 @@ class Circuit:
         valid = self.all_valid(inputs)
         return Wire(value, valid, valid, 1 + max(wire.depth for wire in inputs))
 
-    def all_valid(self, wires: Factors) -> Waves:
+    def all_valid(self, wires: Factors) -> WaveSet:
         valid = self.always
         for wire in wires:
             valid &= wire.valid
@@ -114,7 +114,7 @@ class Circuit:
             return self.op("not", I1, [wire])
         return self.op("icmp", I1, [wire, self.immediate(Const(I1, 0))], cmpType="eq")
 
-    def needed(self, factors: Factors, care: Waves) -> list[Wire]:
+    def needed(self, factors: Factors, care: WaveSet) -> list[Wire]:
         """Enough of `factors`, earlier ones for choice, to tell whether they all hold where it matters."""
         before = [care]
         for factor in factors:
@@ -127,7 +127,7 @@ class Circuit:
                 after &= factors[position].true
         return kept
 
-    def signal(self, factors: Factors, care: Waves) -> Wire:
+    def signal(self, factors: Factors, care: WaveSet) -> Wire:
         both, *rest = sorted(self.needed(factors, care), key=lambda wire: wire.depth) or [self.true]
         for factor in rest:
             joined = (
@@ -136,7 +136,7 @@ class Circuit:
             both = joined._replace(true=both.true & factor.true)
         return both
 
-    def either(self, options: Sequence[Factors], care: Waves) -> Wire:
+    def either(self, options: Sequence[Factors], care: WaveSet) -> Wire:
         signals = sorted((self.signal(option, care) for option in options), key=lambda wire: wire.depth)
         signals = [wire for wire in signals if not care <= ~wire.true]
         if not signals:
@@ -150,11 +150,11 @@ class Circuit:
             any_one = joined._replace(true=joined.valid & (any_one.true | wire.true))
         return any_one
 
-    def token(self, signal: Wire, care: Waves) -> Wire:
+    def token(self, signal: Wire, care: WaveSet) -> Wire:
         """The same signal, invalid where it does not hold."""
         return signal if care & signal.valid <= signal.true else self._grant(signal, signal)
 
-    def gate(self, wire: Wire, factors: Factors, care: Waves, urgent: bool = False) -> Wire:
+    def gate(self, wire: Wire, factors: Factors, care: WaveSet, urgent: bool = False) -> Wire:
         """`wire`, valid only where `factors` hold. `urgent` spends an operation to save a cycle."""
         needed = sorted(self.needed(factors, care & wire.valid), key=lambda factor: factor.depth)
         if self.once in needed and self.once.true <= wire.valid:

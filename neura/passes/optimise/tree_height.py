@@ -1,4 +1,4 @@
-"""Turns chains of one associative step into trees."""
+"""Tree-height reduction: a chain of one associative operation becomes a tree, earliest operands first."""
 
 import heapq
 from itertools import count
@@ -19,7 +19,7 @@ _RECURRENT = 1000
 """Added to the depth of whatever waits for the previous iteration, so that it is combined last."""
 
 
-def balance(body: list[Item], reassociate: bool, run: int) -> None:
+def reduce_tree_height(body: list[Item], reassociate: bool, run: int) -> None:
     """Products stay in chains of up to `run`, where each fuses with its sum."""
     uses = count_uses(body)
     for loop in [*loops(body), None]:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from arch_space.spec import OPERAND_PORTS, Array
 from arch_space.topology import TOPOLOGIES
-from arch_space.units import LATENCIES, UNITS, Timing
+from arch_space.units import LATENCIES, ONE_WAY_MEMORY, UNITS, Timing
 from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
 
 MAX_SIDE = 32
@@ -26,7 +26,7 @@ DRAM_BANDWIDTH = whole(1, 64)
 DRAM_LATENCY = whole(1, 10_000)
 
 # Only the first mistake is told, and finding the nearest name for each of thousands would take long.
-Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS))]], Field(fail_fast=True)]
+Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS | ONE_WAY_MEMORY))]], Field(fail_fast=True)]
 Coordinate = Annotated[int, whole(0, MAX_SIDE - 1)]
 Count = Annotated[int, whole(0, 2**31)]
 

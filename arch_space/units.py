@@ -16,9 +16,12 @@ BASIC = frozenset(
     | {"grant", "loop_control", "phi", "constant", "return", "alloca"}
 )
 MEMORY = frozenset({"mem", "mem_indexed"})
+LOAD_UNIT, STORE_UNIT = "load", "store"
+"""Each is one direction of both the `MEMORY` units."""
 FLOAT_ARITHMETIC = frozenset({"fadd", "fmul", "vfmul", "fadd_fadd", "fmul_fadd"})
 FLOAT = FLOAT_ARITHMETIC | {"fdiv", "fmath"}
 UNITS = BASIC | MEMORY | FLOAT | {"mul", "div", "counter", "extract_predicate"}
+ONE_WAY_MEMORY = frozenset({LOAD_UNIT, STORE_UNIT})
 
 LATENCIES: dict[str, dict[str, Timing]] = {
     "unit": {},

@@ -14,9 +14,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 from arch_space import spec
-from neura.ir import opcodes
+from neura.ir import opcodes, words
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _compile = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
@@ -40,6 +41,11 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, _compile(no_cpython_wrapper=True, forceinline=True)(function))
 
 
+def allow_calls(function: Callable[..., Any]) -> None:
+    """Lets compiled code call a function from a module that must not import numba."""
+    register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+
+
 def spliced(function: _Function) -> _Function:
     """Never compiled alone. For the router's callers: numba optimises it anew in each function above it."""
     return cast(_Function, _compile(inline="always")(function))
@@ -51,7 +57,10 @@ def record(fields: str) -> np.dtype:
 
 @cache
 def _digest(package: Path) -> str:
-    sources = [*sorted(package.glob("*.py")), *map(Path, (__file__, opcodes.__file__, spec.__file__))]
+    sources = [
+        *sorted(package.glob("*.py")),
+        *map(Path, (__file__, opcodes.__file__, words.__file__, spec.__file__)),
+    ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import Trap, Unfinished
-from neura.execution.codes import PASSES_WORD, Code
 from neura.execution.core import RESULTS, Core, ValueCells
 from neura.execution.memory import Memory
-from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
+from neura.execution.semantics import PASSES_WORD, QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.execution.trace import Trace, results
 from neura.ir import Function, Interface, Op
+from neura.ir.encoding import Code
 from neura.ir.operation import Operation
 from neura.jit import entry, inline
 from neura.state import State

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import CompileError
-from neura.execution.codes import Code, Encoding, encode
 from neura.execution.memory import Memory
 from neura.ir import Argument, Const, Function, Immediate, Op, Operand, Type, Value
+from neura.ir.encoding import Encoding, address_terms, encode
 from neura.ir.operation import Operation
 
 RESULTS = 3
@@ -26,7 +26,7 @@ _OP = np.dtype(
     ],
     align=True,
 )
-_OPERAND = np.dtype([("cell", np.uint32), ("stride", np.int64)], align=True)
+_OPERAND = np.dtype([("cell", np.uint32), ("stride", np.int64), ("mask", np.int64)], align=True)
 _LATCHES = np.dtype([(name, np.int64) for name in ("phase", "index", "end", "step")], align=True)
 
 
@@ -73,32 +73,18 @@ class Cells:
     def core(self, operations: Sequence[Operation], sources: Sequence[list[int]]) -> Core:
         """`sources` has the cell of each operand of each operation."""
         ops = []
-        operands: list[tuple[int, int]] = []
+        operands: list[tuple[int, int, int]] = []
         padding = [self._unused] * 3
         for operation, cells in zip(operations, sources, strict=True):
             encoding, offset = encode(operation), operation.attrs.get("offset", 0)
             ops.append((*encoding, *(cells + padding)[:3], len(operands), len(cells), offset))
-            operands += zip(cells, _strides(operation, encoding.code), strict=True)
+            operands += ((cell, *term) for cell, term in zip(cells, address_terms(operation), strict=True))
         words, valid = np.zeros(self._count, np.int64), np.zeros(self._count, np.bool_)
         constants = list(self._constants.values())
         words[constants], valid[constants] = list(self._constants), True
         counts, latches = np.zeros(RESULTS * len(ops), np.int64), np.zeros(len(ops), _LATCHES)
         tables = np.array(ops, _OP), np.array(operands, _OPERAND)
         return Core(*tables, words, valid, counts, latches, self.memory.bytes, self.memory.starts)
-
-
-def _strides(operation: Operation, code: int) -> list[int]:
-    """What each operand is multiplied by on its way into an address."""
-    if not Code.GEP <= code <= Code.STORE:
-        return [0] * len(operation.operand_types)
-    leading = [0, 1] if code == Code.STORE else [1]
-    indices, strides = operation.operand_types[len(leading) :], operation.attrs.get("strides", ())
-    if len(indices) != len(strides):
-        raise CompileError(f"{operation.label} can be mapped but not run: its indices have no strides")
-    # A true `i1` is held as 1 and extends to -1.
-    return leading + [
-        -step if index.bits == 1 else step for index, step in zip(indices, strides, strict=True)
-    ]
 
 
 class ValueCells(Cells):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from neura.execution.codes import DESCENDS, RESTARTS
 from neura.execution.core import RESULTS, Core
+from neura.ir.words import DESCENDS, RESTARTS
 from neura.jit import inline
 
 _IDLE, _COUNTING, _EMPTY, _CLOSING, _FINISHED = range(5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neura.ir import Address, Argument, Const, Immediate, Interface
+from neura.ir import RESULT, Address, Argument, Const, Immediate, Interface
 from neura.state import State
 from userfiles.errors import InputError
 
@@ -65,6 +65,8 @@ class Memory:
         )
         observed = {n: self._contents(n, g.dtype) for n, g in self.interface.globals.items() if g.observable}
         dtype = self.interface.returns
+        if dtype is not None and RESULT in self._numbers:
+            return State(args, observed, self._contents(RESULT, dtype)[:1].reshape(()))
         if returned is None or dtype is None:
             return State(args, observed)
         if dtype.kind == "u":

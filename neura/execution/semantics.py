@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 
 from neura.execution.arithmetic import compute
-from neura.execution.codes import PASSES_WORD, Code, encode
 from neura.execution.core import RESULTS, Core
 from neura.execution.counters import count
+from neura.execution.intrinsics import read_word, write_word
 from neura.execution.memory import OFFSET_BITS, Memory
-from neura.execution.words import read_word, single_of_word, word_of_single, wrap, write_word
 from neura.ir import Const, Op
+from neura.ir.encoding import Code, encode
 from neura.ir.opcodes import LOADS, STORES
 from neura.ir.operation import Operation
-from neura.jit import inline
+from neura.ir.words import ZERO_EXTENDS, unsigned, wrap
+from neura.jit import inline, int64
 
 QUIET, STORED, RETURNED, TRAPPED = range(4)
 """What `execute` did besides writing results."""
+PASSES_WORD = 1
+"""A mode of `grant_always`: in a control-flow graph it keeps an invalid operand's word."""
 
 
 @inline
@@ -32,7 +35,15 @@ def execute(core: Core, index: int) -> int:
         if ready:
             if code >= Code.DIV and words[op.b] == 0:
                 return TRAPPED
-            word = compute(code, op.mode, op.bits, op.source_bits, word, words[op.b], words[op.c])
+            word = compute(
+                int64(code),
+                int64(op.mode),
+                int64(op.bits),
+                int64(op.source_bits),
+                word,
+                words[op.b],
+                words[op.c],
+            )
     elif code == Code.GRANT_PREDICATE:
         ready &= words[op.b] != 0
     elif code == Code.PHI:
@@ -42,7 +53,7 @@ def execute(core: Core, index: int) -> int:
         if code == Code.GEP:
             word = address
         elif ready:
-            position = _locate(core.starts, address, op.bits)
+            position = _locate(core.starts, address, op.source_bits)
             if position < 0:
                 words[result] = address
                 return TRAPPED
@@ -83,7 +94,7 @@ def _address(core: Core, op: Any) -> tuple[bool, Any]:
         if not core.valid[operand.cell]:
             ready = False
             break
-        address += np.uint64(core.words[operand.cell]) * np.uint64(operand.stride)
+        address += np.uint64(core.words[operand.cell] & operand.mask) * np.uint64(operand.stride)
     return ready, np.int64(address)
 
 
@@ -98,16 +109,15 @@ def _locate(starts: np.ndarray, address: int, bits: int) -> int:
 
 
 @inline
-def _load(memory: np.ndarray, position: int, op: Any) -> int:
-    word = wrap(read_word(memory, position), op.bits)
-    return word_of_single(word) if op.is_float and op.bits == 32 else word
+def _load(memory: np.ndarray, position: int, op: Any) -> Any:
+    word = read_word(memory, position)
+    return np.int64(unsigned(word, op.source_bits)) if op.mode == ZERO_EXTENDS else wrap(word, op.source_bits)
 
 
 @inline
 def _store(memory: np.ndarray, position: int, op: Any, word: int) -> None:
-    bits = single_of_word(word) if op.is_float and op.bits == 32 else word
-    kept = -256 << (op.bits - 1 & ~7)
-    write_word(memory, position, read_word(memory, position) & kept | bits & ~kept)
+    kept = -256 << (op.source_bits - 1 & ~7)
+    write_word(memory, position, read_word(memory, position) & kept | word & ~kept)
 
 
 def trap_message(operation: Operation, memory: Memory, word: int) -> str:
@@ -125,7 +135,7 @@ def fold(op: Op) -> Const | None:
     words = [operand.word for operand in op.operands if isinstance(operand, Const)]
     if len(words) != len(op.operands) or len(op.results) != 1 or op.result.type.lanes or op.name == "alloca":
         return None
-    code, mode, bits, source_bits, _ = encode(Operation.of(op))
+    code, mode, bits, source_bits = encode(Operation.of(op))
     a, b, c = [*words, 0, 0, 0][:3]
     if code > Code.UREM or (code >= Code.DIV and b == 0):
         return None

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import CompileError
-from neura.execution.codes import Code
 from neura.execution.core import RESULTS, Core
+from neura.execution.intrinsics import lowest_bit
 from neura.execution.semantics import QUIET, TRAPPED, execute
-from neura.execution.words import lowest_bit
 from neura.ir import Op
+from neura.ir.encoding import Code
 from neura.jit import entry, inline
 
 MAX_DISTANCE = 4096

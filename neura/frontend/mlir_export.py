@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from neura.errors import CompileError
-from neura.ir import I64, PTR, Address, Argument, Const, Function, Global, Op, Operand, Type, Value
-from neura.ir.opcodes import LOADS, MATH, STORES
+from neura.ir import F64, I64, PTR, Address, Argument, Const, Function, Global, Op, Operand, Type, Value
+from neura.ir.opcodes import LOADS, MATH, OPERATIONS, STORES
 from neura.mlir.syntax import BASE_SLOTS, quoted
 from neura.passes.rewrite import remove_unreachable
 
@@ -19,7 +19,6 @@ _BINARY = {
     },
     **{"div": "sdiv", "rem": "srem", "fadd": "fadd", "fsub": "fsub", "fmul": "fmul", "fdiv": "fdiv"},
 }
-_FUSED = {"mul_add": ("mul", "add"), "fmul_fadd": ("fmul", "fadd"), "fadd_fadd": ("fadd", "fadd")}
 _COPIES = ("constant", "data_mov", "grant_always")
 _FIRST_LOCATION = 6
 
@@ -38,7 +37,9 @@ def _type(type: Type) -> str:
 def _literal(constant: Const) -> str:
     if constant.type.kind == "ptr":
         return f"inttoptr (i64 {constant.word} to ptr)" if constant.word else "null"
-    return f"0x{constant.word % 2**64:016X}" if constant.type.kind == "float" else str(constant.word)
+    if constant.type.kind == "float":
+        return f"0x{Const.of(F64, constant.number).word % 2**64:016X}"
+    return str(constant.word)
 
 
 def _storage(buffer: Global) -> tuple[str, str]:
@@ -184,9 +185,9 @@ class _Exporter:
         pair = f"{self.typed(operands[0])}, {self.name(operands[1])}" if len(operands) > 1 else ""
         if name in _BINARY:
             return f"{_BINARY[name]}{' nsw' * bool(op.attrs.get('nsw'))} {pair}"
-        if name in _FUSED:
-            inner = self.temporary(f"{_FUSED[name][0]} {pair}", type)
-            return f"{_FUSED[name][1]} {self.typed(inner)}, {self.name(operands[2])}"
+        if body := OPERATIONS[name].body:
+            inner = self.temporary(f"{body[0]} {pair}", type)
+            return f"{body[1]} {self.typed(inner)}, {self.name(operands[2])}"
         if name in ("icmp", "fcmp"):
             return f"{name} {op.attrs['cmpType']} {pair}"
         if name in ("sel", "fneg"):

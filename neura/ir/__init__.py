@@ -1,6 +1,6 @@
 """The `neura` dialect as plain Python data: quick to rewrite, and it pickles, as xDSL modules do not."""
 
-from neura.ir.function import Block, Function, Global, Interface, Jump, Op, Ordering, Param
+from neura.ir.function import RESULT, Block, Function, Global, Interface, Jump, Op, Ordering, Param
 from neura.ir.values import (
     F32,
     F64,
@@ -26,6 +26,7 @@ __all__ = [
     "I32",
     "I64",
     "PTR",
+    "RESULT",
     "Address",
     "Argument",
     "Block",

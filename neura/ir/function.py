@@ -8,6 +8,9 @@ import numpy as np
 
 from neura.ir.values import Operand, Type, Value
 
+RESULT = "return.value"
+"""The local buffer that holds a kernel's result when that is wider than a word."""
+
 
 @dataclass(slots=True)
 class Jump:

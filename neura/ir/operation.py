@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from neura.ir import Op, Type
+from neura.ir.function import Op
+from neura.ir.values import Type
 
 
 class Operation(NamedTuple):

@@ -1,10 +1,11 @@
 """Types, SSA values and immediates."""
 
-import struct
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+
+from neura.ir.words import real, rounded
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +39,7 @@ class Value:
 class Const:
     """A number, held as the 64-bit word that the machine carries, so 0.0 and -0.0 differ.
 
-    Integers are sign-extended, except that an `i1` is 0 or 1. Floats of either width are the bits of
-    the equal double.
+    Integers are sign-extended, except that an `i1` is 0 or 1. A float is its bits, sign-extended too.
     """
 
     type: Type
@@ -49,15 +49,14 @@ class Const:
     def of(type: Type, number: float) -> "Const":
         if type.kind == "float":
             with np.errstate(over="ignore"):
-                rounded = np.float32(number) if type.bits == 32 else number
-            return Const(type, struct.unpack("<q", struct.pack("<d", rounded))[0])
+                return Const(type, int(rounded(number, type.bits)))
         half = 1 << (type.bits - 1)
         return Const(type, int(number) & 1 if type.bits == 1 else (int(number) + half) % (2 * half) - half)
 
     @property
     def number(self) -> float:
         if self.type.kind == "float":
-            return struct.unpack("<d", struct.pack("<q", self.word))[0]
+            return float(real(self.word, self.type.bits))
         return self.word
 
 

@@ -80,7 +80,7 @@ def _is_class(build: Builder, x: Operand, mask: Const) -> Operand:
 def parse_float(type: Type, token: str) -> Const:
     """LLVM prints a float of either width in decimal, or as the hexadecimal bits of the equal double."""
     if token.startswith("0x"):
-        return Const(type, Const.of(I64, int(token, 16)).word)
+        return Const.of(type, Const(F64, Const.of(I64, int(token, 16)).word).number)
     return Const.of(type, float(token))
 
 

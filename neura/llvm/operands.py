@@ -1,11 +1,10 @@
 """Reads operands: values, constants, and the variables that they name."""
 
 import re
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from neura.ir import F32, I8, Address, Block, Const, Global, Operand, Type
+from neura.ir import I8, Address, Block, Const, Global, Operand, Type
 from neura.ir.records import BYTE
 from neura.llvm.builder import Builder, checked
 from neura.llvm.calls import refusal
@@ -139,8 +138,6 @@ class Operands:
 
 
 def _stored(constant: Const) -> bytes:
-    if constant.type == F32:
-        return struct.pack("<f", constant.number)
     return (constant.word % (1 << constant.type.bits)).to_bytes(constant.type.size, "little")
 
 

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 
-from neura.ir.opcodes import RETURNS, STORES
-from neura.mlir.syntax import ANY, OPERAND_COUNTS, Statement, immediate_slot
+from neura.ir.opcodes import ANY, OPERATIONS, RETURNS, STORES
+from neura.mlir.syntax import Statement, immediate_slot
 from neura.mlir.types import Unsupported
 
 NO_PREDICATE = "no operation has a predicate operand: the valid bit lives in !neura.data<T, i1>"
@@ -53,7 +53,7 @@ class NeuraOp(PlainOp):
 
     def check(self) -> None:
         name, immediates = self.mnemonic, self.immediates()
-        fewest, most = OPERAND_COUNTS[name]
+        fewest, most = OPERATIONS[name].operands
         if len(self.successors) != {"br": 1, "cond_br": 2}.get(name, 0) or self.regions:
             raise Unsupported(f"{self.name} has the wrong number of successors or regions")
         if self.successors:

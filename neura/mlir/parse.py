@@ -17,9 +17,9 @@ from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.lexer import Span
 
+from neura.ir.opcodes import OPERATIONS
 from neura.mlir.llvm_syntax import UnknownSyntax
 from neura.mlir.operations import NeuraOp, PlainOp, neura_op
-from neura.mlir.syntax import OPERATIONS
 from neura.mlir.types import DataType
 from neura.mlir.written import OUTSIDE_LLVM, written_op
 from userfiles.errors import unknown

@@ -4,30 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from neura.ir.opcodes import BINARY_MATH, LOADS, MATH, STORES, UNITS, WIRING
+from neura.ir.opcodes import LOADS, STORES
 
-OPERATIONS = (*UNITS, *sorted(WIRING), "br", "cond_br")
 ACCESSES = LOADS | STORES | {"memset"}
-ANY = 1 << 16
-
-_UNARY = (
-    *(name for name in MATH if name not in BINARY_MATH),
-    *("fneg", "fabs", "fsqrt", "not", "cast", "sext", "zext", "load", "data_mov", "vector.reduce.add"),
-    *("constant", "grant_once", "grant_always"),
-)
-OPERAND_COUNTS: dict[str, tuple[int, int]] = {
-    **dict.fromkeys(OPERATIONS, (2, 2)),
-    **dict.fromkeys(_UNARY, (1, 1)),
-    **dict.fromkeys(("sel", "mul_add", "fmul_fadd", "fadd_fadd", "memset"), (3, 3)),
-    **dict.fromkeys(("return", "return_void", "alloca"), (0, 1)),
-    **dict.fromkeys(("reserve", "yield"), (0, 0)),
-    **dict.fromkeys(("phi", "gep", "load_indexed", "cond_br"), (1, ANY)),
-    "store_indexed": (2, ANY),
-    "return_value": (1, 1),
-    "loop_control": (4, 5),
-    "br": (0, ANY),
-}
-"""The fewest and the most, immediates included."""
 
 BASE_SLOTS = {"gep": 0, "load_indexed": 0, "store_indexed": 1}
 """Where the base address stands, in the operations that have indices after it."""

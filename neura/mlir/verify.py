@@ -5,19 +5,13 @@ from operator import eq, ge, le
 from typing import NamedTuple
 
 from neura.ir import Function, Op, Operand, Value
-from neura.ir.opcodes import CASTS, DIVISIONS, MATH, PHIS, RETURNS
+from neura.ir.opcodes import CASTS, OPERATIONS, RETURNS
 from neura.mlir.syntax import BASE_SLOTS
 from neura.mlir.write import plain_dtype, type_text
 from neura.passes.live_in import live_ins
-from neura.passes.normalise import ARITHMETIC, LOOSE_PREDICATES
+from neura.passes.normalise import LOOSE_PREDICATES
 from userfiles.errors import unknown
 
-_ONE_TYPE = PHIS | {
-    *MATH,
-    *ARITHMETIC,
-    *("fneg", "fabs", "fsqrt", "fmin", "fmax", "fadd_fadd"),
-    *("vadd", "vmul", "vfadd", "vfmul", "constant", "grant_once", "grant_always", "data_mov", "ctrl_mov"),
-}
 INT_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (
     *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
@@ -31,22 +25,6 @@ _CHOICES = {
     "fmax": ("nan_semantic", ("maxnum", "maximum")),
     "loop_control": ("iterationType", ("increment", "decrement")),
 }
-_INTEGER = (
-    *DIVISIONS,
-    *("and", "or", "xor", "shl", "lshr", "ashr", "not"),
-    *("vadd", "vmul", "vector.reduce.add"),
-)
-_FLOAT = (*MATH, *(name for name in _ONE_TYPE if name.startswith(("f", "vf"))))
-_KINDS = {
-    **dict.fromkeys((*_INTEGER, "loop_control", "cond_br"), ("int", "int")),
-    **dict.fromkeys(("sext", "zext"), ("int", "int")),
-    **dict.fromkeys((*_FLOAT, "fpext", "fptrunc"), ("float", "float")),
-    **dict.fromkeys(("add", "sub", "mul", "div", "mul_add"), ("int float ptr", "int float ptr")),
-    **dict.fromkeys(("fcmp", "fptosi", "fptoui"), ("float", "int")),
-    **dict.fromkeys(("sitofp", "uitofp"), ("int", "float")),
-    "icmp": ("int ptr", "int"),
-}
-"""What the operands and the results of an operation, or of a cast by that name, may be."""
 _WIDTHS = {"sext": ge, "zext": ge, "fpext": ge, "trunc": le, "fptrunc": le, "bitcast": eq}
 MAX_DISTANCE = 1024
 
@@ -64,13 +42,13 @@ def fault_in(function: Function) -> Fault | None:
 
 def _type_faults(function: Function, op: Op) -> Iterator[str]:
     cast = op.attrs["cast_type"] if op.name == "cast" else None
-    if kinds := ("int", "int") if cast == "trunc" else _KINDS.get(cast if cast in CASTS else op.name):
-        for values, allowed in zip((op.operands, list[Operand](op.results)), kinds, strict=True):
-            yield from (
-                f"neura.{op.name} does not work on {type_text(x.type)}"
-                for x in values
-                if x.type.kind not in allowed
-            )
+    definition = CASTS.get(cast, OPERATIONS[op.name]) if cast else OPERATIONS[op.name]
+    for values, allowed in ((op.operands, definition.takes), (op.results, definition.gives)):
+        yield from (
+            f"neura.{op.name} does not work on {type_text(x.type)}"
+            for x in values
+            if allowed and x.type.kind not in allowed
+        )
     if (
         (how := cast or op.name) in _WIDTHS
         and not _WIDTHS[how](op.result.type.bits, op.operands[0].type.bits)
@@ -78,7 +56,7 @@ def _type_faults(function: Function, op: Op) -> Iterator[str]:
     ):
         yield f"{how} cannot make {type_text(op.result.type)} from {type_text(op.operands[0].type)}"
     alike: list[list[Operand]] = []
-    if op.name in _ONE_TYPE:
+    if definition.one_type:
         alike.append([*op.results, *op.operands])
     elif op.name in ("icmp", "fcmp"):
         alike.append(op.operands)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from arch_space.spec import Array
-from neura.ir.opcodes import UNITS
+from neura.ir.opcodes import runs
 
 SHIFT_ADD = "shift_add"
 """Among an array's operations: multipliers are on every tile and take one cycle, so a shift may fuse too."""
@@ -28,9 +28,7 @@ class Target:
     @lru_cache(maxsize=1024)
     def of(array: Array) -> "Target":
         kinds = {tile.units for tile in array.tiles}
-        operations = frozenset(
-            name for name in _OPTIONAL if any(units.issuperset(UNITS[name]) for units in kinds)
-        )
+        operations = frozenset(name for name in _OPTIONAL if any(runs(units, name) for units in kinds))
         if all("mul" in units for units in kinds) and array.timing("mul").cycles == 1:
             operations |= {SHIFT_ADD}
         return Target(operations, 16 if len(array.tiles) <= 16 else 64 if len(array.tiles) <= 64 else 256)

@@ -52,6 +52,8 @@ def test_integers_wrap_at_their_own_width(type):
     for a, b in itertools.product(samples(type), repeat=2):
         x, y, u, v = signed(a), signed(b), unsigned(a), unsigned(b)
         expected = {"add": x + y, "sub": x - y, "mul": x * y, "and": x & y, "or": x | y, "xor": x ^ y}
+        if type != I1:
+            expected |= {"mul_high": x * y >> type.bits, "umul_high": u * v >> type.bits}
         if y:
             expected |= {"div": quotient(x, y), "rem": x - y * quotient(x, y), "udiv": u // v, "urem": u % v}
         if v < type.bits:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from userfiles.errors import InputError, unknown
+from userfiles.outputs import refuse_to_overwrite
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds them inside the package, and a checkout beside it.
@@ -55,11 +56,6 @@ def copy(what: str, items: dict[str, Item], names: list[str], folder: Path) -> l
     for target, file in copies.items():
         shutil.copyfile(file, target)
     return list(copies)
-
-
-def refuse_to_overwrite(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path}: exists already; move it away, or write elsewhere")
 
 
 def _find(what: str, items: dict[str, Item], written: str) -> Item:

@@ -6,11 +6,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from dse.experiment.bundled import refuse_to_overwrite
 from dse.experiment.kernel_entries import WrittenKernel, read_kernels
 from neura.frontend.load import load_kernel
 from userfiles.documents import Mistake, within
 from userfiles.errors import InputError
+from userfiles.outputs import refuse_to_overwrite
 
 _TEMPLATE = Template("""\
 # `dse run` sweeps this file. After an edit, it computes only what is new.

@@ -68,7 +68,9 @@ def evaluation_row(
     hardware = _hardware(design, table)
     row = {"design_id": design.id, "kernel": kernel, "seed": seed, **design.parameters}
     row |= {
-        each.name: getattr(evaluation, each.name) for each in fields(evaluation) if each.name != "activity"
+        each.name: getattr(evaluation, each.name)
+        for each in fields(evaluation)
+        if each.name not in ("activity", "phases")
     }
     row |= _area(hardware) | dict.fromkeys(("energy_nj", "edp", *ENERGY_COLUMNS))
     if evaluation.activity is not None:

@@ -17,7 +17,9 @@ from neura.flow.evaluation import Evaluation
 from neura.frontend.load import Kernel
 from userfiles.errors import InputError, unknown
 
-_COMPARED = [each.name for each in fields(Evaluation) if each.name not in ("activity", "map_seconds")]
+_COMPARED = [
+    each.name for each in fields(Evaluation) if each.name not in ("activity", "phases", "map_seconds")
+]
 
 
 class Replay(NamedTuple):

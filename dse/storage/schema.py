@@ -26,7 +26,11 @@ SCHEMAS: dict[TableName, pa.Schema] = {
         kernel=str,
         seed=int,
         **PARAMETERS,
-        **{name: hint for name, hint in get_type_hints(Evaluation).items() if name != "activity"},
+        **{
+            name: hint
+            for name, hint in get_type_hints(Evaluation).items()
+            if name not in ("activity", "phases")
+        },
         **dict.fromkeys(("area_mm2", "energy_nj", "edp", *AREA_COLUMNS, *ENERGY_COLUMNS), float),
         fingerprint=str,
     ),

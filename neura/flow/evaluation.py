@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arch_space.activity import Activity
-from neura.mapping.limit import Limit
 
 Status = Literal["ok", "unmappable", "not_found", "compile_error", "mismatch", "timeout", "crashed"]
 UNDECIDED: tuple[Status, ...] = ("not_found", "timeout", "crashed")
@@ -12,8 +11,34 @@ UNDECIDED: tuple[Status, ...] = ("not_found", "timeout", "crashed")
 
 
 @dataclass(frozen=True)
+class PhaseRow:
+    """One modulo schedule of a kernel. Counts are summed over its runs."""
+
+    name: str
+    first_line: int
+    last_line: int
+    """In the kernel's source; both 0 when unknown."""
+    ii: int
+    ops: int
+    unroll_factor: int
+    runs: int
+    waves: int
+    cycles: int
+    """Stalls and changes of phase included; reconfiguration and waits for DMA are not."""
+    stall_cycles: int
+    reconfiguration_cycles: int
+    dma_wait_cycles: int
+    limit: str
+    limit_detail: str
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """A figure is None when the flow stopped before it was known."""
+    """A figure is None when the flow stopped before it was known.
+
+    Those from `ii` to `unroll_factor`, the utilisations of slots and the limit describe the phase with most
+    cycles.
+    """
 
     status: Status
     message: str = ""
@@ -32,11 +57,20 @@ class Evaluation:
     link_utilization: float | None = None
     register_utilization: float | None = None
     useful_utilization: float | None = None
-    limit: Limit | None = None
+    limit: str | None = None
     limit_detail: str = ""
     footprint_bytes: int | None = None
     map_seconds: float | None = None
     map_work: int | None = None
+    stall_cycles: int | None = None
+    reconfiguration_cycles: int | None = None
+    dma_wait_cycles: int | None = None
+    first_filling_cycles: int | None = None
+    """To load the configuration memory before the run. No part of `cycles`."""
+    dram_bytes: int | None = None
+    fallback: str = ""
+    """Why the source was compiled a second time, or flattened as under `baseline`."""
+    phases: tuple[PhaseRow, ...] = ()
     activity: Activity | None = None
 
 

@@ -128,14 +128,14 @@ def bound(compiled: Compiled, array: Array) -> Bound:
     return Bound(cycles, min(fit.bounds.mii / fit.variant.unroll for fit in candidates), least)
 
 
-def write_outputs(outcome: Outcome, folder: Path) -> None:
-    """For an outcome that was mapped."""
+def output_texts(outcome: Outcome) -> dict[str, str]:
+    """The files of an outcome that was mapped, by their paths within its folder."""
     from arch_space.files import array_yaml
     from neura.codegen.text import assembly_text, yaml_text
     from neura.mlir.mapped import mapped_text  # xDSL is slow to import
 
     assert outcome.graph and outcome.mapped and outcome.program
-    texts = {
+    return {
         "mapped.mlir": mapped_text(
             outcome.graph, outcome.mapped, outcome.array, outcome.options.mapping_mode
         ),
@@ -144,8 +144,11 @@ def write_outputs(outcome: Outcome, folder: Path) -> None:
         "architecture.yaml": array_yaml(outcome.array),
         "source.txt": outcome.kernel.source_text,
     }
+
+
+def write_outputs(outcome: Outcome, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in texts.items():
+    for name, text in output_texts(outcome).items():
         (folder / name).write_text(text, encoding="utf-8")
 
 

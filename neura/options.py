@@ -16,6 +16,14 @@ class KernelSource:
     """Each `NAME` or `NAME=VALUE`."""
     includes: tuple[Path, ...] = ()
     input_seed: int = 0
+    others: tuple[Path, ...] = ()
+    """Further source files, which are linked with the first."""
+    arguments: tuple[str, ...] = ()
+    """The command line of the program's `main`."""
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path, *self.others)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,17 @@ class Kernel:
     """How often each block runs on the inputs, by label."""
     source_text: str
     digest: str
+    recompiled: str = ""
+    """The undefined behaviour for which the source was compiled a second time, if there was any."""
+
+    @property
+    def sizes(self) -> str:
+        """The integer arguments and the lengths of the arrays, as in `n=48, x[64]`."""
+        return ", ".join(
+            f"{param.name}[{value.size}]" if value.ndim else f"{param.name}={int(value)}"
+            for param, value in zip(self.function.params, self.inputs.args, strict=True)
+            if param.type.kind != "float"
+        )
 
 
 def load_kernel(source: KernelSource) -> Kernel:

@@ -61,6 +61,8 @@ class Global:
     dtype: np.dtype
     observable: bool = True
     """False for a local array, whose final contents are no part of the result."""
+    zeroed: bool = False
+    """True for a local array that may be read before it is written, so that it must start as `data`."""
 
 
 class Ordering(NamedTuple):

@@ -11,6 +11,10 @@ OPERAND_PORTS = 4
 _UNSIZED_ADDRESS_BITS = 30
 
 
+def register_files(registers: int) -> int:
+    return -(-registers // FILE_SIZE)
+
+
 @dataclass(frozen=True)
 class Tile:
     x: int

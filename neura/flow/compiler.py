@@ -11,14 +11,13 @@ from neura.execution.activity import least_activity
 from neura.execution.compare import difference
 from neura.flow.demands import Demands, demands_of
 from neura.frontend.load import Kernel
-from neura.mapping.bounds import MAX_OPERATIONS
+from neura.ir.size import MAX_OPERATIONS, check_size
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
 from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.optimiser import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
 from neura.passes.pipelines import baseline
-from neura.passes.size import check_size
 from neura.passes.target import Target
 
 REASSOCIATION_TOLERANCE = 1e-4

@@ -6,6 +6,7 @@ from neura.errors import CompileError
 from neura.frontend.generate import declared_length
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
+from neura.ir.size import check_size, likely_size
 from neura.llvm import clang, undefined
 from neura.llvm.calls import refuse_impossible_calls
 from neura.llvm.importer import import_function
@@ -16,7 +17,6 @@ from neura.llvm.portable import portable
 from neura.llvm.syntax import Unsupported
 from neura.llvm.unset import zeroed_arrays
 from neura.options import KernelSource
-from neura.passes.size import check_size, likely_size
 from userfiles.errors import InputError
 from userfiles.text import read_text, suffix_of
 

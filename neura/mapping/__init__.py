@@ -1,1 +1,1 @@
-"""Placing, scheduling and routing a graph on an array."""
+"""Modulo scheduling for a CGRA: a tile and a start for each operation, and a route for each value."""

@@ -1,7 +1,8 @@
-"""The default strategy: anneal a placement, negotiate its routes, then shorten its schedule.
+"""The default strategy: modulo scheduling by simulated annealing, PathFinder routing, then compaction.
 
-It probes IIs upward, in long steps when a probe ends far from legal, and then works back down with more
-patience for as long as success looks near.
+DRESC (Mei et al., 2002) and SPR (Friedman et al., 2009) pair the same two algorithms. Ours anneals on an
+estimate and routes only afterwards, and the router may still move operations. IIs are probed upward, in long
+steps when a probe ends far from legal, then downward with more patience for as long as success looks near.
 """
 
 from collections import defaultdict
@@ -9,8 +10,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from neura.mapping.compaction import compact
-from neura.mapping.negotiation import Negotiation
-from neura.mapping.placer import place
+from neura.mapping.core.annealer import place
+from neura.mapping.core.pathfinder import PathFinder
 from neura.mapping.problem import Problem
 from neura.mapping.result import Mapping
 from neura.mapping.routing import finish
@@ -32,7 +33,7 @@ _TYPICAL_WAVES = 8
 
 
 class _Found(NamedTuple):
-    negotiation: Negotiation
+    pathfinder: PathFinder
     mapping: Mapping
 
 
@@ -64,12 +65,12 @@ class Anneal(Strategy):
         return self.search(range(ii, ii + 1))
 
     def _persist(self, ii: int) -> _Found | None:
-        """The budget is whole while few conflicts remain, and falls with the square of their number."""
+        """Repeats trials at one II. The budget falls with the square of the conflicts that they leave."""
         start = self.work
         few = _FEW_CONFLICTS * sqrt(self.options.effort * max(self._ops, _SMALL_GRAPH) / 100)
         while True:
-            hope = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
-            if hope < 0.25 or self.work - start >= _WORK_PER_II * self._size * hope * hope:
+            share = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
+            if share < 0.25 or self.work - start >= _WORK_PER_II * self._size * share * share:
                 return None
             if found := self._trial(ii, _PATIENCE):
                 return found
@@ -77,16 +78,18 @@ class Anneal(Strategy):
     def _trial(self, ii: int, patience: int) -> _Found | None:
         """Each failure makes the next trial at that II anneal for longer, and all later windows wider."""
         problem, earlier = self.problem, self._conflicts[ii]
-        layout = problem.layout(ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii))
-        moves, unmet = place(
-            problem.fabric, layout, round(_MOVES * self._size * min(1 + len(earlier) / 2, 3))
+        placement = problem.placement(
+            ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii)
         )
-        negotiation, patience = Negotiation(problem.fabric, layout), round(patience * self._size)
-        conflicts = negotiation.run(patience)
-        mapping = None if conflicts else finish(problem, negotiation, patience, move=True)
-        self.work += _WORK_PER_MOVE * moves + negotiation.work
+        moves, unmet = place(
+            problem.mrrg, placement, round(_MOVES * self._size * min(1 + len(earlier) / 2, 3))
+        )
+        pathfinder, patience = PathFinder(problem.mrrg, placement), round(patience * self._size)
+        conflicts = pathfinder.run(patience)
+        mapping = None if conflicts else finish(problem, pathfinder, patience, move=True)
+        self.work += _WORK_PER_MOVE * moves + pathfinder.work
         if mapping:
-            return _Found(negotiation, mapping)
+            return _Found(pathfinder, mapping)
         earlier.append(conflicts)
         self._widening = min(self._widening + (0.3 if 2 * unmet < conflicts else 1.0), 6.0)
         return None
@@ -95,12 +98,12 @@ class Anneal(Strategy):
         """The cycles that a schedule is likely to need beyond its critical path, to cross the array."""
         side = min(sqrt(len(self.problem.array.tiles)), 1.5 * sqrt(self._ops / ii))
         guess = 1.7 + self.problem.bounds.length / 10 + side / 5
-        return int(guess * self.problem.fabric.stride * self._widening)
+        return int(guess * self.problem.mrrg.stride * self._widening)
 
     def _shortened(self, found: _Found) -> Mapping:
         """A cycle off the schedule is worth more work the shorter the whole run is."""
         cycles = (self._waves - 1) * found.mapping.ii + self.problem.bounds.length
-        worth, before = min(max(80 / cycles, 0.3), 1.5), found.negotiation.work
-        shorter = compact(self.problem, found.negotiation, round(_COMPACTION_PATIENCE * self._size * worth))
-        self.work += found.negotiation.work - before
+        worth, before = min(max(80 / cycles, 0.3), 1.5), found.pathfinder.work
+        shorter = compact(self.problem, found.pathfinder, round(_COMPACTION_PATIENCE * self._size * worth))
+        self.work += found.pathfinder.work - before
         return shorter or found.mapping

@@ -1,4 +1,4 @@
-"""What no mapping can beat, and what cannot be mapped at all. Needs no search."""
+"""The minimum initiation interval (Rau's RecMII and ResMII), and the causes that rule out any mapping."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from typing import NamedTuple
 from arch_space.spec import Array
 from neura.errors import CompileError, Unmappable
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS
+from neura.ir.size import check_size
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.mapping.supply import Kind, Supply, groups
 from neura.mapping.timing import busy_cycles
 
-MAX_OPERATIONS = 10_000
 MAX_DISTANCE = 1_024
 _MAX_TILE_SETS = 256
 
@@ -38,7 +38,7 @@ class Bounds:
         return max(self.rec_mii, self.res_mii)
 
 
-class _Load(NamedTuple):
+class _Pressure(NamedTuple):
     ii: int
     units: tuple[str, ...]
     slots: int
@@ -49,7 +49,9 @@ def bounds(graph: Graph, array: Array) -> Bounds:
     """Raises `Unmappable` with the cause when the array cannot hold the graph."""
     counts, supply = _kind_counts(graph), Supply.of(array)
     where = {kind: supply.hosts(kind) for kind in counts}
-    load = max([_load(counts, where, array), *_island_loads(graph, where, supply)], key=lambda load: load.ii)
+    load = max(
+        [_pressure(counts, where, array), *_island_pressures(graph, where, supply)], key=lambda load: load.ii
+    )
     order = precedence(graph, array)
     rec_mii, cycle = order.recurrence
     if (mii := max(rec_mii, load.ii)) > array.config_words:
@@ -60,7 +62,7 @@ def bounds(graph: Graph, array: Array) -> Bounds:
 
 @lru_cache(maxsize=256)
 def kinds(graph: Graph) -> tuple[Kind, ...]:
-    _check_size(graph)
+    _check_limits(graph)
     values = {(edge.target, edge.source, edge.result, edge.distance) for edge in graph.edges}
     inputs = Counter(target for target, *_ in values)
     found = tuple(Kind(op.name, inputs[index]) for index, op in enumerate(graph.ops))
@@ -77,7 +79,7 @@ def _kind_counts(graph: Graph) -> Counter[Kind]:
     return Counter(kinds(graph))
 
 
-def _load(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array) -> _Load:
+def _pressure(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array) -> _Pressure:
     """The II that units allow: the busiest tiles' share, or the time of one that is not pipelined."""
     busy = {kind: busy_cycles(kind.name, array) for kind in counts}
     demand: Counter[frozenset[int]] = Counter()
@@ -86,21 +88,21 @@ def _load(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array
     tiles, slots = _scarcest(demand)
     ii, slowest = -(-slots // len(tiles)), max(busy, key=busy.__getitem__)
     if busy[slowest] > ii:
-        return _Load(busy[slowest], UNITS[slowest.name], busy[slowest], 1)
+        return _Pressure(busy[slowest], UNITS[slowest.name], busy[slowest], 1)
     confined = [kind for kind in counts if where[kind] <= tiles and len(tiles) < len(array.tiles)]
-    return _Load(
+    return _Pressure(
         ii, tuple(sorted({unit for kind in confined for unit in UNITS[kind.name]})), slots, len(tiles)
     )
 
 
-def _island_loads(graph: Graph, where: dict[Kind, frozenset[int]], supply: Supply) -> Iterator[_Load]:
+def _island_pressures(graph: Graph, where: dict[Kind, frozenset[int]], supply: Supply) -> Iterator[_Pressure]:
     """Where links leave the tiles in several groups, operations joined by values must share one."""
     if len(supply.islands) == 1:
         return
     for ops in groups(len(graph.ops), ((edge.source, edge.target) for edge in graph.edges)):
         counts = Counter(kinds(graph)[op] for op in ops)
         shares = ({kind: where[kind] & island for kind in counts} for island in supply.islands)
-        loads = [_load(counts, share, supply.array) for share in shares if all(share.values())]
+        loads = [_pressure(counts, share, supply.array) for share in shares if all(share.values())]
         if not loads:
             names = ", ".join(sorted({f"`{kind.name}`" for kind in counts}))
             raise Unmappable(f"no linked tiles run all of {names}, which exchange values")
@@ -117,9 +119,10 @@ def _scarcest(demand: Counter[frozenset[int]]) -> tuple[frozenset[int], int]:
     return max(loads, key=lambda load: load[1] / len(load[0]))
 
 
-def _check_size(graph: Graph) -> None:
+def _check_limits(graph: Graph) -> None:
     name = graph.function.name
-    if not 0 < len(graph.ops) <= MAX_OPERATIONS:
-        raise CompileError(f"{name}: has {len(graph.ops)} operations; the mapper takes 1 to {MAX_OPERATIONS}")
+    check_size(f"as a dataflow graph, '{name}'", len(graph.ops))
+    if not graph.ops:
+        raise CompileError(f"{name}: has no operation to map")
     if (distance := max((edge.distance for edge in graph.edges), default=0)) > MAX_DISTANCE:
         raise CompileError(f"{name}: a value waits {distance} waves; the mapper takes at most {MAX_DISTANCE}")

@@ -1,11 +1,10 @@
 """Says what keeps a mapping's II from being smaller."""
 
-from arch_space.spec import Array
+from arch_space.spec import Array, register_files
 from neura.mapping.bounds import Bounds
 from neura.mapping.graph import Graph
 from neura.mapping.limit import Limit
 from neura.mapping.result import Mapping
-from neura.mapping.supply import register_files
 from neura.mapping.utilization import utilization
 
 _MEMORY_UNITS = {"mem", "mem_indexed"}

@@ -22,7 +22,7 @@ class Exact(Strategy):
     def attempt(self, ii: int) -> Mapping | None:
         array = self.problem.array
         shortest = max(ii, *self.problem.precedence.remaining(ii))
-        longest = 2 * (shortest + ii) + (array.rows + array.columns) * self.problem.fabric.stride
+        longest = 2 * (shortest + ii) + (array.rows + array.columns) * self.problem.mrrg.stride
         if (places := len(self.problem.graph.ops) * len(array.tiles) * longest) > _MAX_PLACES:
             raise NotFound(
                 f"too large for `exact`: operations x tiles x cycles is {places} at II {ii}, "

@@ -10,9 +10,9 @@ from itertools import count
 
 from pysat.card import CardEnc, EncType
 
+from arch_space.spec import register_files
 from neura.mapping.graph import Edge
 from neura.mapping.problem import Problem
-from neura.mapping.supply import register_files
 
 TRUE, FALSE = 1, -1
 

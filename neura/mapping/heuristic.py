@@ -1,11 +1,15 @@
-"""The `heuristic` strategy: list scheduling with backtracking, under upstream's option names."""
+"""The `heuristic` strategy: list scheduling with backtracking, under upstream's option names.
+
+As in Rau's iterative modulo scheduling, the operation with the longest path to the end goes first. Ours
+takes back the latest operations at a dead end, where Rau's evicts those in the way.
+"""
 
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
 from neura.errors import Unmappable
-from neura.mapping.backtracking import schedule
-from neura.mapping.resources import used_nodes
+from neura.mapping.core.backtracking import schedule
+from neura.mapping.core.occupancy import used_nodes
 from neura.mapping.result import Mapping
 from neura.mapping.routing import extract
 from neura.mapping.strategy import Strategy, backtrack_limits
@@ -23,14 +27,14 @@ class Heuristic(Strategy):
         return super().search(iis)
 
     def attempt(self, ii: int) -> Mapping | None:
-        layout = self.problem.layout(ii, self.options.seed, spare=len(self.problem.graph.ops) // 4)
+        placement = self.problem.placement(ii, self.options.seed, spare=len(self.problem.graph.ops) // 4)
         if self.options.mapping_mode == "spatial-only":
-            layout.ops["busy"] = ii
+            placement.ops["busy"] = ii
         locations, depth = backtrack_limits(self.options.backtrack_config)
-        budget = round(_WORK_PER_OPERATION * len(layout.ops) * self.options.effort)
-        placed, traffic = schedule(self.problem.fabric, layout, self._order(ii), locations, depth, budget)
-        self.work += int(traffic.tally["work"][0])
-        found = extract(self.problem, layout, used_nodes(traffic)) if placed else None
+        budget = round(_WORK_PER_OPERATION * len(placement.ops) * self.options.effort)
+        placed, routing = schedule(self.problem.mrrg, placement, self._order(ii), locations, depth, budget)
+        self.work += int(routing.tally["work"][0])
+        found = extract(self.problem, placement, used_nodes(routing)) if placed else None
         return found if isinstance(found, Mapping) else None
 
     def _order(self, ii: int) -> list[int]:

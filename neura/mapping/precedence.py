@@ -1,4 +1,4 @@
-"""What a graph's edges demand of any schedule, wherever its operations are placed."""
+"""The dependence constraints of a modulo schedule: RecMII, and ASAP and ALAP times, by Bellman-Ford."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,58 +1,23 @@
-"""One graph on one array as NumPy tables, and a placement of it that compiled code can change."""
+"""A graph and an array, with their bounds and the tables that the compiled loops read."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from arch_space.spec import Array
-from neura.jit import inline, record
 from neura.mapping.bounds import bounds, kinds
-from neura.mapping.fabric import fabric
+from neura.mapping.core.mrrg import build_mrrg
+from neura.mapping.core.placement import EDGE, NEARBY, OP, UNROUTED, Placement
+from neura.mapping.core.randomness import generator
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
-from neura.mapping.randomness import generator
 from neura.mapping.supply import Supply
 from neura.mapping.timing import busy_cycles, order_delay
-
-OP = record("tile time kind busy pins first_edge end_edge earliest remaining")
-"""`earliest` and `remaining` are the least cycles before and from its start; `tile` is -1 until placed."""
-
-EDGE = record(
-    "source target lead routed share wait_share penalty delay waves first_sibling end_sibling cost leaf"
-)
-"""A value's way to one consumer or, when not `routed`, an ordering.
-
-`lead` is its slack when both ends start in one cycle. Siblings carry the same value, so they can share
-a route: `share` is the part of its length, in sixteenths, that each is charged. `penalty` prices a
-cycle of missing slack, and `leaf` is the last node of its route.
-"""
 
 _HOP_SHARING, _WAIT_SHARING = 0.27, 0.74
 """A sibling's share of hops and of waiting is one over the fan-out to these powers."""
 _MAX_EARLY_WAVES = 2
-NEARBY = 32
-UNROUTED = -1
-
-
-class Layout(NamedTuple):
-    ii: int
-    cycles: int
-    """Operations start in cycles 0 to `cycles` - 1."""
-    window: np.ndarray
-    """The cycles in which the schedule should start and end."""
-    ops: np.ndarray
-    edges: np.ndarray
-    incident: np.ndarray
-    """Each operation's edges, the incoming ones first."""
-    distance: np.ndarray
-    can_run: np.ndarray
-    """By kind of operation, and tile."""
-    nearby: np.ndarray
-    """By kind and tile, the nearest tiles that can run it."""
-    host_count: np.ndarray
-    random: np.ndarray
 
 
 class Problem:
@@ -65,7 +30,7 @@ class Problem:
         self._early_waves = last_waves and _early_waves(last_waves)
         self.bounds = bounds(graph, array)
         self.precedence = precedence(graph, array)
-        self.fabric = fabric(array)
+        self.mrrg = build_mrrg(array)
         self.hosts = [Supply.of(array).hosts(kind) for kind in kinds(graph)]
         """For each operation, the tiles that can run it."""
         busy = {kind: busy_cycles(kind.name, array) for kind in set(kinds(graph))}
@@ -74,7 +39,7 @@ class Problem:
         """Edges that bring one value to one consumer twice have one row."""
         self._tabulate_operations()
 
-    def layout(self, ii: int, seed: int = 0, spare: int = 0) -> Layout:
+    def placement(self, ii: int, seed: int = 0, spare: int = 0) -> Placement:
         """Nothing is placed yet. The window has `spare` cycles more than the critical path."""
         ops, edges = self._ops.copy(), self.edges.copy()
         ops["earliest"] = self.precedence.earliest(ii)
@@ -82,15 +47,15 @@ class Problem:
         edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
         shortest = int((ops["earliest"] + ops["remaining"]).max())
         length = max(ii, shortest) + spare
-        margin = (length + _MAX_EARLY_WAVES * ii + self.array.rows + self.array.columns) * self.fabric.stride
+        margin = (length + _MAX_EARLY_WAVES * ii + self.array.rows + self.array.columns) * self.mrrg.stride
         window = np.array([margin, margin + length], np.int32)
         # Slack spreads only slowly along a chain, so the first times share it out already.
         stretched = (
             time + min(time, shortest) * (length - shortest) // shortest for time in ops["earliest"].tolist()
         )
         ops["time"] = self.precedence.earliest(ii, (margin + time for time in stretched))
-        tables = self._incident, self.fabric.distance, self._can_run, self._nearby, self._host_count
-        return Layout(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
+        tables = self._incident, self.mrrg.distance, self._can_run, self._nearby, self._host_count
+        return Placement(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
 
     def _edge_table(self) -> tuple[np.ndarray, list[int]]:
         graph, latencies = self.graph, self.precedence.latencies
@@ -126,7 +91,7 @@ class Problem:
         limits = np.searchsorted(ends[order], np.arange(len(ops) + 1))
         ops["first_edge"], ops["end_edge"] = limits[:-1], limits[1:]
 
-        distance = self.fabric.distance
+        distance = self.mrrg.distance
         self._host_count = np.array([len(tiles) for tiles in tile_sets], np.int32)
         self._can_run = np.zeros((len(tile_sets), len(distance)), np.bool_)
         self._nearby = np.zeros((len(tile_sets), len(distance), NEARBY), np.int32)
@@ -140,42 +105,3 @@ class Problem:
 def _early_waves(last_waves: Sequence[int]) -> list[int]:
     final = max(last_waves)
     return [min(final - wave, _MAX_EARLY_WAVES) if wave >= 0 else _MAX_EARLY_WAVES for wave in last_waves]
-
-
-@inline
-def degree(op: np.void) -> int:
-    return op["end_edge"] - op["first_edge"]
-
-
-@inline
-def other_end(edge: np.void, index: int) -> int:
-    return edge["source"] + edge["target"] - index
-
-
-@inline
-def slack(layout: Layout, edge: np.void) -> int:
-    """Cycles from the producer's last to the consumer's first."""
-    return layout.ops[edge["target"]]["time"] - layout.ops[edge["source"]]["time"] + edge["lead"]
-
-
-@inline
-def least_slack(layout: Layout, edge: np.void, source_tile: int, target_tile: int) -> int:
-    return max(1, layout.distance[source_tile, target_tile] * edge["routed"])
-
-
-@inline
-def shortfall(layout: Layout, edge: np.void) -> int:
-    tiles = layout.ops[edge["source"]]["tile"], layout.ops[edge["target"]]["tile"]
-    return least_slack(layout, edge, tiles[0], tiles[1]) - slack(layout, edge)
-
-
-@inline
-def broken(layout: Layout, edge: np.void) -> bool:
-    return edge["leaf"] == UNROUTED if edge["routed"] else shortfall(layout, edge) > 0
-
-
-@inline
-def overhang(layout: Layout, op: np.void, time: int) -> int:
-    """By how many cycles starting at `time` pushes the schedule out of its window."""
-    early, late = layout.window[0] + op["earliest"], layout.window[1] - op["remaining"]
-    return max(0, early - time) + max(0, time - late)

@@ -1,4 +1,4 @@
-"""Gives each hold on a tile a register, within the one write and one read that a file takes a cycle."""
+"""Register allocation: colours a tile's cyclic live ranges, within each file's one write and one read."""
 
 from collections.abc import Sequence
 from random import Random

@@ -1,15 +1,16 @@
-"""From a placement to a finished mapping: the router as strategies use it."""
+"""Routes a given placement with PathFinder, and reads the mapping out of the router's tables."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from neura.mapping.fabric import REGISTER
-from neura.mapping.negotiation import Negotiation
-from neura.mapping.problem import Layout, Problem
+from neura.mapping.core.mrrg import REGISTER
+from neura.mapping.core.occupancy import HOLD, ROOT, used_nodes
+from neura.mapping.core.pathfinder import PathFinder
+from neura.mapping.core.placement import Placement
+from neura.mapping.problem import Problem
 from neura.mapping.registers import assign_registers
-from neura.mapping.resources import HOLD, ROOT, used_nodes
 from neura.mapping.result import Hop, Mapping
 
 _PATIENCE_PER_EDGE = 5_000
@@ -23,31 +24,34 @@ def route_placement(
     if ii < problem.bounds.mii or not set(tiles) <= set(range(len(problem.array.tiles))):
         return None
     start = min(times)
-    layout = problem.layout(ii, spare=max(times) - start)
-    layout.ops["tile"], layout.ops["time"] = tiles, [int(layout.window[0]) + time - start for time in times]
-    negotiation = Negotiation(problem.fabric, layout)
-    patience = _PATIENCE_PER_EDGE * len(layout.edges)
-    return None if negotiation.run(patience, move=move) else finish(problem, negotiation, patience, move=move)
+    placement = problem.placement(ii, spare=max(times) - start)
+    placement.ops["tile"], placement.ops["time"] = (
+        tiles,
+        [int(placement.window[0]) + time - start for time in times],
+    )
+    pathfinder = PathFinder(problem.mrrg, placement)
+    patience = _PATIENCE_PER_EDGE * len(placement.edges)
+    return None if pathfinder.run(patience, move=move) else finish(problem, pathfinder, patience, move=move)
 
 
-def finish(problem: Problem, negotiation: Negotiation, patience: int, *, move: bool) -> Mapping | None:
-    """The mapping of a settled negotiation. A tile whose holds do not pack must make do with fewer."""
+def finish(problem: Problem, pathfinder: PathFinder, patience: int, *, move: bool) -> Mapping | None:
+    """Allocates registers for legal routes. A tile where that fails is rerouted with one register fewer."""
     for _ in range(_REGISTER_RETRIES):
-        found = extract(problem, negotiation.layout, used_nodes(negotiation.traffic))
+        found = extract(problem, pathfinder.placement, used_nodes(pathfinder.routing))
         if isinstance(found, Mapping):
             return found
         for tile in found:
             resource = 4 * tile + REGISTER
-            negotiation.traffic.capacity[resource] = negotiation.traffic.users[:, resource].max() - 1
-        if negotiation.run(patience, move=move):
+            pathfinder.routing.capacity[resource] = pathfinder.routing.users[:, resource].max() - 1
+        if pathfinder.run(patience, move=move):
             break
     return None
 
 
-def extract(problem: Problem, layout: Layout, trees: np.ndarray) -> Mapping | list[int]:
-    """The mapping of a layout that has no conflicts, or the tiles whose holds do not pack."""
+def extract(problem: Problem, placement: Placement, trees: np.ndarray) -> Mapping | list[int]:
+    """The mapping of a placement that has no conflicts, or the tiles where register allocation fails."""
     nodes = trees.tolist()
-    start, first_link = int(layout.ops["time"].min()), 4 * len(problem.array.tiles)
+    start, first_link = int(placement.ops["time"].min()), 4 * len(problem.array.tiles)
     hops: dict[int, Hop] = {}
     holds: defaultdict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
     for index, (tile, end, cycles, link, _, users, _) in enumerate(nodes):
@@ -57,7 +61,7 @@ def extract(problem: Problem, layout: Layout, trees: np.ndarray) -> Mapping | li
             hops[index] = Hop(True, link - first_link, end - cycles - start, cycles)
     crowded = []
     for tile, spans in holds.items():
-        registers = assign_registers(list(spans.values()), layout.ii, problem.array.tiles[tile].registers)
+        registers = assign_registers(list(spans.values()), placement.ii, problem.array.tiles[tile].registers)
         if registers is None:
             crowded.append(tile)
         else:
@@ -65,11 +69,11 @@ def extract(problem: Problem, layout: Layout, trees: np.ndarray) -> Mapping | li
     if crowded:
         return crowded
     routes = []
-    for index in layout.edges["leaf"][problem.edge_rows].tolist():
+    for index in placement.edges["leaf"][problem.edge_rows].tolist():
         backwards = []
         while index != ROOT:
             backwards.append(hops[index])
             index = nodes[index][4]
         routes.append(tuple(reversed(backwards)))
-    times = layout.ops["time"] - start
-    return Mapping(layout.ii, tuple(layout.ops["tile"].tolist()), tuple(times.tolist()), tuple(routes))
+    times = placement.ops["time"] - start
+    return Mapping(placement.ii, tuple(placement.ops["tile"].tolist()), tuple(times.tolist()), tuple(routes))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from arch_space.spec import FILE_SIZE, Array
+from arch_space.spec import Array, register_files
 from neura.errors import Unmappable
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS
 
@@ -56,10 +56,6 @@ class Supply:
             f"`{kind.name}` needs {kind.inputs} of a tile's links and register files for its operands, "
             "and no tile that runs it has as many"
         )
-
-
-def register_files(registers: int) -> int:
-    return -(-registers // FILE_SIZE)
 
 
 def groups(count: int, pairs: Iterable[tuple[int, int]]) -> list[set[int]]:

@@ -15,8 +15,8 @@ from neura import flow, kernels
 from neura.errors import CompileError
 from neura.frontend.inputs import state_json
 from neura.frontend.load import load_kernel
+from neura.ir import size
 from neura.options import CompileOptions, MapOptions
-from neura.passes import size
 
 SMALL = [name for name in kernels.names() if kernels.bundled(name).inputs]
 MESH = build_array()

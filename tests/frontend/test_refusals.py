@@ -7,8 +7,8 @@ from support.sources import load, message, write
 from neura.execution import control_flow
 from neura.frontend import native
 from neura.frontend.load import load_kernel
+from neura.ir import size
 from neura.options import KernelSource
-from neura.passes import size
 from userfiles.errors import InputError
 
 HEADERS = "#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n"

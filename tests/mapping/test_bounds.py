@@ -114,8 +114,11 @@ def test_what_cannot_fit_is_refused_with_its_cause(graph, array, message):
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        (graph_of([], []), "kernel: has 0 operations; the mapper takes 1 to 10000"),
-        (graph_of(["add"] * 10_001, []), "kernel: has 10001 operations; the mapper takes 1 to 10000"),
+        (graph_of([], []), "kernel: has no operation to map"),
+        (
+            graph_of(["add"] * 10_001, []),
+            "as a dataflow graph, 'kernel' has 10,001 operations, and the limit is 10,000",
+        ),
         (
             graph_of(["phi"], [(0, 0, 1025)]),
             "kernel: a value waits 1025 waves; the mapper takes at most 1024",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from neura.ir import Function
+from neura.ir.size import check_size, likely_size
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
@@ -21,7 +22,6 @@ from neura.passes.optimise.to_dataflow import to_dataflow
 from neura.passes.optimise.tree_height import reduce_tree_height
 from neura.passes.optimise.unroll import unroll
 from neura.passes.optimise.unroll_factors import Factors
-from neura.passes.size import check_size, likely_size
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from neura.errors import CompileError
-from neura.mapping.bounds import MAX_OPERATIONS
 
+MAX_OPERATIONS = 10_000
 _FOLDED = frozenset({"gep", "cast", "sext", "zext", "br"})
 """Most of these take no place on an array."""
 

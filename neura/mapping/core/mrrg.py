@@ -1,13 +1,16 @@
-"""An array's links and capacities as NumPy tables."""
+"""The modulo routing resource graph (MRRG; Mei et al., 2002), as NumPy tables.
+
+Every slot of the II has the same nodes and edges, so only one slot's are stored. A tile's registers are one
+node with a capacity; they are numbered after routing.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from arch_space.spec import Array
+from arch_space.spec import Array, register_files
 from neura.jit import entry, record
-from neura.mapping.supply import register_files
 
 FAR = 10_000
 """The distance to a tile that no path reaches."""
@@ -18,7 +21,7 @@ WRITE, READ, REGISTER, UNIT = 0, 1, 2, 3
 PORT = record("tile resource latency")
 
 
-class Fabric(NamedTuple):
+class Mrrg(NamedTuple):
     distance: np.ndarray
     """Cycles on the quickest path, by source and target."""
     ports: np.ndarray
@@ -31,7 +34,7 @@ class Fabric(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def fabric(array: Array) -> Fabric:
+def build_mrrg(array: Array) -> Mrrg:
     count = len(array.tiles)
     links = np.array([(k.source, k.target, k.latency) for k in array.links], np.int32).reshape(-1, 3)
     ports = np.zeros((2, len(links)), PORT)
@@ -45,7 +48,7 @@ def fabric(array: Array) -> Fabric:
     _shortest_paths(links, distance)
     tiles = [(register_files(t.registers), register_files(t.registers), t.registers, 1) for t in array.tiles]
     capacity = np.concatenate([np.ravel(tiles), np.ones(len(links))]).astype(np.int32)
-    return Fabric(distance, ports, first_port, capacity, int(links[:, 2].max(initial=1)))
+    return Mrrg(distance, ports, first_port, capacity, int(links[:, 2].max(initial=1)))
 
 
 @entry

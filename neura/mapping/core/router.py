@@ -1,0 +1,127 @@
+"""Adds one edge to its value's routing tree: maze expansion at the current prices, then a trace back."""
+
+import numpy as np
+
+from neura.jit import inline, inner, int64, spliced
+from neura.mapping.core.maze import UNREACHED, due_time, expand_from_source, ready_time
+from neura.mapping.core.mrrg import READ, REGISTER, WRITE
+from neura.mapping.core.occupancy import HOLD, ROOT, Routing, grow, rip_up, step_excess
+from neura.mapping.core.placement import UNROUTED, Placement, shortfall
+from neura.mapping.core.randomness import below
+
+_MAX_REPLANS = 64
+
+
+@inner
+def route(placement: Placement, routing: Routing, edge: np.void) -> None:
+    """Joins an edge to its value's tree. Leaves it unrouted when no path has the right length."""
+    if not edge["routed"] or shortfall(placement, edge) > 0:
+        return
+    goal, due = int64(placement.ops[edge["target"]]["tile"]), due_time(placement, edge)
+    for replans in range(_MAX_REPLANS + 1):
+        start = expand_from_source(placement, routing, edge, goal, int64(0), due, due)
+        crowded = routing.tally[0]["fresh_node"] + due - start > len(routing.nodes)
+        if crowded or routing.costs[due - start, goal] >= UNREACHED:
+            rip_up(routing, edge)
+            return
+        if _follow(
+            placement, routing, edge, _trace(placement, routing, start, goal, due), replans < _MAX_REPLANS
+        ):
+            return
+
+
+@inline
+def _trace(placement: Placement, routing: Routing, start: int, tile: int, due: int) -> int:
+    """Writes the cheapest path to `routing.path`, last step first and then its origin. Returns its steps."""
+    row, steps = due - start, 0
+    while True:
+        step = routing.path[steps]
+        step["tile"], step["time"] = tile, start + row
+        if routing.costs[row, tile] == 0:
+            return steps
+        tile = _step_back(placement, routing, step, row)
+        step["slot"] = routing.slots[row - step["cycles"] + 1]
+        step["users"] = step_excess(routing, step)
+        row, steps = row - step["cycles"], steps + 1
+
+
+@inline
+def _step_back(placement: Placement, routing: Routing, step: np.void, row: int) -> int:
+    """Fills in one of the cheapest ways to reach `step`, at random, and returns the tile that it leaves."""
+    costs, price, slots, tile = routing.costs, routing.price, routing.slots, step["tile"]
+    origin, ties = int64(tile), 0
+    for index in range(routing.first_port[0, tile], routing.first_port[0, tile + 1]):
+        port = routing.ports[0, index]
+        before = row - port["latency"]
+        if (
+            before >= 0
+            and costs[before, port["tile"]] + price[slots[before + 1], port["resource"]] == costs[row, tile]
+        ):
+            ties += 1
+            if below(placement.random, ties) == 0:
+                step["link"], step["cycles"], origin = (
+                    port["resource"],
+                    port["latency"],
+                    int64(port["tile"]),
+                )
+    held = price[slots[row], 4 * tile + READ]
+    for cycles in range(1, min(row, placement.ii if routing.capacity[4 * tile + WRITE] else 0) + 1):
+        slot = slots[row - cycles + 1]
+        held += price[slot, 4 * tile + REGISTER]
+        if costs[row - cycles, tile] + price[slot, 4 * tile + WRITE] + held == costs[row, tile]:
+            ties += 1
+            if below(placement.random, ties) == 0:
+                step["link"], step["cycles"], origin = HOLD, cycles, int64(tile)
+    return origin
+
+
+@inline
+def _follow(placement: Placement, routing: Routing, edge: np.void, steps: int, may_stop: bool) -> bool:
+    """Takes the traced path. It stops where the path meets itself an II later, which expansion missed."""
+    node = _node_at(placement, routing, edge, routing.path[steps])
+    if node != ROOT:
+        routing.nodes[node]["users"] += 1
+    left = steps
+    while left:
+        step = routing.path[left - 1]
+        if may_stop and step["users"] < 0 <= step_excess(routing, step):
+            break
+        node, left = grow(routing, node, step), left - 1
+    rip_up(routing, edge)
+    edge["leaf"] = node
+    return left == 0
+
+
+@inline
+def _node_at(placement: Placement, routing: Routing, edge: np.void, place: np.void) -> int:
+    if place["time"] > ready_time(placement, edge):
+        for sibling in range(edge["first_sibling"], edge["end_sibling"]):
+            index = int64(placement.edges[sibling]["leaf"])
+            while index != ROOT and routing.nodes[index]["time"] >= place["time"]:
+                if (
+                    routing.nodes[index]["time"] == place["time"]
+                    and routing.nodes[index]["tile"] == place["tile"]
+                ):
+                    return index
+                index = int64(routing.nodes[index]["parent"])
+    return int64(ROOT)
+
+
+@spliced
+def route_operation(placement: Placement, routing: Routing, index: int) -> None:
+    """Routes an operation's unrouted edges to those that are placed."""
+    op = placement.ops[index]
+    for position in range(op["first_edge"], op["end_edge"]):
+        edge = placement.edges[placement.incident[position]]
+        if (
+            edge["leaf"] == UNROUTED
+            and min(placement.ops[edge["source"]]["tile"], placement.ops[edge["target"]]["tile"]) >= 0
+        ):
+            route(placement, routing, edge)
+
+
+@inner
+def rip_up_operation(placement: Placement, routing: Routing, index: int) -> None:
+    op = placement.ops[index]
+    for position in range(op["first_edge"], op["end_edge"]):
+        rip_up(routing, placement.edges[placement.incident[position]])

@@ -146,7 +146,7 @@ def _type_name(type: Type) -> str:
 
 def _immediate_name(immediate: Immediate) -> str:
     if isinstance(immediate, Argument):
-        return f"arg{immediate.index}"
+        return immediate.name
     if isinstance(immediate, Address):
         return f"@{immediate.name}"
     is_single = immediate.type.kind == "float" and immediate.type.bits == 32

@@ -55,7 +55,7 @@ class Memory:
             return immediate.word
         if immediate.index in self._numbers:
             return self._numbers[immediate.index] << OFFSET_BITS
-        return Const.of(self.interface.params[immediate.index].type, self._args[immediate.index].item()).word
+        return immediate.word(self._args[immediate.index].item())
 
     def state(self, returned: Const | None = None) -> State:
         """The memory as it is now, in arrays of its own."""

@@ -66,6 +66,16 @@ class Argument:
 
     type: Type
     index: int
+    part: int | None = None
+    """For an integer that is wider than `type`: which of its words, from the lowest. `"%arg0.i16.1"`."""
+
+    @property
+    def name(self) -> str:
+        return f"arg{self.index}" + ("" if self.part is None else f".i{self.type.bits}.{self.part}")
+
+    def word(self, number: float) -> int:
+        """Given the whole argument's value."""
+        return Const.of(self.type, int(number) >> self.part * self.type.bits if self.part else number).word
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,11 @@ def immediate(attribute: Attribute, arguments: Sequence[Type]) -> Immediate:
     if isinstance(attribute, builtin.SymbolRefAttr):
         return Address(symbol_name(attribute))
     text = attribute.data if isinstance(attribute, builtin.StringAttr) else ""
-    if (found := re.fullmatch(r"%arg(\d+)", text)) and int(found[1]) < len(arguments):
+    if (found := re.fullmatch(r"%arg(\d+)(?:\.i(8|16|32)\.([0-7]))?", text)) and int(found[1]) < len(
+        arguments
+    ):
+        if found[2] and arguments[int(found[1])].kind == "int":
+            return Argument(Type("int", int(found[2])), int(found[1]), int(found[3]))
         return Argument(arguments[int(found[1])], int(found[1]))
     if found := re.fullmatch(r"ptr (-?\d+)", text):
         return Const.of(PTR, int(found[1]))

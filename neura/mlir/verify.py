@@ -69,8 +69,9 @@ def _type_faults(function: Function, op: Op) -> Iterator[str]:
     )
     for first, *others in alike:
         for other in others:
-            # Upstream folds a constant at whatever width it had.
-            if other.type != first.type and (isinstance(other, Value) or other.type.kind != first.type.kind):
+            # Upstream folds a constant at whatever width it had, and an array holds integers sign-extended.
+            any_width = not isinstance(other, Value) or (function.dataflow and first.type.kind == "int")
+            if other.type != first.type and not (any_width and other.type.kind == first.type.kind):
                 yield f"neura.{op.name} mixes {type_text(first.type)} and {type_text(other.type)}"
 
 

@@ -32,7 +32,7 @@ def plain_dtype(type: Type) -> np.dtype:
 
 def immediate_text(immediate: Immediate) -> str:
     if isinstance(immediate, Argument):
-        return f'"%arg{immediate.index}"'
+        return f'"%{immediate.name}"'
     if isinstance(immediate, Address):
         return quoted(f"@{immediate.name}")
     if immediate.type.kind == "ptr":

@@ -23,6 +23,9 @@ def normalise(function: Function) -> None:
             op.name = "return_void" if function.returns is None else "return_value"
         if op.name in _SAME_WIDTH:
             type = next((x.type for x in op.operands if not isinstance(x, Const)), op.operands[0].type)
+            if function.dataflow and type.kind == "int":  # where integers of several widths may meet
+                widest = max((x.type for x in op.operands), key=lambda type: type.bits)
+                type = widest if op.name == "icmp" else op.result.type
             op.operands = [
                 Const.of(type, x.number) if isinstance(x, Const) and x.type != type else x
                 for x in op.operands

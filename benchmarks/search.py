@@ -15,7 +15,7 @@ from search_truth import SPACES, Truth, truth_of
 
 from dse.experiment.definition import SearchSettings
 from dse.search import Search
-from dse.search.outlook import Outlooks
+from dse.search.bounds import DesignBounds
 
 REFERENCE, GOAL, SHARE = 1.1, 0.99, 0.05
 
@@ -61,11 +61,11 @@ class Judge:
 
     def broken_bounds(self) -> int:
         space = self.truth.experiment.space
-        outlooks, broken = Outlooks(self.truth.experiment, self.truth.bound), 0
+        bounds, broken = DesignBounds(self.truth.experiment, self.truth.bound), 0
         for point in map(space.point_at, range(space.size)):
             if (row := self.truth.rows[space.design(point).id])["feasible"]:
-                outlook = outlooks.of(point)
-                broken += outlook is None or bool((outlook.best > outlooks.scores(row)).any())
+                candidate = bounds.of(point)
+                broken += candidate is None or bool((candidate.bound > bounds.scores(row)).any())
         return broken
 
 

@@ -12,9 +12,9 @@ from typing import Any
 
 from arch_space.spec import Array
 from dse.experiment.definition import Experiment, load_experiment
-from dse.experiment.objectives import design_row, evaluation_row
+from dse.experiment.rows import design_row, evaluation_row
 from dse.experiment.space import Design
-from dse.search.outlook import Outlooks
+from dse.search.bounds import DesignBounds
 from neura import flow
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound, Evaluation
@@ -84,8 +84,10 @@ class Evaluator:
         return flow.bound(self._compiled(kernel, design.compile_options, flow.Target.of(array)), array)
 
     def row(self, design: Design) -> dict[str, Any]:
-        cost = self.experiment.cost
-        rows = [evaluation_row(design, name, 0, self._evaluate(design, name), cost) for name in self._kernels]
+        rows = [
+            evaluation_row(self.experiment, design, name, 0, self._evaluate(design, name))
+            for name in self._kernels
+        ]
         return design_row(self.experiment, design, rows)
 
     def _evaluate(self, design: Design, kernel: str) -> Evaluation:
@@ -130,11 +132,10 @@ def _sweep(experiment: Experiment) -> tuple[dict[str, Any], dict[tuple[str, str]
         bounds[design.id, kernel] = found = evaluator.bound(design, kernel)
         return found
 
-    outlooks, rows = Outlooks(experiment, recorded), {}
+    design_bounds, rows = DesignBounds(experiment, recorded), {}
     for index in range(space.size):
         if index % 200 == 0:
             print(f"evaluating design {index} of {space.size}, for {CACHE}", file=sys.stderr)
-        outlooks.of(point := space.point_at(index))
-        outlooks.fits(point)
+        design_bounds.of(point := space.point_at(index))
         rows[space.design(point).id] = evaluator.row(space.design(point))
     return rows, bounds

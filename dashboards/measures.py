@@ -5,18 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-_NAMES = {
-    "cycles": ("run time", "cycles"),
-    "area_mm2": ("area", "mm²"),
-    "energy_nj": ("energy", "nJ"),
-    "edp": ("energy-delay product", "nJ·cycles"),
-    "ii_per_iteration": ("II per iteration", "cycles"),
-    "fu_utilization": ("unit utilisation", "share of slots"),
-    "link_utilization": ("link utilisation", "share of slots"),
-    "register_utilization": ("register utilisation", "share of slots"),
-    "useful_utilization": ("useful utilisation", "share of tile cycles"),
-}
-
 
 class Measure(NamedTuple):
     name: str
@@ -37,10 +25,6 @@ class Measure(NamedTuple):
     @property
     def superlative(self) -> str:
         return f"{'highest' if self.maximise else 'lowest'} {self.label}"
-
-
-def measure(name: str, maximise: bool = False) -> Measure:
-    return Measure(name, *_NAMES.get(name, (name, "")), maximise)
 
 
 def capital(text: str) -> str:

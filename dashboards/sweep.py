@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dashboards.measures import Measure, listed, measure, number
+from dashboards.measures import Measure, listed, number
 from userfiles.errors import InputError
 
 SHORT_ID = 8
@@ -69,7 +69,10 @@ class Sweep:
     @property
     def performance(self) -> Measure:
         """What area is traded for."""
-        return next((each for each in self.objectives if each.name != "area_mm2"), measure("cycles"))
+        return next((each for each in self.objectives if each.name != "area_mm2"), self.measure("cycles"))
+
+    def measure(self, name: str) -> Measure:
+        return next(each for each in self.measures if each.name == name)
 
     @cached_property
     def seeds(self) -> int:

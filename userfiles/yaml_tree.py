@@ -4,11 +4,16 @@ Scalars stay text, and the field that receives one decides what it means. So `1e
 number, `010` is ten, and `no` or `1.10` can be names.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
+from yaml.constructor import SafeConstructor
+from yaml.cyaml import CParser
+from yaml.resolver import BaseResolver
 
 from userfiles.errors import InputError, nearest_file
 
@@ -17,6 +22,7 @@ MAX_DEPTH = 16
 MAX_VALUES = 200_000
 """Counted with every alias written out."""
 
+_NULL = "tag:yaml.org,2002:null"
 _HINTS = {
     "\t": "indent with spaces, not tabs",
     "\xa0": "replace the no-break space on this line or the one before",
@@ -30,7 +36,7 @@ def read_tree(path: Path) -> tuple[Any, dict[Keys, int]]:
     """The file's content, and the line on which each key or item stands."""
     text = _read_text(path)
     try:
-        reader = _Reader(path, yaml.parse(text, Loader=yaml.CSafeLoader))
+        reader = _TreeLoader(path, text)
         return reader.document(), reader.lines
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_message(path, text, error)) from None
@@ -62,86 +68,73 @@ def _syntax_message(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
     return f"{path}:{line}: not valid YAML: {error.problem}{context}{''.join(hints[:1])}"
 
 
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+class _TreeLoader(Composer, CParser, SafeConstructor, BaseResolver):  # type: ignore[misc]
+    """The Python composer over the C parser: the C composer has no place to check a limit."""
 
-
-class _Reader:
-    def __init__(self, path: Path, events: Iterator[Any]) -> None:
-        self.path = path
-        self.events = events
+    def __init__(self, path: Path, text: str) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+        self.path, self.values, self.depth = path, 0, 0
         self.lines: dict[Keys, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.count = 0
+        self.sizes: dict[str, int] = {}
 
     def document(self) -> Any:
-        content = None
-        for event in self.events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                found = self._value(next(self.events), ())
-                if content is not None and found is not None:
-                    raise self._error(event, "a second YAML document starts here; a file holds one")
-                content = content if found is None else found
-        if content is None:
+        nodes: Iterator[Any] = (self.get_node() for _ in iter(self.check_node, False))
+        written = [node for node in nodes if node.tag != _NULL]
+        if not written:
             raise InputError(f"{self.path}: the file is empty")
-        return content
+        if written[1:]:
+            raise self._error(written[1], "a second YAML document starts here; a file holds one")
+        return self._plain(written[0], ())
 
-    def _error(self, event: Any, cause: str) -> InputError:
-        return InputError(f"{self.path}:{_line(event)}: {cause}")
-
-    def _spend(self, event: Any, values: int) -> None:
-        self.count += values
-        if self.count > MAX_VALUES:
-            raise self._error(event, f"more than the limit of {MAX_VALUES:,} values, aliases written out")
-
-    def _value(self, event: Any, keys: Keys) -> Any:
-        if len(keys) > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        self.lines.setdefault(keys, _line(event))
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        before = self.count
-        self._spend(event, 1)
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            blank = event.implicit[0] and event.value in ("", "~", "null", "Null", "NULL")
-            value = None if blank else event.value.strip()
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, (*keys, index)) for index, item in enumerate(self._children())]
-        else:
-            value = self._mapping(keys)
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.peek_event(), self.values
+        if is_alias := isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.sizes:
+                raise self._error(event, f"no anchor '&{event.anchor}' ends before this alias")
+        elif self.anchors.pop(event.anchor, None):  # YAML lets an anchor's name be used again
+            self.sizes.pop(event.anchor, None)
+        self.values += self.sizes[event.anchor] if is_alias else index is not None  # a key has no index
+        self._check_limits(event, self.depth)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
         if event.anchor:
-            self.anchors[event.anchor] = value, self.count - before
-        return value
+            self.sizes[event.anchor] = max(self.values - before, 1)
+        return node
 
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self.anchors:
-            raise self._error(event, f"no anchor '&{event.anchor}' ends before this alias")
-        value, size = self.anchors[event.anchor]
-        self._spend(event, size)
-        return value
+    def compose_mapping_node(self, anchor: Any) -> Any:
+        node, seen = super().compose_mapping_node(anchor), dict[str, int]()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be a name")
+            if (name := key.value.strip()) in seen:
+                raise self._error(key, f"key '{name}' is repeated; it is on line {seen[name]} too")
+            seen[name] = key.start_mark.line + 1
+        self.flatten_mapping(node)
+        return node
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield event
+    def _plain(self, node: Any, keys: Keys) -> Any:
+        self._check_limits(node, len(keys))
+        self.lines.setdefault(keys, node.start_mark.line + 1)
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag == _NULL else node.value.strip()
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, (*keys, index)) for index, item in enumerate(node.value)]
+        pairs = {key.value.strip(): (key, value) for key, value in node.value}
+        self.lines |= {(*keys, name): key.start_mark.line + 1 for name, (key, _) in pairs.items()}
+        return {name: self._plain(value, (*keys, name)) for name, (_, value) in pairs.items()}
 
-    def _mapping(self, keys: Keys) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._error(event, "a key must be a name")
-            key = event.value.strip()
-            if key in mapping:
-                first = self.lines[*keys, key]
-                raise self._error(event, f"key '{key}' is repeated; it is on line {first} too")
-            self.lines[*keys, key] = _line(event)
-            mapping[key] = self._value(next(self.events), (*keys, key))
-            if key == "<<":
-                mapping[key] = self._merged(event, mapping[key])
-        return mapping.pop("<<", {}) | mapping
+    def _check_limits(self, place: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self._error(place, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        if self.values > MAX_VALUES:
+            raise self._error(place, f"more than the limit of {MAX_VALUES:,} values, aliases written out")
 
-    def _merged(self, event: Any, value: Any) -> dict[str, Any]:
-        parts = value if isinstance(value, list) else [value]
-        if not all(isinstance(part, dict) for part in parts):
-            raise self._error(event, "'<<' merges only mappings")
-        return {key: item for part in reversed(parts) for key, item in part.items()}
+    def _error(self, place: Any, cause: str) -> InputError:
+        return InputError(f"{self.path}:{place.start_mark.line + 1}: {cause}")
+
+
+_TreeLoader.add_implicit_resolver(_NULL, re.compile("(~|null|Null|NULL|)$"), ["~", "n", "N", ""])
+_TreeLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dashboards.analysis.front import costs, feasible, non_dominated
+from dashboards.analysis.dominance import non_dominated
+from dashboards.analysis.front import costs, feasible
 from dashboards.analysis.kernels import bound
-from dashboards.measures import Measure, measure
+from dashboards.measures import Measure
 from dashboards.sweep import Sweep, categories
 from neura.options import MapOptions
 from userfiles.errors import InputError, unknown
@@ -89,7 +90,7 @@ def neighbours(sweep: Sweep, design_id: str) -> pd.DataFrame:
 
 def area_curves(sweep: Sweep, factor: str) -> pd.DataFrame:
     """For each value of a factor, the designs that give the best performance for their area."""
-    axes = [measure("area_mm2"), sweep.performance]
+    axes = [sweep.measure("area_mm2"), sweep.performance]
     table = sweep.measured[[each.name for each in axes]].astype(float).assign(value=sweep.settings[factor])
     fronts = [rows[non_dominated(costs(rows, axes))] for _, rows in table.groupby("value", observed=True)]
     curves = pd.concat(fronts).drop_duplicates() if fronts else table

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dashboards.analysis.dominance import covered, non_dominated
 from dashboards.errors import NoDesign
 from dashboards.measures import Measure, count, listed, number
 from dashboards.sweep import Constraint, Sweep
@@ -12,23 +13,6 @@ from neura.flow.evaluation import UNDECIDED
 
 NEGLIGIBLE = 1e-9
 """Far below any figure, so that a utilisation of zero has a logarithm."""
-
-
-def non_dominated(costs: np.ndarray) -> np.ndarray:
-    """Marks each row that no other equals or beats in every column while differing from it."""
-    if not len(costs):
-        return np.zeros(0, dtype=bool)
-    distinct, positions = np.unique(costs, axis=0, return_inverse=True)
-    # A row has a lower sum of ranks than any it dominates, and rows with low sums dominate the most.
-    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in distinct.T], dtype=np.int32)
-    left = np.argsort(ranks.sum(axis=0))
-    ranks = ranks[:, left]
-    kept = np.zeros(len(distinct), dtype=bool)
-    while len(left):
-        kept[left[0]] = True
-        better_somewhere = (ranks < ranks[:, :1]).any(axis=0)
-        left, ranks = left[better_somewhere], ranks.compress(better_somewhere, axis=1)
-    return kept[positions]
 
 
 def costs(designs: pd.DataFrame, objectives: Sequence[Measure]) -> np.ndarray:
@@ -131,13 +115,10 @@ def undecided(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:
     proven = rows.loc[~rows["status"].isin(["ok", *UNDECIDED]), "design_id"]
     open_ = sweep.designs.drop(sweep.measured.index).drop(proven.unique(), errors="ignore")
     bounds = open_.reindex(columns=[f"bound_{each.name}" for each in sweep.measures]).astype(float)
-    hopes = open_.fillna(bounds.rename(columns=lambda name: name.removeprefix("bound_")))
-    hopes = hopes[~(_shortfalls(hopes, sweep.constraints) > 0).any(axis=1)]
-    hoped = np.nan_to_num(costs(hopes, sweep.objectives), nan=-np.inf)
-    beaten = np.zeros(len(hopes), dtype=bool)
-    for point in np.unique(costs(front, sweep.objectives), axis=0):
-        beaten |= (point <= hoped).all(axis=1)
-    return hopes[~beaten]
+    best_cases = open_.fillna(bounds.rename(columns=lambda name: name.removeprefix("bound_")))
+    best_cases = best_cases[~(_shortfalls(best_cases, sweep.constraints) > 0).any(axis=1)]
+    bounded = np.nan_to_num(costs(best_cases, sweep.objectives), nan=-np.inf)
+    return best_cases[~covered(bounded, np.unique(costs(front, sweep.objectives), axis=0))]
 
 
 def progress(sweep: Sweep, front: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from dashboards.figures.style import (
     plain,
     values,
 )
-from dashboards.measures import capital, count, measure, number
+from dashboards.measures import capital, count, number
 from dashboards.sweep import Sweep
 
 
@@ -57,7 +57,7 @@ def equal_area_chart(sweep: Sweep, curves: dict[str, pd.DataFrame]) -> Chart:
             }
             for position, (value, rows) in enumerate(table.groupby("value", observed=True))
         ]
-        x, y = axis(measure("area_mm2").title, type="log"), axis(shown.title, rangemode="tozero")
+        x, y = axis(sweep.measure("area_mm2").title, type="log"), axis(shown.title, rangemode="tozero")
         views[factor] = View(figure(traces, x, y), table.rename(columns={"value": factor}))
     note = f"The {shown.superlative} found within each area, for each value of one parameter."
     return Chart("At equal area", note, views, "Parameter")

@@ -16,7 +16,7 @@ from dashboards.figures.style import (
     plain,
     values,
 )
-from dashboards.measures import Measure, capital, measure
+from dashboards.measures import Measure, capital
 from dashboards.sweep import Sweep
 
 ROLES = {
@@ -47,7 +47,7 @@ def roles(sweep: Sweep, front: pd.DataFrame) -> pd.Series:
 
 def default_axes(sweep: Sweep) -> tuple[Measure, Measure]:
     others = [each for each in sweep.objectives if each != sweep.performance]
-    return others[0] if others else measure("area_mm2"), sweep.performance
+    return others[0] if others else sweep.measure("area_mm2"), sweep.performance
 
 
 def pareto_axis(sweep: Sweep, shown: Measure) -> dict[str, object]:

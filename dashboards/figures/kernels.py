@@ -5,7 +5,7 @@ import pandas as pd
 
 from dashboards.analysis import kernels as analysis
 from dashboards.figures.style import INK, Chart, Figure, View, axis, bars, figure, names_axis, plain
-from dashboards.measures import count, measure, number
+from dashboards.measures import count, number
 from dashboards.sweep import SHORT_ID, Sweep, array_name
 
 MOST_DESIGNS = 24
@@ -41,7 +41,7 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
     rows = cells[cells["design_id"].isin(designs.index)]
     descriptions = [plain(sweep.describe(each)) for each in designs.index]
     views = {}
-    for shown in map(measure, ("cycles", "ii_per_iteration", "energy_nj")):
+    for shown in map(sweep.measure, ("cycles", "ii_per_iteration", "energy_nj")):
         table = rows.pivot(index="design_id", columns="kernel", values=shown.name)
         table = table.reindex(index=designs.index, columns=sweep.kernels)
         best = cells.groupby("kernel")[shown.name].min().reindex(sweep.kernels)

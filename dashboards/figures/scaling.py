@@ -4,7 +4,7 @@ import pandas as pd
 
 from dashboards.analysis.scaling import best_sizes, matched_sizes
 from dashboards.figures.style import Chart, View, axis, colour, figure, marker, plain
-from dashboards.measures import Measure, capital, listed, measure, number
+from dashboards.measures import Measure, capital, listed, number
 from dashboards.sweep import Sweep
 
 SHOWN = ("ii_per_iteration", "cycles", "useful_utilization", "fu_utilization")
@@ -27,7 +27,7 @@ def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple
     tables = {name: table.reset_index() for name, table in tables.items()}
     topologies = list(best["topology"].unique())
     charts = {}
-    for shown in map(measure, SHOWN):
+    for shown in map(sweep.measure, SHOWN):
         views = {name: _view(table, shown, topologies) for name, table in tables.items()}
         charts[f"{shown.name}_by_size"] = Chart(f"{capital(shown.label)} by size", "", views, "Show")
     return charts, note

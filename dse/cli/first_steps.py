@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dse.experiment import bundled
+from neura.cli import options as flag
 
 Names = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME]...", help="Those to copy; with none, list all.")
@@ -22,15 +23,9 @@ def init(
     function: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of the file's functions.")
     ] = None,
-    inputs: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Its inputs; by default generated.")
-    ] = None,
-    define: Annotated[
-        list[str] | None, typer.Option("--define", "-D", metavar="NAME=VALUE", help="A macro; may repeat.")
-    ] = None,
-    include: Annotated[
-        list[str] | None, typer.Option("--include", "-I", metavar="DIR", help="Headers; may repeat.")
-    ] = None,
+    inputs: flag.Inputs = None,
+    define: flag.Define = None,
+    include: flag.Include = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="By default, the kernel's name and .yaml."),
@@ -43,8 +38,8 @@ def init(
     from dse.experiment.starter import write_starter
 
     output = output or Path(f"{Path(kernel).stem}.yaml")
-    entry = {"path": kernel, "function": function, "inputs": inputs, "defines": define, "includes": include}
-    write_starter(output, entry)
+    files = {"inputs": inputs and str(inputs), "includes": [str(folder) for folder in include or ()]}
+    write_starter(output, {"path": kernel, "function": function, "defines": define} | files)
     typer.echo(f"Wrote {output}. Next: dse run {shlex.quote(str(output))}")
 
 

@@ -55,10 +55,10 @@ def run(
     if dry_run and pairs:
         raise InputError("give --dry-run or --pairs, not both; the report counts the designs of each --pairs")
     if dry_run:
-        from dse.runtime.estimate import forecast
+        from dse.runtime.estimate import dry_run_text
 
         check_options(experiment, workers, pairs)
-        typer.echo(forecast(experiment, workers or os.cpu_count() or 1))
+        typer.echo(dry_run_text(experiment, workers or os.cpu_count() or 1))
         return
     out, started = out or str(default_folder(experiment)), time.monotonic()
     try:

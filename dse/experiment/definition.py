@@ -1,17 +1,18 @@
 """An experiment: which kernels, on which designs, judged how."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, WithJsonSchema, field_validator, model_validator
 
+from arch_space.cost import Hardware
 from arch_space.technology import CostTable, default_table, load_table
 from dse.experiment.bundled import file_or_experiment
 from dse.experiment.kernel_entries import KernelEntry, WrittenKernel, read_kernels
-from dse.experiment.objectives import OBJECTIVE_NAME, OBJECTIVES
-from dse.experiment.space import Space
+from dse.experiment.metrics import METRIC_NAME, METRICS
+from dse.experiment.space import Design, Space
 from dse.experiment.space_file import existing_file, read_space, space_schema
 from neura.llvm.clang import KERNEL_SUFFIXES
 from userfiles.documents import (
@@ -31,14 +32,14 @@ SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
 _Seconds = number(0.001, 1e9)
 
 
-class Constraint(Section):
+class AllowedRange(Section):
     """Both ends are allowed values."""
 
     min: Annotated[float | None, number(0, 1e30)] = None
     max: Annotated[float | None, number(0, 1e30)] = None
 
     @model_validator(mode="after")
-    def _can_be_met(self) -> "Constraint":
+    def _can_be_met(self) -> "AllowedRange":
         if self.min is None and self.max is None:
             raise Mistake("give 'min', 'max' or both")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -81,12 +82,12 @@ class _ExperimentFile(Section):
     space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
     seeds: Annotated[int, whole(1, 1000)] = 1
     """Mapper seeds for each kernel and design. Objectives use the median."""
-    objectives: Annotated[tuple[Annotated[str, OBJECTIVE_NAME], ...], Field(min_length=1, fail_fast=True)] = (
+    objectives: Annotated[tuple[Annotated[str, METRIC_NAME], ...], Field(min_length=1, fail_fast=True)] = (
         "cycles",
         "area_mm2",
     )
     constraints: Annotated[
-        dict[str, Constraint], Field(json_schema_extra={"propertyNames": {"enum": list(OBJECTIVES)}})
+        dict[str, AllowedRange], Field(json_schema_extra={"propertyNames": {"enum": list(METRICS)}})
     ] = Field(default_factory=dict)
     search: SearchSettings = SearchSettings.model_construct()
     limits: Limits = Limits.model_construct()
@@ -119,7 +120,7 @@ class Experiment:
     space: Space
     seeds: int
     objectives: tuple[str, ...]
-    constraints: dict[str, Constraint]
+    constraints: dict[str, AllowedRange]
     search: SearchSettings
     limits: Limits
     cost: CostTable
@@ -129,6 +130,9 @@ class Experiment:
         """The most that the search evaluates. `auto` usually ends sooner."""
         return min(self.space.size, self.search.trials or self.space.size)
 
+    def hardware(self, design: Design) -> Hardware:
+        return _hardware(design, self.cost)
+
     def to_json(self) -> dict[str, Any]:
         """Holds the architectures and the cost table, so that `from_json` reads no file."""
         return dict(_adapter().dump_python(self, mode="json"))
@@ -136,6 +140,11 @@ class Experiment:
     @staticmethod
     def from_json(content: dict[str, Any]) -> "Experiment":
         return _adapter().validate_python(content)
+
+
+@lru_cache(maxsize=256)
+def _hardware(design: Design, table: CostTable) -> Hardware:
+    return Hardware(design.array, table)
 
 
 @cache
@@ -176,7 +185,7 @@ def _interpret(content: Any, path: Path) -> Experiment:
         space=space,
         seeds=file.seeds,
         objectives=file.objectives,
-        constraints={OBJECTIVE_NAME.read(name): limit for name, limit in file.constraints.items()},
+        constraints={METRIC_NAME.read(name): limit for name, limit in file.constraints.items()},
         search=file.search,
         limits=file.limits,
         cost=cost,
@@ -187,6 +196,6 @@ def _distinct_objectives(written: dict[Any, str]) -> None:
     names: list[str] = []
     for key, spelling in written.items():
         with within(key):
-            if (name := OBJECTIVE_NAME.read(spelling)) in names:
+            if (name := METRIC_NAME.read(spelling)) in names:
                 raise Mistake(f"objective '{name}' is repeated")
             names.append(name)

@@ -1,29 +1,42 @@
-"""Everything that an experiment can vary, and how its values are written."""
+"""The design parameters. Files, the schema, ids, columns, queries and the search all read `PARAMETERS`."""
 
 import json
 import re
 from collections.abc import Callable
-from dataclasses import asdict
-from inspect import signature
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, asdict, dataclass
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 from arch_space import schema
-from arch_space.build import MEMORY_TILES, PLACEMENTS, build_array, slow_units
+from arch_space.build import MEMORY_TILES, PLACEMENTS, slow_units
 from arch_space.topology import TOPOLOGIES
-from arch_space.units import LATENCIES, MEMORY
+from arch_space.units import LATENCIES, MEMORY, Timing
 from neura.mapping.strategy import BUILT_IN, MAX_EFFORT, backtrack_limits
 from neura.options import MAX_UNROLL, CompileOptions, MapOptions
 from userfiles.documents import BYTES, Mistake, Read, clip, expected, number, one_of, read_name, read_whole
 from userfiles.errors import InputError, unknown
 
 Value = bool | int | float | str | None
+Stage = Literal["array", "compiler", "mapper", "file"]
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True)
+class DesignParameter:
+    stage: Stage
+    """Its name is a keyword of that stage: of `build_array`, `CompileOptions` or `MapOptions`."""
+    name: str
     type: type
+    """Of its column."""
     reader: Read
-    description: str
+    default: Value
+    help: str
+    _: KW_ONLY
     ranged: bool = False
+    """Whether it may be written as `low` and `high`."""
+    decode: Callable[[Any], Any] | None = None
+    """From the column's value to the keyword's, where they differ."""
+    routing: bool = False
+    """It changes only how values travel, which lower bounds take to be free."""
 
 
 def _text(read: Callable[[str], Value], **schema: Any) -> Read:
@@ -51,6 +64,11 @@ def _read_latencies(written: Any) -> str:
         raise Mistake("the time of a load is the parameter 'load_latency'")
     own = {unit: time.cycles if time.pipelined else asdict(time) for unit, time in slow_units(timings)}
     return json.dumps(own) if own else "unit"
+
+
+@lru_cache(maxsize=256)
+def _timings(latencies: str) -> dict[str, Timing]:
+    return schema.read_latencies(json.loads(latencies) if latencies.startswith("{") else latencies)
 
 
 def _read_unroll(text: str) -> str:
@@ -83,63 +101,55 @@ _PLACEMENT = one_of("placement", PLACEMENTS, {"column": "one_column", "one": "on
 _MEMORY_TILES = one_of("memory_tiles", MEMORY_TILES, {"left_column": "left", "left_and_top": "left_top"})
 _LATENCIES = Read(_read_latencies, anyOf=[{"enum": list(LATENCIES)}, {"type": "object"}])
 _UNROLL = _text(_read_unroll, type=["integer", "string"], examples=["auto"])
+_FLAG = _text(_read_flag, type="boolean")
+_MAPPER = _text(_read_mapper, examples=list(BUILT_IN))
+_BACKTRACKING = _text(_read_backtracking, examples=["simple", "customized=5,3"])
+_MODE = one_of("mapping_mode", ("spatial-temporal", "spatial-only"))
+_ORDER = one_of("sort_strategy", ("critical-path", "topological"))
 
-ARRAY = {
-    "rows": Parameter(int, schema.SIDE, "Rows of tiles.", ranged=True),
-    "columns": Parameter(int, schema.SIDE, "Columns of tiles.", ranged=True),
-    "topology": Parameter(str, _TOPOLOGY, "Which tiles are linked."),
-    "link_latency": Parameter(int, schema.LATENCY, "Cycles on a link.", ranged=True),
-    "registers": Parameter(int, schema.REGISTERS, "Registers in each tile.", ranged=True),
-    "config_words": Parameter(int, schema.CONFIG_WORDS, "Configuration words: the highest II.", ranged=True),
-    "memory_tiles": Parameter(str, _MEMORY_TILES, "Which tiles reach the scratchpad."),
-    "memory_bytes": Parameter(int, BYTES, "Scratchpad capacity, such as 64KB.", ranged=True),
-    "load_latency": Parameter(int, schema.LATENCY, "Cycles that a load takes.", ranged=True),
-    "multipliers": Parameter(str, _PLACEMENT, "Which tiles multiply integers."),
-    "dividers": Parameter(str, _PLACEMENT, "Which tiles divide: floats too, where they have floating point."),
-    "floating_point": Parameter(str, _PLACEMENT, "Which tiles add and multiply floats."),
-    "fmath": Parameter(str, _PLACEMENT, "Which of the floating-point tiles have exp, log and the like."),
-    "word_bits": Parameter(int, schema.WORD_BITS, "Width of integer data."),
-    "float_bits": Parameter(int, schema.FLOAT_BITS, "Floating-point precision."),
-    "latencies": Parameter(str, _LATENCIES, "A preset, or cycles by unit."),
-}
-COMPILER = {
-    "opt": Parameter(str, one_of("opt", ("baseline", "full")), "How hard the compiler optimises."),
-    "unroll": Parameter(str, _UNROLL, "Unroll factor, or auto.", ranged=True),
-    "reassociate": Parameter(bool, _text(_read_flag, type="boolean"), "Allow reordering of float sums."),
-}
-MAPPER = {
-    "mapper": Parameter(str, _text(_read_mapper, examples=list(BUILT_IN)), "A strategy, or file.py:Class."),
-    "effort": Parameter(
-        float, number(0.001, MAX_EFFORT), "Scales the mapper's work on each II.", ranged=True
+_array = partial(DesignParameter, "array")
+_count = partial(DesignParameter, "array", ranged=True)
+_compiler = partial(DesignParameter, "compiler")
+_mapper = partial(DesignParameter, "mapper")
+_ALL = (
+    _count("rows", int, schema.SIDE, 4, "Rows of tiles."),
+    _count("columns", int, schema.SIDE, 4, "Columns of tiles."),
+    _array("topology", str, _TOPOLOGY, "mesh", "Which tiles are linked.", routing=True),
+    _count("link_latency", int, schema.LATENCY, 1, "Cycles on a link.", routing=True),
+    _count("registers", int, schema.REGISTERS, 32, "Registers in each tile.", routing=True),
+    _count("config_words", int, schema.CONFIG_WORDS, 20, "Configuration words: the highest II."),
+    _array("memory_tiles", str, _MEMORY_TILES, "left_top", "Which tiles reach the scratchpad."),
+    _count("memory_bytes", int, BYTES, None, "Scratchpad capacity, such as 64KB."),
+    _count("load_latency", int, schema.LATENCY, 1, "Cycles that a load takes."),
+    _array("multipliers", str, _PLACEMENT, "all", "Which tiles multiply integers."),
+    _array("dividers", str, _PLACEMENT, "all", "Which tiles divide: floats too, where they have them."),
+    _array("floating_point", str, _PLACEMENT, "all", "Which tiles add and multiply floats."),
+    _array("fmath", str, _PLACEMENT, "all", "Which floating-point tiles have exp, log and the like."),
+    _array("word_bits", int, schema.WORD_BITS, 64, "Width of integer data."),
+    _array("float_bits", int, schema.FLOAT_BITS, 64, "Floating-point precision."),
+    _array("latencies", str, _LATENCIES, "unit", "A preset, or cycles by unit.", decode=_timings),
+    DesignParameter("file", "architecture", str, _text(str), None, "A file, in place of the above."),
+    _compiler("opt", str, one_of("opt", ("baseline", "full")), CompileOptions.opt, "How hard to optimise."),
+    _compiler(
+        *("unroll", str, _UNROLL, CompileOptions.unroll, "Unroll factor, or auto."),
+        ranged=True,
+        decode=lambda text: text if text == "auto" else int(text),
     ),
-    "backtrack_config": Parameter(
-        str, _text(_read_backtracking, examples=["simple", "customized=5,3"]), "How `heuristic` backtracks."
-    ),
-    "mapping_mode": Parameter(
-        str, one_of("mapping_mode", ("spatial-temporal", "spatial-only")), "Whether operations share tiles."
-    ),
-    "sort_strategy": Parameter(
-        str, one_of("sort_strategy", ("critical-path", "topological")), "The order `heuristic` places in."
-    ),
-}
-_STORED = {
-    **ARRAY,
-    "architecture": Parameter(str, _text(str), "An architecture file, in place of the array's parameters."),
-    **COMPILER,
-    **MAPPER,
-}
-AXES = {"size": Parameter(str, _text(_read_size), "Rows and columns together, such as 4x8."), **_STORED}
+    _compiler("reassociate", bool, _FLAG, CompileOptions.reassociate, "Allow reordering of float sums."),
+    _mapper("mapper", str, _MAPPER, MapOptions.mapper, "A strategy, or file.py:Class."),
+    _mapper("effort", float, number(0.001, MAX_EFFORT), MapOptions.effort, "Scales its work.", ranged=True),
+    _mapper("backtrack_config", str, _BACKTRACKING, MapOptions.backtrack_config, "For `heuristic`."),
+    _mapper("mapping_mode", str, _MODE, MapOptions.mapping_mode, "Whether operations share tiles."),
+    _mapper("sort_strategy", str, _ORDER, MapOptions.sort_strategy, "The order `heuristic` places in."),
+)
+PARAMETERS = {parameter.name: parameter for parameter in _ALL}
+"""Each is a column of the tables. One that an architecture file replaces is null there."""
+ARRAY, COMPILER, MAPPER = (
+    tuple(each.name for each in _ALL if each.stage == stage) for stage in ("array", "compiler", "mapper")
+)
+AXES = {"size": _array("size", str, _text(_read_size), None, "Rows and columns, such as 4x8."), **PARAMETERS}
 """The keys of an experiment's `space`."""
-
-PARAMETERS: dict[str, type] = {name: parameter.type for name, parameter in _STORED.items()}
-"""A design's columns in both tables, and their types. One that does not apply is null."""
-
-DEFAULTS: dict[str, Value] = {
-    **{name: signature(build_array).parameters[name].default for name in ARRAY},
-    "architecture": None,
-    **asdict(CompileOptions()),
-    **{name: getattr(MapOptions(), name) for name in MAPPER},
-}
+DEFAULTS = {parameter.name: parameter.default for parameter in _ALL}
 
 
 def axis_name(key: str) -> str:

@@ -13,13 +13,9 @@ import yaml
 
 from arch_space.build import build_array
 from arch_space.files import parse_array
-from arch_space.schema import read_latencies
 from arch_space.spec import Array
-from arch_space.units import Timing
-from dse.experiment.parameters import ARRAY, AXES, DEFAULTS, MAPPER, PARAMETERS, Value
+from dse.experiment.parameters import ARRAY, AXES, COMPILER, DEFAULTS, MAPPER, PARAMETERS, Value
 from neura.options import CompileOptions, MapOptions
-
-__all__ = ["PARAMETERS", "Design", "Point", "Space"]
 
 Point = tuple[int, ...]
 """For each axis that varies, the position of a design's value."""
@@ -41,31 +37,36 @@ class Design:
     def __hash__(self) -> int:
         return hash(self.id)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached array, which is large and quick to build."""
+        return {name: value for name, value in vars(self).items() if name != "array"}
+
     @cached_property
     def id(self) -> str:
         """The same on any machine, in any folder and in any experiment."""
         text = json.dumps([self.parameters, self.architecture_yaml], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
-    @property
+    @cached_property
     def array(self) -> Array:
         if self.architecture_yaml is not None:
             return _parsed(self.architecture_yaml)
-        values = {name: self.parameters[name] for name in ARRAY}
-        values["latencies"] = _timings(values["latencies"])
-        return build_array(**values)
+        return build_array(**self._keywords(ARRAY))
 
     @property
     def compile_options(self) -> CompileOptions:
-        opt, unroll, reassociate = (self.parameters[name] for name in ("opt", "unroll", "reassociate"))
-        return CompileOptions(opt, unroll if unroll == "auto" else int(unroll), reassociate)
+        return CompileOptions(**self._keywords(COMPILER))
 
     @property
     def map_options(self) -> MapOptions:
         """With seed 0."""
-        values = {name: self.parameters[name] for name in MAPPER}
-        values["mapper"] = located(values["mapper"], self.folder)
-        return MapOptions(**values)
+        return MapOptions(
+            **self._keywords(MAPPER) | {"mapper": located(self.parameters["mapper"], self.folder)}
+        )
+
+    def _keywords(self, names: tuple[str, ...]) -> dict[str, Any]:
+        values = ((name, self.parameters[name], PARAMETERS[name].decode) for name in names)
+        return {name: decode(value) if decode else value for name, value, decode in values}
 
 
 def located(mapper: str, folder: Path) -> str:
@@ -77,11 +78,6 @@ def located(mapper: str, folder: Path) -> str:
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Array:
     return parse_array(yaml.load(text, yaml.CSafeLoader))
-
-
-@lru_cache(maxsize=256)
-def _timings(latencies: str) -> dict[str, Timing]:
-    return read_latencies(json.loads(latencies) if latencies.startswith("{") else latencies)
 
 
 @dataclass(frozen=True)
@@ -153,8 +149,8 @@ class Space:
     def from_row(self, row: Mapping[str, Any]) -> Design:
         """The design of a stored row, from Arrow or from pandas. It may lie outside this space."""
         values: dict[str, Any] = {
-            name: None if row[name] is None or str(row[name]) in ("nan", "<NA>") else kind(row[name])
-            for name, kind in PARAMETERS.items()
+            name: None if row[name] is None or str(row[name]) in ("nan", "<NA>") else each.type(row[name])
+            for name, each in PARAMETERS.items()
         }
         return Design(values, self.architectures.get(values["architecture"]), self.folder)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from arch_space.files import array_yaml, load_array
-from dse.experiment.parameters import ARRAY, AXES, Parameter, Value, axis_name
+from dse.experiment.parameters import ARRAY, AXES, DesignParameter, Value, axis_name
 from dse.experiment.space import Space, located
 from neura.mapping.strategy import BUILT_IN, find_strategy
 from neura.options import MAX_UNROLL
@@ -51,7 +51,7 @@ def _check_compatible(name: str, earlier: dict[str, Any]) -> None:
                 raise Mistake(f"'{whole_name}' sets '{part}'; give only one of them")
 
 
-def _read_axis(parameter: Parameter, written: Any) -> tuple[Value, ...]:
+def _read_axis(parameter: DesignParameter, written: Any) -> tuple[Value, ...]:
     if isinstance(written, dict) and parameter.ranged:
         return tuple(map(parameter.reader.read, _read_range(parameter, _Range.model_validate(written))))
     if not 0 < len(as_list(written)) <= MAX_VALUES:
@@ -65,7 +65,7 @@ def _read_axis(parameter: Parameter, written: Any) -> tuple[Value, ...]:
     return tuple(sorted(values) if parameter.type in (int, float) else values)
 
 
-def _read_range(parameter: Parameter, span: _Range) -> list[float]:
+def _read_range(parameter: DesignParameter, span: _Range) -> list[float]:
     read_end = whole(1, MAX_UNROLL).read if parameter.type is str else parameter.reader.read
     step = number(0.001, 1000) if parameter.type is float else whole(1, MAX_VALUES)
     with within("low"):
@@ -107,7 +107,7 @@ def space_schema() -> dict[str, Any]:
     }
 
 
-def _axis_schema(parameter: Parameter) -> dict[str, Any]:
+def _axis_schema(parameter: DesignParameter) -> dict[str, Any]:
     value = parameter.reader.schema
     forms = [value, {"type": "array", "items": value, "minItems": 1}]
     if parameter.ranged:
@@ -115,4 +115,4 @@ def _axis_schema(parameter: Parameter) -> dict[str, Any]:
         forms.append(
             {"type": "object", "properties": ends, "required": ["low", "high"], "additionalProperties": False}
         )
-    return {"description": parameter.description, "anyOf": forms}
+    return {"description": parameter.help, "anyOf": forms}

@@ -6,17 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from dashboards.measures import Measure, count, measure
+from dashboards.measures import Measure, count
 from dashboards.sweep import Constraint, Sweep
 from dse.experiment.definition import Experiment
-from dse.experiment.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVE_NAME, OBJECTIVES
+from dse.experiment.metrics import METRIC_NAME, METRICS
 from dse.experiment.parameters import ARRAY, AXES, PARAMETERS
 from dse.experiment.space import Space
 from dse.storage.store import Store, TableName
 from userfiles.documents import Mistake, clip, expected, read_number
 from userfiles.errors import InputError, unknown
 
-MEASURES = {name: measure(name, each.direction == "maximize") for name, each in OBJECTIVES.items()}
+MEASURES = {name: Measure(name, each.label, each.unit, each.maximise) for name, each in METRICS.items()}
 
 
 def read_tables(stores: Sequence[Store], name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
@@ -58,10 +58,7 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
         constraints=read_constraints(
             {name: limit.model_dump(exclude_none=True) for name, limit in first.constraints.items()}
         ),
-        parts={
-            total: {column.removeprefix(f"{total}_"): column for column in columns}
-            for total, columns in [("area_mm2", AREA_COLUMNS), ("energy_nj", ENERGY_COLUMNS)]
-        },
+        parts={name: metric.part_columns for name, metric in METRICS.items() if metric.parts},
         description=first.description if len(stores) == 1 else "",
         progress=" ".join(filter(None, unfinished)),
         versions=tuple(dict.fromkeys(store.metadata.hashes["compiler"] for store in stores)),
@@ -72,7 +69,7 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
 
 def read_objective(name: str) -> Measure:
     try:
-        return MEASURES[OBJECTIVE_NAME.read(name)]
+        return MEASURES[METRIC_NAME.read(name)]
     except Mistake as mistake:
         raise InputError(str(mistake)) from None
 
@@ -101,7 +98,7 @@ def _bounds(name: str, limits: Mapping[str, Any]) -> Iterator[Constraint]:
             raise Mistake("is not a number, so it takes a value and no bound")
         column, read = name, AXES[name].reader.read
     else:
-        column = _objective(name, "column", [*OBJECTIVES, *PARAMETERS])
+        column = _objective(name, "column", [*METRICS, *PARAMETERS])
         read = partial(read_number, low=0, high=1e30)
     for relation, value in limits.items():
         if relation not in ("min", "max"):
@@ -124,7 +121,7 @@ def _choice(name: str, written: Any) -> Iterator[Constraint]:
 
 def _objective(name: str, what: str, known: Iterable[str]) -> str:
     try:
-        return OBJECTIVE_NAME.read(name)
+        return METRIC_NAME.read(name)
     except Mistake:
         raise InputError(unknown(what, clip(name), known)) from None
 

@@ -16,7 +16,7 @@ from unittest.mock import patch
 from dse.runtime.address import is_loopback
 from dse.runtime.janitor import watched_folder
 from dse.runtime.sandbox import Failure
-from dse.runtime.worker import Job
+from dse.runtime.worker import SandboxJob
 from dse.version import installation
 from userfiles.errors import InputError
 
@@ -130,7 +130,7 @@ class Cluster:
     def share(self, value: bytes) -> Shared:
         return value if len(value) <= INLINE_BYTES else ray.put(value)
 
-    def submit(self, ticket: Any, job: Job, shared: Shared) -> None:
+    def submit(self, ticket: Any, job: SandboxJob, shared: Shared) -> None:
         self._launch(_Task(ticket, pickle.dumps(job), shared))
 
     def collect(self, seconds: float) -> Iterator[tuple[Any, Any]]:

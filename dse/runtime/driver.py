@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from itertools import product
 from typing import NamedTuple
 
-from dse.experiment.objectives import design_row, evaluation_row
+from dse.experiment.rows import design_row, evaluation_row
 from dse.experiment.space import Design
-from dse.runtime.inputs import Inputs
+from dse.runtime.inputs import SweepInputs
 from dse.runtime.resume import Stored
 from dse.runtime.scheduler import Request, Scheduler
 from dse.search import Search
@@ -31,7 +31,7 @@ class Tally(NamedTuple):
 
 class Driver:
     def __init__(
-        self, inputs: Inputs, scheduler: Scheduler, writer: Writer, on_turn: Callable[[Tally], None]
+        self, inputs: SweepInputs, scheduler: Scheduler, writer: Writer, on_turn: Callable[[Tally], None]
     ) -> None:
         """`on_turn` may raise to end the sweep."""
         self._inputs, self._scheduler, self._writer, self._on_turn = inputs, scheduler, writer, on_turn
@@ -102,7 +102,7 @@ class Driver:
         self._turned = time.monotonic()
 
     def _record(self, request: Request, evaluation: Evaluation) -> None:
-        row = evaluation_row(*request, evaluation, self._experiment.cost)
+        row = evaluation_row(self._experiment, *request, evaluation)
         row["fingerprint"] = self._inputs.evaluation_fingerprint(row)
         self._writer.add("evaluations", row)
         self._evaluations += 1

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from dashboards.measures import count
 from dse.experiment.definition import Experiment
 from dse.experiment.space import Design, Space
-from dse.runtime.inputs import Inputs
+from dse.runtime.inputs import SweepInputs
 from dse.runtime.progress_bar import progress_bar
 from dse.runtime.scheduler import compile_job, evaluation_job
-from dse.runtime.worker import Job, Runner
+from dse.runtime.worker import Runner, SandboxJob
 from dse.storage.status import duration
 from neura import flow
 
@@ -30,14 +30,14 @@ class Estimate(NamedTuple):
     """For the settings met in the sample."""
 
 
-def forecast(experiment: Experiment, cores: int) -> str:
+def dry_run_text(experiment: Experiment, cores: int) -> str:
     """What `dse run --dry-run` prints."""
     space, planned = experiment.space, experiment.planned_designs
     axes = " x ".join(f"{len(values)} {name}" for name, values in space.varied.items())
     evaluations = planned * len(experiment.kernels) * experiment.seeds
     with progress_bar(None) as show:
         show("timing a sample of the designs", 0)
-        sample = estimate(Inputs.read(experiment))
+        sample = estimate(SweepInputs.read(experiment))
     seconds = (sample.compile_seconds + evaluations * sample.evaluation_seconds) / cores
     seconds = min(seconds, experiment.search.seconds or seconds)
     most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
@@ -49,13 +49,13 @@ def forecast(experiment: Experiment, cores: int) -> str:
     )
 
 
-def estimate(inputs: Inputs) -> Estimate:
+def estimate(inputs: SweepInputs) -> Estimate:
     compiled: dict[tuple[Any, ...], Any] = {}
     compiling: list[float] = []
     evaluating: list[float] = []
     with closing(Runner()) as runner:
 
-        def timed(job: Job, shared: bytes, times: list[float]) -> Any:
+        def timed(job: SandboxJob, shared: bytes, times: list[float]) -> Any:
             runner.prepare(job)
             start = time.perf_counter()
             result = runner.run(job, shared)

@@ -18,18 +18,18 @@ _LIMITED = ("timeout", "crashed")
 
 
 @dataclass(frozen=True)
-class Inputs:
+class SweepInputs:
     experiment: Experiment
     kernels: dict[str, Kernel]
     plugins: dict[str, Plugin]
     """By the value of the parameter `mapper`."""
 
     @staticmethod
-    def read(experiment: Experiment) -> "Inputs":
+    def read(experiment: Experiment) -> "SweepInputs":
         """Raises InputError for a kernel, its inputs or a mapper that cannot be read."""
         mappers = map(str, experiment.space.axes.get("mapper", ()))
         plugins = {name: plugin for name in mappers if (plugin := Plugin.of(name, experiment.space.folder))}
-        return Inputs(
+        return SweepInputs(
             experiment, {entry.name: load_kernel(entry.source) for entry in experiment.kernels}, plugins
         )
 
@@ -74,7 +74,7 @@ class Inputs:
 
 
 def stored_input(store: Store, key: str) -> Any:
-    """The kernel or plug-in that `Inputs.save` kept under a key of the hashes, if there is that key."""
+    """The kernel or plug-in that `SweepInputs.save` kept under a key of the hashes, if there is that key."""
     if key not in store.metadata.hashes:
         return None
     file = _file(store.metadata.hashes, key)

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dashboards.measures import count
-from dse.experiment.space import PARAMETERS, Design
-from dse.runtime.inputs import Inputs
+from dse.experiment.parameters import PARAMETERS
+from dse.experiment.space import Design
+from dse.runtime.inputs import SweepInputs
 from dse.storage.folder import Folder
 from dse.storage.schema import KEYS, SCHEMAS
 from dse.storage.store import METADATA, Store, TableName
@@ -33,7 +34,7 @@ class Stored(NamedTuple):
     """Designs without one, with the evaluations that they have."""
 
 
-def resume(store: Store, inputs: Inputs, writer: Writer) -> Stored:
+def resume(store: Store, inputs: SweepInputs, writer: Writer) -> Stored:
     """Each step leaves tables that are right, so the driver may be killed at any point."""
     folder, experiment = store.folder, inputs.experiment
     held = store.table("evaluations")
@@ -76,7 +77,7 @@ def _where(rows: pa.Table, flags: list[bool]) -> pa.Table:
     return rows.filter(pa.array(flags, pa.bool_()))
 
 
-def _designs_in_space(inputs: Inputs, evaluations: pa.Table) -> dict[str, Design]:
+def _designs_in_space(inputs: SweepInputs, evaluations: pa.Table) -> dict[str, Design]:
     space = inputs.experiment.space
     distinct = evaluations.group_by(["design_id", *PARAMETERS], use_threads=False).aggregate([])
     rebuilt = ((row["design_id"], space.from_row(row)) for row in distinct.to_pylist())
@@ -94,7 +95,7 @@ def _set_aside(folder: Folder, table: TableName, judge: Judge) -> None:
             folder.write_rows(name, _where(rows, belongs))
 
 
-def _explain(folder: Folder, inputs: Inputs, moved: int) -> None:
+def _explain(folder: Folder, inputs: SweepInputs, moved: int) -> None:
     changed = []
     if earlier := folder.read(METADATA):
         folder.write(f"{SET_ASIDE}/sweep-{digest(earlier)}.json", earlier)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dse.experiment.definition import Limits
 from dse.experiment.space import Design
 from dse.runtime import jobs
-from dse.runtime.inputs import Inputs
+from dse.runtime.inputs import SweepInputs
 from dse.runtime.sandbox import Allowance, Failure
-from dse.runtime.worker import Job
+from dse.runtime.worker import SandboxJob
 from neura import flow
 from neura.flow.evaluation import Evaluation
 from neura.mapping.strategy import BUILT_IN
@@ -44,22 +44,22 @@ class Compilation:
         return pickle.loads(self.result)
 
 
-def compile_job(limits: Limits, options: CompileOptions, target: flow.Target) -> Job:
+def compile_job(limits: Limits, options: CompileOptions, target: flow.Target) -> SandboxJob:
     allowance = Allowance(*map(max, COMPILE_ALLOWANCE, (limits.seconds, limits.memory)))
-    return Job(allowance, pickle.dumps(partial(jobs.compile_kernel, options, target)))
+    return SandboxJob(allowance, pickle.dumps(partial(jobs.compile_kernel, options, target)))
 
 
-def evaluation_job(inputs: Inputs, design: Design, seed: int) -> Job:
+def evaluation_job(inputs: SweepInputs, design: Design, seed: int) -> SandboxJob:
     limits, mapper = inputs.experiment.limits, design.parameters["mapper"]
     call = pickle.dumps(partial(jobs.evaluate, design, seed, inputs.plugins.get(mapper)))
-    job = Job(Allowance(limits.seconds, limits.memory), call)
+    job = SandboxJob(Allowance(limits.seconds, limits.memory), call)
     return job._replace(mapper=mapper) if mapper in BUILT_IN else job
 
 
 class Scheduler:
     """Connects to the cluster when it first has work, so a sweep with nothing left to do starts no Ray."""
 
-    def __init__(self, inputs: Inputs, connect: Callable[[], "Cluster"]) -> None:
+    def __init__(self, inputs: SweepInputs, connect: Callable[[], "Cluster"]) -> None:
         self._inputs, self._connect = inputs, connect
         # An adaptive sampler chooses worse the more designs it has not heard back about.
         self._depth = 8 if inputs.experiment.search.sampler in ("grid", "random") else 2
@@ -118,7 +118,7 @@ class Scheduler:
         self.cores = self._cluster.cores
         yield from finished
 
-    def _compile(self, job: Job) -> dict[str, Compilation]:
+    def _compile(self, job: SandboxJob) -> dict[str, Compilation]:
         cluster, started = self._cluster, {name: Compilation() for name in self._inputs.kernels}
         for name, compilation in started.items():
             cluster.submit(compilation, job, self._kernels[name])

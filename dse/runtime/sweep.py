@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dse.experiment.definition import Experiment, load_experiment
 from dse.runtime.address import ray_address
 from dse.runtime.driver import Driver, Tally
-from dse.runtime.inputs import Inputs
+from dse.runtime.inputs import SweepInputs
 from dse.runtime.interrupts import deferred_interrupts
 from dse.runtime.progress_bar import Show, progress_bar
 from dse.runtime.resume import resume
@@ -70,7 +70,7 @@ def sweep(
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(experiment.planned_designs))
         show(_preparing("reading the kernels"), 0)
-        inputs = Inputs.read(experiment)
+        inputs = SweepInputs.read(experiment)
         if pairs or folder.read(METADATA) is not None:
             Store.open(out)  # refuses another format, or pairs of nothing, before anything is written
         check_interrupts = stack.enter_context(deferred_interrupts())

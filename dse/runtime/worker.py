@@ -17,7 +17,7 @@ from dse.version import compiler_version, digest, installation
 from neura.options import MapOptions
 
 
-class Job(NamedTuple):
+class SandboxJob(NamedTuple):
     allowance: Allowance
     call: bytes
     """A pickled function of one argument: a large value that many jobs share."""
@@ -32,7 +32,7 @@ class Runner:
         self._sandbox: Sandbox | None = None
         self._loaded: set[str] = set()
 
-    def prepare(self, job: Job) -> Sandbox | Failure:
+    def prepare(self, job: SandboxJob) -> Sandbox | Failure:
         """Loads the job's code, outside its allowance. Raises if this machine cannot."""
         if self._sandbox is None or not self._sandbox.alive:
             self._sandbox, self._loaded = Sandbox(), set()
@@ -44,7 +44,7 @@ class Runner:
             self._loaded.add(job.mapper)
         return self._sandbox
 
-    def run(self, job: Job, shared: bytes) -> Any:
+    def run(self, job: SandboxJob, shared: bytes) -> Any:
         """The job's result, or a `Failure`."""
         if isinstance(sandbox := self.prepare(job), Failure):
             return sandbox

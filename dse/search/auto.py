@@ -1,4 +1,7 @@
-"""The `auto` sampler: rule designs out by their bounds, and try first those that promise the most."""
+"""The `auto` sampler: multi-objective Bayesian optimisation, with pruning as in branch and bound.
+
+Only a bound drops a design. The surrogate and the acquisition function choose the order of the rest.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,23 +11,22 @@ from random import Random
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from arch_space.cost import area
 from dse.experiment.definition import Experiment
-from dse.experiment.objectives import BoundFunction, Row
+from dse.experiment.rows import BoundFunction, Row
 from dse.experiment.space import Point
+from dse.search.acquisition import Acquisition
+from dse.search.bounds import DesignBounds
 from dse.search.hypervolume import Front
+from dse.search.local_search import LocalSearch
 from dse.search.orders import shuffled
-from dse.search.outlook import Outlooks
-from dse.search.pool import Pool
-from dse.search.prospects import Prospects
-from dse.search.scout import Scout
+from dse.search.pool import CandidatePool
 
-SURVEYED_WHOLE = 10_000
+BOUNDED_IN_FULL = 10_000
 """A space up to this size is looked at in full before the first proposal."""
 PATIENCE = 20_000
 """The search ends once this many new designs in a row are ruled out."""
 _FIRST_SAMPLE, _FIRST_ROUNDS = 16, 12
-_GUESSES, _LOOKS = 96, 3
+_GUESSES, _BOUNDED_GUESSES = 96, 3
 _RATED = 100
 _POOL_LIMIT = 20_000
 _WHAT_IS_EVALUATED = ("compile_options", "map_options", "array")
@@ -32,47 +34,47 @@ _WHAT_IS_EVALUATED = ("compile_options", "map_options", "array")
 
 class Auto:
     def __init__(self, experiment: Experiment, bound: BoundFunction) -> None:
-        self._space, self._cost = experiment.space, experiment.cost
+        self._experiment, self._space = experiment, experiment.space
         self._random = Random(experiment.search.seed)
-        self._outlooks = Outlooks(experiment, bound)
-        self._prospects = Prospects(experiment, self._outlooks)
-        self._scout = Scout(self._space, self._outlooks, self._random)
+        self._bounds = DesignBounds(experiment, bound)
+        self._acquisition = Acquisition(experiment, self._bounds)
+        self._local_search = LocalSearch(self._space, self._bounds, self._random)
         self._unvisited = shuffled(self._space, experiment.search.seed)
         self._seen: set[Point] = set()
-        self._surveyed = False
-        self._pool = Pool(len(self._outlooks.names))
+        self._started = False
+        self._pool = CandidatePool(len(self._bounds.names))
         # The front of the bounds, constraints aside: somewhere to start from while nothing is feasible.
-        self._hopes = Front(len(self._outlooks.names))
+        self._bound_front = Front(len(self._bounds.names))
         self._by_area: dict[float, set[Point]] = defaultdict(set)
         self._threads = ThreadpoolController()
 
     def learn(self, point: Point, row: Row) -> None:
         self._seen.add(point)
         self._by_area[row["area_mm2"]].add(point)
-        if self._prospects.learn(point, row):
-            self._pool.keep(~self._prospects.ruled_out(self._pool.best))
+        if self._acquisition.learn(point, row):
+            self._pool.keep(~self._acquisition.ruled_out(self._pool.bound))
 
     def propose(self, taken: set[Point], pending: set[Point]) -> Point | None:
         # The workers have the cores, and BLAS threads that wait for one are very slow.
         with self._threads.limit(limits=1):
-            if not self._surveyed:
-                self._survey()
+            if not self._started:
+                self._bound_first_designs()
             self._explore()
-            while self._pool or (not pending and self._look_further()):
-                outlook = self._pool.pop(self._most_promising())
-                point = outlook.point
-                if point not in taken and self._is_new(point) and self._outlooks.fits(point):
-                    self._prospects.expect(outlook)
+            while self._pool or (not pending and self._bound_until_candidate()):
+                candidate = self._pool.pop(self._most_promising())
+                point = candidate.point
+                if point not in taken and self._is_new(point):
+                    self._acquisition.expect(candidate)
                     return point
         # With every design ruled out, one row still tells the user why, and by how much.
-        return None if taken else self._prospects.nearest_miss[1]
+        return None if taken else self._acquisition.nearest_miss[1]
 
-    def _survey(self) -> None:
-        self._surveyed = True
-        if self._space.size <= SURVEYED_WHOLE:
-            self._look_at(self._unvisited)
+    def _bound_first_designs(self) -> None:
+        self._started = True
+        if self._space.size <= BOUNDED_IN_FULL:
+            self._bound_each(self._unvisited)
             return
-        self._look_at(islice(self._unvisited, _FIRST_SAMPLE))
+        self._bound_each(islice(self._unvisited, _FIRST_SAMPLE))
         for _ in range(_FIRST_ROUNDS):
             self._explore()
 
@@ -80,41 +82,45 @@ class Auto:
         """Looks at the best of many guesses near good designs, and now and then at one from anywhere."""
         if len(self._seen) >= self._space.size:
             return
-        leaders = [outlook.point for outlook in self._pool.outlooks[self._pool.leaders(8)]]
-        groups = [group for group in (self._prospects.front.labels, self._hopes.labels, leaders) if group]
+        leaders = [candidate.point for candidate in self._pool.candidates[self._pool.leaders(8)]]
+        groups = [
+            group for group in (self._acquisition.front.labels, self._bound_front.labels, leaders) if group
+        ]
         starts = [self._random.choice(self._random.choice(groups)) for _ in range(_GUESSES if groups else 0)]
-        parents = filter(None, map(self._outlooks.of, starts))
-        drawn = (self._scout.guess(parent, self._random.choice((1, 1, 2, 4))) for parent in parents)
-        fresh = {each.outlook.point: each for each in drawn if each and each.outlook.point not in self._seen}
+        parents = filter(None, map(self._bounds.of, starts))
+        drawn = (self._local_search.guess(parent, self._random.choice((1, 1, 2, 4))) for parent in parents)
+        fresh = {
+            each.candidate.point: each for each in drawn if each and each.candidate.point not in self._seen
+        }
         if guesses := list(fresh.values()):
-            gains = self._prospects.gains([guess.outlook for guess in guesses], guessed=True)
-            chosen = [guesses[at] for at in np.argsort(-gains)[:_LOOKS]]
-            self._look_at(guess.outlook.point for guess in chosen)
+            gains = self._acquisition.gains([guess.candidate for guess in guesses], guessed=True)
+            chosen = [guesses[at] for at in np.argsort(-gains)[:_BOUNDED_GUESSES]]
+            self._bound_each(guess.candidate.point for guess in chosen)
             for guess in chosen:
-                self._scout.learn(guess, self._outlooks.of(guess.outlook.point))
+                self._local_search.learn(guess, self._bounds.of(guess.candidate.point))
         if not guesses or self._random.random() < 0.25:
-            self._look_at(islice(self._unvisited, 1))
+            self._bound_each(islice(self._unvisited, 1))
 
-    def _look_further(self) -> bool:
+    def _bound_until_candidate(self) -> bool:
         """Until a design is found that could improve the front."""
         for _ in range(PATIENCE // 50):
             self._explore()
             if self._pool or not (points := list(islice(self._unvisited, 50))):
                 break
-            self._look_at(points)
+            self._bound_each(points)
         return bool(self._pool)
 
-    def _look_at(self, points: Iterable[Point]) -> None:
+    def _bound_each(self, points: Iterable[Point]) -> None:
         found = []
         for point in points:
             if point not in self._seen:
                 self._seen.add(point)
-                if (outlook := self._outlooks.of(point)) is None:
+                if (candidate := self._bounds.of(point)) is None:
                     continue
-                if self._space.size > SURVEYED_WHOLE:
-                    self._hopes.add(outlook.best, point)
-                if self._prospects.admit(outlook):
-                    found.append(outlook)
+                if self._space.size > BOUNDED_IN_FULL:
+                    self._bound_front.add(candidate.bound, point)
+                if self._acquisition.admit(candidate):
+                    found.append(candidate)
         self._pool.extend(found)
         if len(self._pool) > _POOL_LIMIT:
             # What is forgotten may be found again.
@@ -123,7 +129,7 @@ class Auto:
     def _is_new(self, point: Point) -> bool:
         """Different parameters can give one array, as a 2x2 mesh and torus do."""
         design = self._space.design(point)
-        rivals = self._by_area[sum(area(design.array, self._cost).values())]
+        rivals = self._by_area[self._experiment.hardware(design).area_mm2]
         for other in map(self._space.design, rivals):
             if all(getattr(other, part) == getattr(design, part) for part in _WHAT_IS_EVALUATED):
                 return False
@@ -133,8 +139,8 @@ class Auto:
     def _most_promising(self) -> int:
         """Gains mostly fall as results arrive, so only the leaders and a sample are rated afresh."""
         pool = self._pool
-        count = _RATED if self._space.size > SURVEYED_WHOLE else 4 * _RATED
+        count = _RATED if self._space.size > BOUNDED_IN_FULL else 4 * _RATED
         sample = self._random.sample(range(len(pool)), min(len(pool), count))
         rated = np.union1d(pool.leaders(count + int(np.isinf(pool.gains).sum())), sample)
-        pool.gains[rated] = self._prospects.gains(list(pool.outlooks[rated]))
+        pool.gains[rated] = self._acquisition.gains(list(pool.candidates[rated]))
         return int(rated[np.argmax(pool.gains[rated])])

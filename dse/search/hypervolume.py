@@ -1,6 +1,8 @@
-"""Pareto fronts, and the volume that a point would add to one. Less is better on every axis."""
+"""The hypervolume that a point would add to a Pareto front, by box decomposition. Less is better."""
 
 import numpy as np
+
+from dashboards.analysis.dominance import covered
 
 Boxes = tuple[np.ndarray, np.ndarray]
 """Lower and upper corners, a row for each box."""
@@ -8,25 +10,17 @@ Boxes = tuple[np.ndarray, np.ndarray]
 _MAX_BOXES = 400
 
 
-def covered(points: np.ndarray, front: np.ndarray) -> np.ndarray:
-    """For each point, whether one of `front` is at least as good on every axis."""
-    found = np.ones((len(points), len(front)), dtype=bool)
-    for axis in range(points.shape[1]):
-        found &= front[:, axis] <= points[:, axis, None]
-    return np.asarray(found.any(axis=1))
-
-
 class Front:
-    """The points that no other has covered, each with a label."""
+    """The non-dominated points so far, each with a label."""
 
     def __init__(self, axes: int) -> None:
         self.values = np.empty((0, axes))
         self.labels: list[tuple[int, ...]] = []
 
     def add(self, value: np.ndarray, label: tuple[int, ...]) -> bool:
-        if (self.values <= value).all(axis=1).any():
+        if covered(value[None], self.values)[0]:
             return False
-        kept = np.flatnonzero((self.values < value).any(axis=1))
+        kept = np.flatnonzero(~covered(self.values, value[None]))
         self.values = np.vstack([self.values[kept], value])
         self.labels = [*(self.labels[at] for at in kept), label]
         return True

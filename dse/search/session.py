@@ -4,7 +4,7 @@ from itertools import islice
 from random import Random
 
 from dse.experiment.definition import Experiment
-from dse.experiment.objectives import BoundFunction, Row
+from dse.experiment.rows import BoundFunction, Row
 from dse.experiment.space import Design, Point
 from dse.search.auto import Auto
 from dse.search.orders import in_grid_order, nearby, shuffled

@@ -13,7 +13,8 @@ from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESample
 from optuna.trial import TrialState, create_trial
 
 from dse.experiment.definition import Experiment
-from dse.experiment.objectives import OBJECTIVES, Row
+from dse.experiment.metrics import METRICS
+from dse.experiment.rows import Row
 from dse.experiment.space import Point
 
 Study = optuna.Study
@@ -45,7 +46,9 @@ class Trials:
         self._study = optuna.create_study(
             study_name=experiment.name,
             sampler=_sampler(experiment.search.sampler, experiment.search.seed),
-            directions=[OBJECTIVES[name].direction for name in experiment.objectives],
+            directions=[
+                "maximize" if METRICS[name].maximise else "minimize" for name in experiment.objectives
+            ],
         )
 
     @property
@@ -97,7 +100,7 @@ class Trials:
 
     def _values(self, row: Row) -> list[float]:
         return [
-            OBJECTIVES[name].sign * math.inf if _missing(row[name]) else row[name]
+            METRICS[name].sign * math.inf if _missing(row[name]) else row[name]
             for name in self._experiment.objectives
         ]
 

@@ -4,8 +4,9 @@ from typing import Any, get_args, get_type_hints
 
 import pyarrow as pa
 
-from dse.experiment.objectives import AREA_COLUMNS, DESIGN_FIGURES, ENERGY_COLUMNS
-from dse.experiment.space import PARAMETERS
+from dse.experiment.metrics import BOUND_COLUMNS, METRIC_COLUMNS
+from dse.experiment.parameters import PARAMETERS
+from dse.experiment.rows import EVALUATION_FIELDS
 from dse.storage.store import TableName
 from neura.flow.evaluation import Evaluation
 
@@ -20,26 +21,24 @@ def _schema(**columns: Any) -> pa.Schema:
     return pa.schema({name: _ARROW.get(kind, pa.string()) for name, kind in kinds.items()})
 
 
+_PARAMETERS = {name: parameter.type for name, parameter in PARAMETERS.items()}
+_MEASURED = {name: hint for name, hint in get_type_hints(Evaluation).items() if name in EVALUATION_FIELDS}
 SCHEMAS: dict[TableName, pa.Schema] = {
     "evaluations": _schema(
         design_id=str,
         kernel=str,
         seed=int,
-        **PARAMETERS,
-        **{
-            name: hint
-            for name, hint in get_type_hints(Evaluation).items()
-            if name not in ("activity", "phases")
-        },
-        **dict.fromkeys(("area_mm2", "energy_nj", "edp", *AREA_COLUMNS, *ENERGY_COLUMNS), float),
+        **_PARAMETERS,
+        **_MEASURED,
+        **{name: float for name in METRIC_COLUMNS if name not in _MEASURED},
         fingerprint=str,
     ),
     "designs": _schema(
         design_id=str,
-        **PARAMETERS,
+        **_PARAMETERS,
         feasible=bool,
         message=str,
-        **dict.fromkeys(DESIGN_FIGURES, float),
+        **dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values()), float),
         fingerprint=str,
     ),
 }

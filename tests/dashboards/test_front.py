@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from support.sweeps import modelled, with_cycles, write_sweep
 
 from dashboards.analysis import front
-from dashboards.measures import measure
 from dashboards.sweep import Constraint
 from dse.results import NoDesign, load
 from neura.flow.evaluation import Evaluation
@@ -44,7 +43,7 @@ def test_the_front_equals_brute_force(results, points, names, most_area):
     sweep = replace(
         results.sweep,
         designs=pd.DataFrame(rows, columns=["design_id", *SIGNS]).set_index("design_id").astype(float),
-        objectives=tuple(measure(name, SIGNS[name] < 0) for name in names),
+        objectives=tuple(map(results.sweep.measure, names)),
         constraints=(Constraint("area_mm2", "max", most_area),),
     )
     feasible = [row for row in rows if "cycles" in row and row["area_mm2"] <= most_area]

@@ -2,9 +2,9 @@ import json
 import pickle
 import re
 import shutil
-import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import jsonschema
 import pandas as pd
@@ -273,8 +273,8 @@ def test_damaged_files(path):
         (load_table, "clock_ns: 1\nunsized_memory_bytes: 1\nparts:", "  a{}: {{are: 1}}"),
     ],
 )
-def test_very_many_mistakes_are_refused_at_once(tmp_path, load_file, start, entry):
-    text = "\n".join([start, *map(entry.format, range(60_000))])
-    before = time.process_time()
-    assert "unknown" in message(load_file, tmp_path / "many.yaml", text)
-    assert time.process_time() - before < 2
+def test_very_many_mistakes_cost_one_search_for_the_nearest_name(tmp_path, load_file, start, entry):
+    text = "\n".join([start, *map(entry.format, range(1000))])
+    with patch("userfiles.errors.get_close_matches", return_value=[]) as slow_search:
+        assert "unknown" in message(load_file, tmp_path / "many.yaml", text)
+    assert slow_search.call_count == 1

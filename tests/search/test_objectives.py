@@ -2,9 +2,11 @@ import pytest
 from support.designs import bound, designs, experiment_in, measured
 
 from arch_space.cost import area, energy
-from dse.experiment.objectives import AREA_COLUMNS, ENERGY_COLUMNS, OBJECTIVES, design_row, evaluation_row
+from dse.experiment.metrics import METRICS
+from dse.experiment.rows import design_row, evaluation_row
 from neura.flow.evaluation import Evaluation
 
+AREA_COLUMNS, ENERGY_COLUMNS = (METRICS[name].part_columns.values() for name in ("area_mm2", "energy_nj"))
 KERNELS = "kernels: [{name: fir, weight: 3}, relu]\n"
 
 
@@ -12,7 +14,7 @@ def combined(folder, text, fir, relu):
     experiment = experiment_in(folder, KERNELS + text)
     [design] = designs(experiment.space)
     rows = [
-        evaluation_row(design, kernel, seed, evaluation, experiment.cost)
+        evaluation_row(experiment, design, kernel, seed, evaluation)
         for kernel, evaluations in (("relu", relu), ("fir", fir))
         for seed, evaluation in enumerate(evaluations)
     ]
@@ -45,7 +47,7 @@ def test_a_lucky_seed_does_not_count(tmp_path):
 def test_one_failure_leaves_no_figure_but_area(tmp_path, status, hope):
     row, _ = combined(tmp_path, "seeds: 2", [measured(300)] * 2, [measured(300), Evaluation(status, "why")])
     assert (row["feasible"], row["message"], row["bound_cycles"]) == (False, f"relu: {status}: why", hope)
-    assert [name for name in OBJECTIVES if row[name] is not None] == ["area_mm2"]
+    assert [name for name in METRICS if row[name] is not None] == ["area_mm2"]
 
 
 @pytest.mark.parametrize(

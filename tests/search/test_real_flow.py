@@ -7,16 +7,17 @@ import pytest
 from support.designs import experiment_in
 
 from arch_space.build import build_array
-from dse.experiment.objectives import OBJECTIVES, design_row, evaluation_row
+from dse.experiment.metrics import METRICS
+from dse.experiment.rows import design_row, evaluation_row
 from dse.search import Search
+from dse.search.bounds import DesignBounds
 from dse.search.orders import shuffled
-from dse.search.outlook import Outlooks
 from neura import flow, kernels
 from neura.frontend.load import load_kernel
 from neura.options import CompileOptions, MapOptions
 
 SPACE = f"""
-objectives: [{", ".join(OBJECTIVES)}]
+objectives: [{", ".join(METRICS)}]
 space:
   rows: {{low: 1, high: 5}}
   columns: {{low: 2, high: 4}}
@@ -57,16 +58,16 @@ def test_no_bound_exceeds_a_measured_value(tmp_path, seed, names):
     experiment = experiment_in(
         tmp_path, f"kernels: [{names}]\ncombine: {['sum', 'geomean'][seed % 2]}{SPACE}"
     )
-    outlooks, compared = Outlooks(experiment, bound), 0
+    bounds, compared = DesignBounds(experiment, bound), 0
     for point in islice(shuffled(experiment.space, seed), 30):
         design, rows = experiment.space.design(point), []
         for kernel in experiment.kernels:
             graphs = compiled(kernel.name, design.compile_options, flow.Target.of(design.array))
             evaluation = flow.evaluate(graphs, design.array, design.map_options).evaluation
             assert evaluation.status in ("ok", "unmappable", "not_found"), evaluation.message
-            rows.append(evaluation_row(design, kernel.name, 0, evaluation, experiment.cost))
+            rows.append(evaluation_row(experiment, design, kernel.name, 0, evaluation))
         if (row := design_row(experiment, design, rows))["feasible"]:
-            assert (outlooks.of(point).best <= outlooks.scores(row)).all(), design.parameters
+            assert (bounds.of(point).bound <= bounds.scores(row)).all(), design.parameters
             compared += 1
     assert compared >= 5
 

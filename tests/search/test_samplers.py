@@ -6,7 +6,7 @@ import pytest
 from support.designs import bound, designs, experiment_in, row_of
 
 from dse.experiment.definition import SAMPLERS
-from dse.experiment.objectives import OBJECTIVES
+from dse.experiment.metrics import METRICS
 from dse.search import Search, study_of
 from dse.search.hypervolume import added_volumes, open_boxes
 
@@ -44,7 +44,7 @@ def ids(rows):
 
 def front(experiment, rows):
     names = experiment.objectives
-    points = {tuple(OBJECTIVES[name].sign * row[name] for name in names) for row in rows if row["feasible"]}
+    points = {tuple(METRICS[name].sign * row[name] for name in names) for row in rows if row["feasible"]}
     return {p for p in points if not any(q != p and all(map(float.__le__, q, p)) for q in points)}
 
 

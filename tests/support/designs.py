@@ -5,7 +5,8 @@ from random import Random
 
 from arch_space.activity import Activity
 from dse.experiment.definition import load_experiment
-from dse.experiment.objectives import OBJECTIVES, design_row, evaluation_row
+from dse.experiment.metrics import METRICS
+from dse.experiment.rows import design_row, evaluation_row
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound, Evaluation
 
@@ -24,7 +25,7 @@ def activity(cycles):
 
 
 def measured(cycles, utilization=0.5):
-    shares = {name: utilization for name in OBJECTIVES if name.endswith("utilization")}
+    shares = {name: utilization for name in METRICS if name.endswith("utilization")}
     return Evaluation("ok", cycles=cycles, ii_per_iteration=cycles / 100, activity=activity(cycles), **shares)
 
 
@@ -53,7 +54,6 @@ def evaluate(design, kernel):
 
 def row_of(experiment, design):
     rows = [
-        evaluation_row(design, k.name, 0, evaluate(design, k.name), experiment.cost)
-        for k in experiment.kernels
+        evaluation_row(experiment, design, k.name, 0, evaluate(design, k.name)) for k in experiment.kernels
     ]
     return design_row(experiment, design, rows)

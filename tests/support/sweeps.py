@@ -11,7 +11,7 @@ import yaml
 
 from arch_space.activity import Activity
 from dse.experiment.definition import load_experiment
-from dse.experiment.objectives import design_row, evaluation_row
+from dse.experiment.rows import design_row, evaluation_row
 from dse.storage.folder import Folder
 from dse.storage.schema import SCHEMAS
 from dse.storage.store import METADATA, PROGRESS, Metadata, Progress, json_bytes
@@ -91,7 +91,7 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
     tables = {"designs": [], "evaluations": []}
     for design in keep(designs) if keep else designs:
         rows = [
-            evaluation_row(design, name, seed, evaluate(design, position, seed), experiment.cost)
+            evaluation_row(experiment, design, name, seed, evaluate(design, position, seed))
             for position, name in enumerate(names)
             for seed in range(experiment.seeds)
         ]

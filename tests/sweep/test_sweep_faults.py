@@ -128,7 +128,7 @@ def test_a_worker_that_cannot_load_the_compiler_says_why(monkeypatch):
     monkeypatch.setattr(worker, "_warm_up", int)
     cause = r"^it cannot load the compiler: ValueError at sandbox.py:\d+: invalid literal"
     with closing(worker.Runner()) as runner, pytest.raises(RuntimeError, match=cause):
-        runner.prepare(worker.Job(UNLIMITED, b""))
+        runner.prepare(worker.SandboxJob(UNLIMITED, b""))
 
 
 def test_a_plug_in_needs_source_and_a_folder_of_our_own(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from support import ROOT
 from support.driving import assert_same_tables, table, write_experiment
 
 import dse
-from dse.experiment.space import PARAMETERS
+from dse.experiment.parameters import PARAMETERS
 from dse.runtime import scheduler
 from dse.storage.schema import SCHEMAS
 from neura import flow

@@ -47,7 +47,7 @@ def similarities(these: np.ndarray, those: np.ndarray, groups: Groups) -> np.nda
     return terms
 
 
-def familiarity(terms: np.ndarray) -> np.ndarray:
+def support(terms: np.ndarray) -> np.ndarray:
     """For each row, about how many of the others have its bound and shape."""
     return terms[list(_TERMS).index(("bound", "shape"))].sum(axis=1)
 
@@ -56,22 +56,22 @@ def _squared_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     return np.maximum((these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T, 0)
 
 
-class Regression:
+class GaussianProcess:
     """Of one target. With no data it answers with its prior."""
 
     def __init__(self, mean: float, spread: float) -> None:
         self._mean = mean
         self._prior = np.array([*_TERMS.values(), _NOISE]) * spread**2
         self._weights = self._next_weights = self._prior
-        self._inverse, self._pulls = np.empty((0, 0)), np.empty(0)
+        self._inverse, self._alpha = np.empty((0, 0)), np.empty(0)
 
     def fit(self, terms: np.ndarray, targets: np.ndarray) -> None:
         """Each fit moves the weights one step of MacKay's fixed point towards the likeliest."""
         terms = np.concatenate([terms, np.eye(len(targets))[None]])
         self._weights = self._next_weights
         self._inverse = np.linalg.inv(np.tensordot(self._weights, terms, 1))
-        self._pulls = self._inverse @ (targets - self._mean)
-        explained = self._weights**2 * (terms @ self._pulls @ self._pulls)
+        self._alpha = self._inverse @ (targets - self._mean)
+        explained = self._weights**2 * (terms @ self._alpha @ self._alpha)
         freedom = self._weights * np.tensordot(terms, self._inverse, 2)
         self._next_weights = (explained + _PRIOR_COUNT * self._prior) / (freedom + _PRIOR_COUNT)
 
@@ -79,4 +79,4 @@ class Regression:
         """The mean and the standard deviation."""
         covariance = np.tensordot(self._weights[:-1], terms, 1)
         variance = self._weights.sum() - ((covariance @ self._inverse) * covariance).sum(axis=1)
-        return self._mean + covariance @ self._pulls, np.sqrt(np.maximum(variance, self._weights[-1]))
+        return self._mean + covariance @ self._alpha, np.sqrt(np.maximum(variance, self._weights[-1]))

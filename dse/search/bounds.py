@@ -1,47 +1,45 @@
-"""What is known about a design without mapping it."""
+"""Lower bounds on a design's objectives, and the features that the surrogate sees, without mapping it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arch_space.cost import Hardware
-from arch_space.spec import Array
+from arch_space.spec import OPERAND_PORTS, Array, register_files
 from dse.experiment.definition import Experiment
-from dse.experiment.objectives import OBJECTIVES, BoundFunction, Row, best_case
-from dse.experiment.parameters import DEFAULTS, MAPPER
+from dse.experiment.metrics import METRICS
+from dse.experiment.parameters import MAPPER, PARAMETERS
+from dse.experiment.rows import BoundFunction, Row, best_case
 from dse.experiment.space import Design, Point, Space
-from dse.search.regression import Groups
+from dse.search.gaussian_process import Groups
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound
 
-_ROUTING = ("topology", "link_latency", "registers")
+_ROUTING = tuple(name for name, parameter in PARAMETERS.items() if parameter.routing)
 _SMALLEST = 1e-4
 _ARRAY_FEATURES = ("bound", "shape", "shape", "routing")
 
 
-class Outlook(NamedTuple):
+class BoundedDesign(NamedTuple):
     point: Point
-    best: np.ndarray
-    """For each of `Outlooks.names`, a score that the design cannot beat."""
+    bound: np.ndarray
+    """For each of `DesignBounds.names`, a score that the design cannot beat."""
     features: np.ndarray
     """Designs that lie close together here tend to miss their bounds by as much."""
 
 
-class Outlooks:
+class DesignBounds:
     """Objectives become scores: logarithms, signed so that less is better."""
 
     def __init__(self, experiment: Experiment, bound: BoundFunction) -> None:
         self._experiment = experiment
         self._space = experiment.space
         self._bound = bound
-        self._shared_bounds = lru_cache(maxsize=20_000)(
-            lambda values, architecture: self._bounds(Design(dict(values), architecture))
-        )
+        self._shared_bounds = lru_cache(maxsize=20_000)(self._kernel_bounds)
         self.of = lru_cache(maxsize=4096)(self._of)
         self.names = tuple(dict.fromkeys([*experiment.objectives, *experiment.constraints]))
-        self._signs = np.array([OBJECTIVES[name].sign for name in self.names])
+        self._signs = np.array([METRICS[name].sign for name in self.names])
         self.axis_features = [
             _axis_features(values, ordered)
             for values, ordered in zip(self._space.varied.values(), self._space.ordered, strict=True)
@@ -55,42 +53,47 @@ class Outlooks:
             [figures[name] + floor for name, floor in zip(self.names, floors, strict=True)]
         )
 
-    def _of(self, point: Point) -> Outlook | None:
+    def _of(self, point: Point) -> BoundedDesign | None:
         """None for a design on which some kernel cannot be mapped."""
         design = self._space.design(point)
-        bounds = self._shared_bounds(_relaxed(design), design.architecture_yaml)
+        bounds = self._shared_bounds(_Relaxed.of(design))
         if bounds is None:
             return None
         array = design.array
-        best = best_case(self._experiment, Hardware(array, self._experiment.cost), bounds)
-        return Outlook(point, self.scores(best), self._features(point, _array_features(array, best)))
+        best = best_case(self._experiment, design, bounds)
+        return BoundedDesign(point, self.scores(best), self._features(point, _array_features(array, best)))
 
-    def fits(self, point: Point) -> bool:
-        """With its own links and registers, which may be too few to bring an operation its operands."""
-        return self._bounds(self._space.design(point)) is not None
-
-    def imagined(self, point: Point, best: np.ndarray, like: Outlook) -> Outlook:
+    def extrapolated(self, point: Point, best: np.ndarray, like: BoundedDesign) -> BoundedDesign:
         """For a design that is not built, and whose array is taken to be like another's."""
-        return Outlook(point, best, self._features(point, like.features[-len(_ARRAY_FEATURES) :]))
+        return BoundedDesign(point, best, self._features(point, like.features[-len(_ARRAY_FEATURES) :]))
 
     def _features(self, point: Point, of_array: np.ndarray) -> np.ndarray:
         return np.concatenate(
             [*(table[at] for table, at in zip(self.axis_features, point, strict=True)), of_array]
         )
 
-    def _bounds(self, design: Design) -> list[Bound] | None:
+    def _kernel_bounds(self, relaxed: "_Relaxed") -> list[Bound] | None:
         try:
-            bounds = [self._bound(design, kernel.name) for kernel in self._experiment.kernels]
+            return [self._bound(relaxed.example, kernel.name) for kernel in self._experiment.kernels]
         except Unmappable:
             return None
-        # Link ids differ between the designs that share these bounds.
-        return [replace(each, activity=replace(each.activity, link_transfers=())) for each in bounds]
 
 
-def _relaxed(design: Design) -> tuple[tuple[str, Any], ...]:
-    """A bound takes routing to be free, so designs that differ only in it, or in the mapper, share one."""
-    shared = (*MAPPER, *(() if design.architecture_yaml else _ROUTING))
-    return tuple((design.parameters | {name: DEFAULTS[name] for name in shared}).items())
+@dataclass(frozen=True)
+class _Relaxed:
+    """Designs that share their bounds: of routing, those see only how many operands can enter each tile."""
+
+    parameters: tuple[Any, ...]
+    operands: tuple[int, ...]
+    example: Design = field(compare=False)
+
+    @staticmethod
+    def of(design: Design) -> "_Relaxed":
+        ways_in = [register_files(tile.registers) for tile in design.array.tiles]
+        for link in design.array.links:
+            ways_in[link.target] += 1
+        kept = (value for name, value in design.parameters.items() if name not in (*_ROUTING, *MAPPER))
+        return _Relaxed(tuple(kept), tuple(min(ways, OPERAND_PORTS) for ways in ways_in), design)
 
 
 def _axis_features(values: tuple[Any, ...], ordered: bool) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -128,6 +128,16 @@ def _commonest(values: Iterable[T]) -> T:
 
 def _grid_section(array: Array, topology: str) -> dict[str, Any]:
     memory = _given({"capacity": array.memory_bytes, "banks": array.banks})
+    plain = with_machine(
+        Array(array.rows, array.columns, array.tiles, array.links), address_terms=array.address_terms
+    )
+    plain = replace(plain, address_terms=Array.address_terms)
+
+    def chosen(name: str) -> Any:
+        """None for a default: designs' ids hash this text, so a new key must not change an old array's."""
+        return None if getattr(array, name) == getattr(plain, name) else getattr(array, name)
+
+    dram = _given({"bandwidth": chosen("dram_bandwidth"), "latency": chosen("dram_latency")})
     return {
         "rows": array.rows,
         "columns": array.columns,
@@ -136,8 +146,9 @@ def _grid_section(array: Array, topology: str) -> dict[str, Any]:
         "word_bits": array.word_bits,
         "float_bits": array.float_bits,
         "latencies": {unit: asdict(timing) for unit, timing in array.timings} or "unit",
-        **_given({"memory": memory or None, **{key: getattr(array, key) for key in _MACHINE_KEYS}}),
-        "dram": {"bandwidth": array.dram_bandwidth, "latency": array.dram_latency},
+        **_given(
+            {"memory": memory or None, **{key: chosen(key) for key in _MACHINE_KEYS}, "dram": dram or None}
+        ),
     }
 
 

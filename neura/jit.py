@@ -6,6 +6,7 @@ a tuple of arrays costs more than the function's work.
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -18,6 +19,12 @@ from numba.extending import register_jitable
 
 from arch_space import spec
 from neura.ir import opcodes, words
+from userfiles.folders import cache_folder
+
+if not (numba.config.CACHE_DIR or os.access(Path(__file__).parent, os.W_OK)):
+    # numba reads its settings again whenever the environment changes.
+    os.environ["NUMBA_CACHE_DIR"] = str(cache_folder())
+    numba.config.reload_config()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _compile = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)

@@ -1,6 +1,7 @@
 """Checking a user's YAML file against a model, so that a mistake is one message with its line and key."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ class Section(BaseModel):
 
 def load_document(path: Path, interpret: Callable[[Any], T]) -> T:
     """What `interpret` makes of the file's content. It may raise `Mistake` or pydantic's error."""
-    content, lines = read_tree(path)
+    content, lines = read_tree(Path(os.path.expanduser(path)))
     try:
         return interpret(content)
     except (Mistake, ValidationError) as error:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dse.runtime.scratch import scratch
 from dse.version import digest
 from neura.mapping.strategy import find_strategy
 from neura.options import MapOptions
 from userfiles.errors import InputError
+from userfiles.folders import scratch
 
 _importable: dict[str, tuple[tuple[str, str], ...]] = {}
 

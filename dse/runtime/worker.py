@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from dse.runtime.sandbox import UNLIMITED, Allowance, Failure, Sandbox
-from dse.runtime.scratch import scratch
 from dse.version import compiler_version, digest, installation
 from neura.options import MapOptions
+from userfiles.folders import scratch
 
 
 class SandboxJob(NamedTuple):

@@ -3,6 +3,8 @@
 import atexit
 import gc
 import io
+import os
+import re
 import sys
 from typing import Annotated
 
@@ -41,6 +43,11 @@ def new_app(help: str) -> typer.Typer:
     return app
 
 
+def _with_home(argument: str) -> str:
+    """A shell leaves `~` alone in quotes, after `--out=` and after `-I`."""
+    return re.sub(r"^(--[\w-]+=|-[Io])?(~.*)", lambda at: (at[1] or "") + os.path.expanduser(at[2]), argument)
+
+
 def run_app(app: typer.Typer) -> None:
     """Runs a command line. Bad input, and a file that cannot be read or written, end it with status 2."""
     # Most of a short command's objects come from imports, and collecting among them is a fifth of its time.
@@ -49,7 +56,7 @@ def run_app(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ² and ×
     try:
-        app()
+        app([_with_home(argument) for argument in sys.argv[1:]])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

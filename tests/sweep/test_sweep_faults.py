@@ -16,10 +16,10 @@ import dse
 from dse.runtime import cluster, worker
 from dse.runtime.plugins import Plugin
 from dse.runtime.sandbox import UNLIMITED, Failure, Sandbox
-from dse.runtime.scratch import scratch
 from dse.version import compiler_version
 from neura import flow
 from userfiles.errors import InputError
+from userfiles.folders import scratch
 
 
 def by_mapper(folder, mappers, **changes):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from neura.ir import Interface
+
 
 @dataclass(frozen=True)
 class State:
@@ -13,3 +15,13 @@ class State:
     globals: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Before a run, those that differ from their initialisers. After it, every observable one."""
     returned: np.ndarray | None = None
+
+
+def buffer_sizes(interface: Interface, inputs: State) -> dict[int | str, int]:
+    """Bytes, by argument index or global name."""
+    sizes: dict[int | str, int] = {
+        index: np.size(inputs.args[index]) * param.dtype.itemsize
+        for index, param in enumerate(interface.params)
+        if param.type.kind == "ptr"
+    }
+    return sizes | {name: len(declared.data) for name, declared in interface.globals.items()}

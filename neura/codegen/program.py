@@ -1,11 +1,13 @@
 """A kernel as the instructions that configure each tile."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from arch_space.spec import Array
 from neura.ir import Immediate, Interface
 from neura.ir.operation import Operation
+from neura.ir.sequence import Command
 
 
 class Place(NamedTuple):
@@ -42,9 +44,34 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
+    """One phase."""
+
     interface: Interface
     array: Array
     ii: int
     instructions: tuple[Instruction, ...]
     """In order of id."""
     moves: tuple[Move, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each buffer starts, in bytes. Buffers whose lives do not overlap may share space."""
+
+    addresses: Mapping[int | str, int]
+    """By argument index or global name."""
+    remote: frozenset[int | str] = frozenset()
+    """The buffers that are in DRAM. The others are in the scratchpad."""
+
+
+@dataclass(frozen=True)
+class Executable:
+    """All that the array needs to run a kernel, but the values of its arguments."""
+
+    interface: Interface
+    array: Array
+    phases: tuple[Program, ...]
+    homes: tuple[int, ...]
+    """For each phase, the first of its words in the configuration memory."""
+    sequence: tuple[Command, ...]
+    layout: Layout

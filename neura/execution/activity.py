@@ -71,6 +71,18 @@ def activity(program: Program, counts: np.ndarray, cycles: int) -> Activity:
     )
 
 
+def total_activity(phases: Sequence[Activity]) -> Activity:
+    return Activity(
+        sum(phase.cycles for phase in phases),
+        dict(sum((Counter(phase.operations) for phase in phases), Counter[tuple[str, int]]())),
+        sum(phase.loads for phase in phases),
+        sum(phase.stores for phase in phases),
+        tuple(map(sum, zip(*(phase.link_transfers for phase in phases), strict=True))),
+        sum(phase.register_writes for phase in phases),
+        sum(phase.register_reads for phase in phases),
+    )
+
+
 def useful_operations(program: Program, counts: np.ndarray) -> int:
     """Valid arithmetic and memory operations: all but those that only steer values."""
     useful = [one.id for one in program.instructions if _OVERHEAD_UNITS.isdisjoint(UNITS[one.operation.name])]

@@ -12,7 +12,7 @@ from neura.ir import words
 from neura.ir.encoding import Code
 from neura.ir.opcodes import OPCODES, OPERATIONS, Definition
 from neura.ir.words import Operands, real, rounded, wrap
-from neura.jit import allow_calls, entry, inline
+from neura.jit import allow_calls, entry, inline, int64
 
 for _, helper in getmembers(words, lambda member: isfunction(member) and member.__module__ == words.__name__):
     allow_calls(helper)
@@ -29,7 +29,7 @@ def _compiled(definition: Definition) -> Any:
     if not definition.body:
         return inline(definition.meaning or _math)
     first, second = (_compiled(OPERATIONS[name]) for name in definition.body)
-    return inline(lambda x: second(Operands(np.int64(first(x)), x.c, 0, x.bits, x.bits, 0)))
+    return inline(lambda x: second(Operands(int64(first(x)), x.c, 0, x.bits, x.bits, 0)))
 
 
 _MEANINGS = [_compiled(definition) for definition in OPCODES[: Code.UREM + 1]]

@@ -1,24 +1,28 @@
-"""A program wired up on its array: a cell for each register, link and pipeline stage, and what fills it."""
+"""Decoded phases, wired up: a cell for each register, link and pipeline stage, and what fills it."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from neura.codegen.program import Place, Program
-from neura.errors import Mismatch
-from neura.execution.core import RESULTS, Cells, Core
-from neura.execution.memory import Memory
-from neura.ir.opcodes import STORES
-from neura.mapping.timing import busy_cycles, latency
+from arch_space.instruction_format import RESULT_KINDS, Source
+from arch_space.spec import Array
+from neura.codegen.decoder import Configuration, Input, Issue, Route
+from neura.codegen.program import Place
+from neura.execution.core import RESULTS, Cells, Core, Row
+from neura.execution.image import Image
+from neura.execution.memory import OFFSET_BITS, PADDING
+from neura.ir.encoding import Code
 
 
 class Circuit(NamedTuple):
-    """In a cycle, the slot's operations run and then its copies happen, all at once."""
+    """In a cycle, the slot's operations run and then its copies happen, all at once.
 
-    issues: np.ndarray
-    """By slot, stores last, so that a load sees only the stores of earlier cycles."""
-    first_issues: np.ndarray
+    The slots of all phases are numbered in one series, and so are the operations, slot by slot.
+    """
+
+    first_ops: np.ndarray
     stages: np.ndarray
     """For each operation, how many times its slot comes round before its first wave."""
     copies: np.ndarray
@@ -26,91 +30,103 @@ class Circuit(NamedTuple):
     first_copies: np.ndarray
     words_in_flight: np.ndarray
     valid_in_flight: np.ndarray
+    history: np.ndarray
+    """For each result, a bit for each of its latest waves: whether it was valid."""
 
 
-def wire(program: Program, memory: Memory) -> tuple[Core, Circuit]:
-    """Raises `Mismatch` for instructions that the array has no wires for."""
-    wires, ii, array = _Wires(program, memory), program.ii, program.array
-    timings = {
-        name: (latency(name, array), busy_cycles(name, array))
-        for name in {instruction.operation.name for instruction in program.instructions}
-    }
-    issues: list[list[int]] = [[] for _ in range(ii)]
-    sources = []
-    for index, (_, tile, time, operation, operands, targets) in enumerate(program.instructions):
-        cycles, busy = timings[operation.name]
-        for cycle in range(time, time + busy):
-            wires.claim("the functional unit", tile, cycle)
-        issues[time % ii].insert(len(issues[time % ii]) if operation.name in STORES else 0, index)
-        sources.append(
-            [wires.read(x, tile, time) if isinstance(x, Place) else wires.immediate(x) for x in operands]
+class Wiring(NamedTuple):
+    core: Core
+    circuit: Circuit
+    issues: list[Issue]
+    """What each of the core's operations was decoded from."""
+    first_slots: list[int]
+    """Of each phase."""
+
+
+def wire(configurations: Sequence[Configuration], array: Array, image: Image) -> Wiring:
+    cells = Cells(sum(len(configuration.issues) for configuration in configurations))
+    issues: list[Issue] = []
+    rows: list[Row] = []
+    ops_by_slot: list[int] = []
+    copies: list[list[tuple[int, int]]] = []
+    for ii, unordered, routes in configurations:
+        # Stores last, so that a load sees only the stores of earlier cycles.
+        ordered = sorted(unordered, key=lambda issue: (issue.slot, issue.encoding.code == Code.STORE))
+        wires = _Wires(
+            cells, array, ii, {(one.tile, one.slot): (len(issues) + n, one) for n, one in enumerate(ordered)}
         )
-        for result, places in enumerate(targets):
-            cell = wires.delayed(RESULTS * index + result, time, cycles - 1)
-            for place in places:
-                wires.write(cell, place, tile, time + cycles - 1)
-    for move in program.moves:
-        wires.write(wires.read(move.source, move.tile, move.time), move.target, move.tile, move.time)
+        for issue in ordered:
+            operands = [wires.read(operand, issue.tile, issue.slot) for operand in issue.operands]
+            rows.append(Row(issue.encoding, operands, issue.terms, issue.offset))
+        for route in routes:
+            wires.connect(route)
+        issues += ordered
+        ops_by_slot += np.bincount([issue.slot for issue in ordered], minlength=ii).tolist()
+        copies += wires.copies
+    # To the operations, the whole scratchpad is buffer 1.
+    extent = np.array([0, 0, len(image.scratchpad) - PADDING], np.int64)
+    core = cells.core(rows, image.scratchpad, extent)
+    core = core._replace(origin=1 << OFFSET_BITS, address_mask=(1 << array.address_bits) - 1)
+    flat = np.array([copy for slot in copies for copy in slot], np.uint32).reshape(-1, 2)
+    circuit = Circuit(
+        _starts(ops_by_slot),
+        np.array([issue.stage for issue in issues], np.int64),
+        flat,
+        _starts([len(slot) for slot in copies]),
+        np.zeros(len(flat), np.int64),
+        np.zeros(len(flat), np.bool_),
+        np.zeros(len(core.counts), np.int64),
+    )
+    return Wiring(core, circuit, issues, list(accumulate((one.ii for one in configurations), initial=0)))
 
-    core = wires.core([instruction.operation for instruction in program.instructions], sources)
-    stages = np.array([instruction.time // ii for instruction in program.instructions], np.int64)
-    copies, first_copies = _by_slot(wires.copies)
-    in_flight = np.zeros(len(copies), np.int64), np.zeros(len(copies), np.bool_)
-    return core, Circuit(*_by_slot(issues), stages, copies.reshape(-1, 2), first_copies, *in_flight)
+
+def _starts(lengths: list[int]) -> np.ndarray:
+    return np.array(list(accumulate(lengths, initial=0)), np.uint32)
 
 
-def _by_slot(slots: Sequence[Sequence[object]]) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.array([row for slot in slots for row in slot], np.uint32)
-    return rows, np.cumsum([0, *map(len, slots)]).astype(np.uint32)
-
-
-class _Wires(Cells):
+class _Wires:
     """A register keeps a value until it is written. A link shows one only in the cycle of its arrival."""
 
-    def __init__(self, program: Program, memory: Memory) -> None:
-        super().__init__(memory, len(program.instructions))
-        self._array, self._ii = program.array, program.ii
-        self._cells: dict[tuple[bool, int, int], int] = {}
-        self._claims: set[tuple[Place | str, int, int]] = set()
-        self.copies: list[list[tuple[int, int]]] = [[] for _ in range(program.ii)]
+    def __init__(
+        self, cells: Cells, array: Array, ii: int, issues: dict[tuple[int, int], tuple[int, Issue]]
+    ) -> None:
+        self._cells, self._array, self._ii, self._issues = cells, array, ii, issues
+        self._places: dict[tuple[bool, int, int], int] = {}
+        self._results: dict[tuple[int, int, Source], int] = {}
+        self._nothing = cells.fresh()
+        self.copies: list[list[tuple[int, int]]] = [[] for _ in range(ii)]
 
-    def read(self, place: Place, tile: int, time: int) -> int:
-        if place.is_link and self._array.links[place.number].target != tile:
-            raise Mismatch(f"link {place.number} does not enter {self._name(tile)}")
-        return self._cell(place, tile, time)
+    def read(self, operand: Input, tile: int, time: int) -> int:
+        if not isinstance(operand, Place):
+            return self._nothing if operand is None else self._cells.constant(operand)
+        key = (*operand, time % self._ii if operand.is_link else tile)
+        if key not in self._places:
+            self._places[key] = self._cells.fresh()
+        return self._places[key]
 
-    def write(self, cell: int, place: Place, tile: int, time: int) -> None:
-        self.claim(place, tile, time)
-        if place.is_link:
-            link = self._array.links[place.number]
-            if link.source != tile:
-                raise Mismatch(f"link {place.number} does not leave {self._name(tile)}")
-            cell, time = self.delayed(cell, time, link.latency - 1), time + link.latency - 1
-        self.copies[time % self._ii].append((cell, self._cell(place, tile, time + 1)))
+    def connect(self, route: Route) -> None:
+        tile, time, source, target = route
+        cell = (
+            self.read(source, tile, time) if isinstance(source, Place) else self._result(source, tile, time)
+        )
+        if target.is_link:
+            stages = self._array.links[target.number].latency - 1
+            cell, time = self._delayed(cell, time, stages), time + stages
+        self.copies[time % self._ii].append((cell, self.read(target, tile, time + 1)))
 
-    def delayed(self, cell: int, time: int, cycles: int) -> int:
+    def _result(self, source: Source, tile: int, time: int) -> int:
+        if (key := (tile, time, source)) not in self._results:
+            start = time - source.number + 1
+            index, issue = self._issues.get((tile, start % self._ii), (0, None))
+            cell = RESULTS * index + RESULT_KINDS.index(source.kind)
+            ends_now = issue is not None and issue.cycles == source.number
+            self._results[key] = self._delayed(cell, start, source.number - 1) if ends_now else self._nothing
+        return self._results[key]
+
+    def _delayed(self, cell: int, time: int, cycles: int) -> int:
         """The cell that shows, `cycles` later, what `cell` shows at `time`."""
         for cycle in range(time, time + cycles):
-            stage = self.fresh()
+            stage = self._cells.fresh()
             self.copies[cycle % self._ii].append((cell, stage))
             cell = stage
         return cell
-
-    def claim(self, what: Place | str, tile: int, time: int) -> None:
-        if (claim := (what, tile, time % self._ii)) in self._claims:
-            name = (
-                what if isinstance(what, str) else f"{'link' if what.is_link else 'register'} {what.number}"
-            )
-            raise Mismatch(f"{name} of {self._name(tile)} is driven twice in slot {time % self._ii}")
-        self._claims.add(claim)
-
-    def _cell(self, place: Place, tile: int, time: int) -> int:
-        key = (*place, time % self._ii if place.is_link else tile)
-        if key not in self._cells:
-            if not place.is_link and not 0 <= place.number < self._array.tiles[tile].registers:
-                raise Mismatch(f"{self._name(tile)} has no register {place.number}")
-            self._cells[key] = self.fresh()
-        return self._cells[key]
-
-    def _name(self, tile: int) -> str:
-        return f"tile ({self._array.tiles[tile].x}, {self._array.tiles[tile].y})"

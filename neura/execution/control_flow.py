@@ -52,7 +52,7 @@ def interpret(
     memory = Memory(Interface.of(function), inputs)
     cells = ValueCells(function, ops, memory)
     branches = _branches(function, blocks, cells)
-    core = cells.core([Operation.of(op) for op in ops], [[cells.of(x) for x in op.operands] for op in ops])
+    core = cells.wired()
     core.ops["mode"][core.ops["code"] == Code.GRANT_ALWAYS] = PASSES_WORD
 
     effect, index = QUIET, 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from neura.errors import CompileError
 from neura.execution.memory import Memory
-from neura.ir import Argument, Const, Function, Immediate, Op, Operand, Type, Value
+from neura.ir import Argument, Const, Function, Op, Operand, Type, Value
 from neura.ir.encoding import Encoding, address_terms, encode
 from neura.ir.operation import Operation
 
@@ -39,71 +39,87 @@ class Core(NamedTuple):
     counts: np.ndarray
     """How often each result has been valid."""
     latches: np.ndarray
-    """For each operation: what a counter or a `grant_once` remembers."""
+    """For each operation: what a counter or a `grant_once` remembers, or an access's last position."""
     memory: np.ndarray
     starts: np.ndarray
     """Where each buffer starts in `memory`, and where the last one ends."""
+    origin: int = 0
+    address_mask: int = -1
+    """They turn an address in hardware, which has no buffer in it, into a pointer."""
 
     def value(self, cell: int, type: Type) -> Const | None:
         return Const(type, int(self.words[cell])) if self.valid[cell] else None
 
 
+class Row(NamedTuple):
+    """An operation whose operands are cells."""
+
+    encoding: Encoding
+    cells: list[int]
+    terms: list[tuple[int, int]]
+    """For each operand, its stride and mask in an address."""
+    offset: int
+
+
 class Cells:
     """Hands out cells, then builds the core."""
 
-    def __init__(self, memory: Memory, operations: int) -> None:
-        self.memory = memory
+    def __init__(self, operations: int) -> None:
         self._count = RESULTS * operations
         self._constants: dict[int, int] = {}
-        self._unused = self._constant(0)
+        self._unused = self.constant(0)
 
     def fresh(self) -> int:
         """A cell that is invalid until it is written."""
         self._count += 1
         return self._count - 1
 
-    def immediate(self, immediate: Immediate) -> int:
-        return self._constant(self.memory.word(immediate))
-
-    def _constant(self, word: int) -> int:
+    def constant(self, word: int) -> int:
         if word not in self._constants:
             self._constants[word] = self.fresh()
         return self._constants[word]
 
-    def core(self, operations: Sequence[Operation], sources: Sequence[list[int]]) -> Core:
-        """`sources` has the cell of each operand of each operation."""
+    def core(self, rows: Sequence[Row], memory: np.ndarray, starts: np.ndarray) -> Core:
         ops = []
         operands: list[tuple[int, int, int]] = []
         padding = [self._unused] * 3
-        for operation, cells in zip(operations, sources, strict=True):
-            encoding, offset = encode(operation), operation.attrs.get("offset", 0)
+        for encoding, cells, terms, offset in rows:
             ops.append((*encoding, *(cells + padding)[:3], len(operands), len(cells), offset))
-            operands += ((cell, *term) for cell, term in zip(cells, address_terms(operation), strict=True))
+            operands += ((cell, *term) for cell, term in zip(cells, terms, strict=True))
         words, valid = np.zeros(self._count, np.int64), np.zeros(self._count, np.bool_)
         constants = list(self._constants.values())
         words[constants], valid[constants] = list(self._constants), True
         counts, latches = np.zeros(RESULTS * len(ops), np.int64), np.zeros(len(ops), _LATCHES)
-        tables = np.array(ops, _OP), np.array(operands, _OPERAND)
-        return Core(*tables, words, valid, counts, latches, self.memory.bytes, self.memory.starts)
+        return Core(
+            np.array(ops, _OP), np.array(operands, _OPERAND), words, valid, counts, latches, memory, starts
+        )
 
 
 class ValueCells(Cells):
     """One cell for each of a function's values."""
 
     def __init__(self, function: Function, ops: Sequence[Op], memory: Memory) -> None:
-        super().__init__(memory, len(ops))
+        super().__init__(len(ops))
+        self._ops, self._memory = ops, memory
         self._cells = {
             value: RESULTS * i + n for i, op in enumerate(ops) for n, value in enumerate(op.results)
         }
         for index, param in enumerate(function.entry.params):
-            self._cells[param] = self.immediate(Argument(param.type, index))
+            self._cells[param] = self.of(Argument(param.type, index))
         for block in list(function.blocks.values())[1:]:
             self._cells.update((param, self.fresh()) for param in block.params)
         self._name = function.name
 
     def of(self, operand: Operand) -> int:
         if not isinstance(operand, Value):
-            return self.immediate(operand)
+            return self.constant(self._memory.word(operand))
         if operand not in self._cells:
             raise CompileError(f"{self._name} uses a value that nothing defines")
         return self._cells[operand]
+
+    def wired(self) -> Core:
+        rows = []
+        for op in self._ops:
+            operation, cells = Operation.of(op), [self.of(operand) for operand in op.operands]
+            rows.append(Row(encode(operation), cells, address_terms(operation), op.attrs.get("offset", 0)))
+        return self.core(rows, self._memory.bytes, self._memory.starts)

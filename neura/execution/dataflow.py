@@ -17,8 +17,9 @@ from neura.ir.opcodes import RETURNS, WIRING
 from neura.ir.operation import Operation
 from neura.state import State
 
+SIMULATED_OPERATIONS = 200_000_000
 SIMULATED_WAVES = 100_000
-"""The simulator runs a longer kernel only this far, and compares its state with the interpreter's."""
+"""Past so many valid operations, the simulator may stop after so many waves, and compare its state."""
 _WAVES_AFTER_RETURN = 256
 _MAX_STEPS_BETWEEN_CHECKS = 1 << 27
 _NAMED_OPERATIONS = 6
@@ -62,18 +63,19 @@ def interpret(
     inputs: State,
     trace: Trace | None = None,
     max_waves: int = MAX_ITERATIONS,
-    simulated_waves: int = SIMULATED_WAVES,
+    simulated_waves: int | None = None,
 ) -> Run:
     """Runs a dataflow function. Raises `Trap`, also when it stalls or has not returned in `max_waves`."""
     machine = _Machine(function, inputs, trace)
     checkpoint = None
-    machine.run_to(min(simulated_waves, max_waves))
+    machine.run_to(min(simulated_waves or SIMULATED_WAVES, max_waves))
     if not machine.returned:
         checkpoint = Snapshot.of(machine.wave, machine.memory.state(), machine.core, machine.placed)
         machine.run_to(max_waves)
     if not machine.returned:
         raise Trap(f"{function.name} has not returned after {max_waves:,} waves; {machine.waiting()}")
-    return machine.finish(checkpoint)
+    is_long = simulated_waves or machine.core.counts[::RESULTS][machine.placed].sum() > SIMULATED_OPERATIONS
+    return machine.finish(checkpoint if is_long else None)
 
 
 class _Machine:
@@ -87,10 +89,7 @@ class _Machine:
         self.ops, self.trace = ops, trace
         self.placed = [index for index, op in enumerate(ops) if op.name not in WIRING]
         self.memory = Memory(Interface.of(function), inputs)
-        cells = ValueCells(function, ops, self.memory)
-        self.core = cells.core(
-            [Operation.of(op) for op in ops], [[cells.of(x) for x in op.operands] for op in ops]
-        )
+        self.core = ValueCells(function, ops, self.memory).wired()
         self.work = Worklist.of(ops, self.core)
         self.wave, self.returned, self.returner = 0, False, 0
 

@@ -51,9 +51,10 @@ def execute(core: Core, index: int) -> int:
     elif code <= Code.STORE:
         ready, address = _address(core, op)
         if code == Code.GEP:
-            word = address
+            word = wrap(address, op.bits)
         elif ready:
-            position = _locate(core.starts, address, op.source_bits)
+            position = _locate(core.starts, (address & core.address_mask) + core.origin, op.source_bits)
+            core.latches[index].index = position
             if position < 0:
                 words[result] = address
                 return TRAPPED
@@ -111,7 +112,7 @@ def _locate(starts: np.ndarray, address: int, bits: int) -> int:
 @inline
 def _load(memory: np.ndarray, position: int, op: Any) -> Any:
     word = read_word(memory, position)
-    return np.int64(unsigned(word, op.source_bits)) if op.mode == ZERO_EXTENDS else wrap(word, op.source_bits)
+    return np.int64(unsigned(word, op.source_bits)) if op.mode & ZERO_EXTENDS else wrap(word, op.source_bits)
 
 
 @inline

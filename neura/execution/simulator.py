@@ -1,24 +1,24 @@
-"""Runs a program's instructions cycle by cycle, through links and registers. It never sees the graph."""
+"""Assembles a kernel's bitstream, runs the decoded bits cycle by cycle, and tells what they did."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from arch_space.activity import Activity
-from neura.codegen.program import Program
+from neura.codegen.bitstream import assemble
+from neura.codegen.decoder import Issue
+from neura.codegen.layout import single_phase
+from neura.codegen.program import Executable, Program
 from neura.errors import Mismatch
-from neura.execution.activity import activity, useful_operations
-from neura.execution.circuit import Circuit, wire
+from neura.execution.activity import activity, total_activity, useful_operations
 from neura.execution.compare import difference
-from neura.execution.core import RESULTS, Core
-from neura.execution.dataflow import SIMULATED_WAVES, Run, Snapshot
-from neura.execution.memory import Memory
-from neura.execution.semantics import QUIET, RETURNED, TRAPPED, execute, trap_message
+from neura.execution.core import RESULTS
+from neura.execution.dataflow import SIMULATED_WAVES, Run
+from neura.execution.image import Image
+from neura.execution.sequencer import OperationFault, PhaseTally, Sequencer
 from neura.ir import Const
 from neura.ir.operation import Operation
-from neura.jit import entry, inline
-from neura.mapping.timing import latency
+from neura.ir.sequence import Configure
 from neura.state import State
 
 
@@ -26,140 +26,150 @@ from neura.state import State
 class Simulation:
     state: State
     cycles: int
-    """From the first operation to the last valid store or return, both included."""
+    """From the first operation or transfer to the last store, return or transfer, both included."""
     waves: int
     simulated_waves: int
     activity: Activity
     useful_operations: int
+    phases: tuple[PhaseTally, ...]
+    """Their cycles add up to the run's."""
+    first_filling_cycles: int
+
+    @property
+    def stall_cycles(self) -> int:
+        return sum(phase.stall_cycles for phase in self.phases)
 
 
-class _Record(NamedTuple):
-    """What each operation did."""
-
-    last_waves: np.ndarray
-    """The last wave in which it stored or returned; -1 if it never did."""
-    history: np.ndarray
-    """`Core.counts` after each of the latest waves, as some operations are waves ahead of the return."""
-    words: np.ndarray
-    """Its results in the last wave that it ran; 0 where invalid."""
-
-
-def simulate(program: Program, inputs: State, reference: Run | None = None) -> Simulation:
+def simulate(
+    code: Executable | Program, inputs: State, reference: Run | None = None, waves: int | None = None
+) -> Simulation:
     """Raises `Mismatch` if the run traps, does not return, or has an effect after the returning wave.
 
-    `reference` is the dataflow interpreter's run of the same graph and inputs. If it was too long to
-    simulate, the array must match it at its checkpoint, and the rest follows from its counts.
+    `reference` is the dataflow interpreter's run of the one phase, on the same inputs. For several phases,
+    give the `waves` that the interpreter took instead.
     """
-    memory = Memory(program.interface, inputs)
-    core, circuit = wire(program, memory)
-    checkpoint = reference.checkpoint if reference else None
-    length = max(one.time + latency(one.operation.name, program.array) for one in program.instructions)
-    trailing = (length - 1) // program.ii  # waves that start before the returning one has finished
-    limit = checkpoint.waves if checkpoint else (reference.waves if reference else SIMULATED_WAVES) + trailing
-    record = _Record(
-        np.full(len(core.ops), -1, np.int64),
-        np.zeros((1 << trailing.bit_length(), len(core.counts)), np.int64),
-        np.zeros(len(core.counts), np.int64),
-    )
-    effect, index, wave, word = _run(core, circuit, record, limit, trailing)
-    operation = program.instructions[index].operation
-    if effect == TRAPPED:
-        raise Mismatch(f"in wave {wave} on the array, {trap_message(operation, memory, word)}")
-    if effect == RETURNED:
-        late = int(record.last_waves.argmax())
-        if record.last_waves[late] > wave:
-            raise _overrun(program.instructions[late].operation, record.last_waves[late], wave)
-        if reference and wave + 1 != reference.waves:
-            raise Mismatch(f"the array returns in wave {wave}, the interpreter in wave {reference.waves - 1}")
-        state = memory.state(Const(operation.operand_types[0], word) if operation.operand_types else None)
-        counts = record.history[wave % len(record.history)].reshape(-1, RESULTS)
-        return _simulation(program, state, wave + 1, wave + 1, counts, record.last_waves)
-    if reference is None or checkpoint is None:
+    executable = code if isinstance(code, Executable) else single_phase(code, inputs)
+    if reference:
+        waves = reference.waves
+        if reference.overrun and reference.overrun[1] < waves + _last_stage(executable.phases[0]):
+            operation, wave = reference.overrun
+            raise Mismatch(f"{operation.label} acts in wave {wave}, after the return in wave {waves - 1}")
+    machine = _Machine(executable, inputs)
+    if reference and reference.checkpoint and _has_formula(executable):
+        machine.run(reference.checkpoint.waves)
+        return machine.extrapolated(reference)
+    # The waves behind the returning one start too, and may stall the array.
+    limit = (waves or SIMULATED_WAVES) + max(map(_last_stage, executable.phases))
+    if not machine.run(limit):
         raise Mismatch(f"the array has not returned after {limit:,} waves")
-    counts, words = core.counts.reshape(-1, RESULTS), record.words.reshape(-1, RESULTS)
-    _compare(program, checkpoint, Snapshot(limit, memory.state(), counts, words))
-    if reference.overrun and reference.overrun[1] < reference.waves + trailing:
-        raise _overrun(*reference.overrun, reference.waves - 1)
-    return _simulation(
-        program, reference.state, reference.waves, limit, reference.result_counts, reference.last_waves
-    )
-
-
-def _overrun(operation: Operation, wave: int, returning: int) -> Mismatch:
-    return Mismatch(f"{operation.label} acts in wave {wave}, after the return in wave {returning}")
-
-
-def _compare(program: Program, expected: Snapshot, actual: Snapshot) -> None:
-    cause = difference(expected.state, actual.state)
-    for index in np.flatnonzero((expected.counts != actual.counts) | (expected.words != actual.words))[:1]:
-        cause = cause or f"{program.instructions[index // RESULTS].operation.label} has other results"
-    if cause:
-        raise Mismatch(f"after {expected.waves:,} waves the array differs from the interpreter: {cause}")
-
-
-def _simulation(
-    program: Program, state: State, waves: int, simulated: int, counts: np.ndarray, last_waves: np.ndarray
-) -> Simulation:
-    times = np.array([one.time for one in program.instructions])
-    cycles = int((times + last_waves * program.ii)[last_waves >= 0].max() - times.min() + 1)
-    events = activity(program, counts, cycles)
-    return Simulation(state, cycles, waves, simulated, events, useful_operations(program, counts))
-
-
-@entry
-def _run(
-    core: Core, circuit: Circuit, record: _Record, waves: int, trailing: int
-) -> tuple[int, int, int, int]:
-    """Runs `waves` waves, or up to the first return and the `trailing` waves behind it.
-
-    Gives a trap or the earliest return: the effect, its operation, its wave and its word.
-    """
-    outcome = (QUIET, 0, 0, 0)
-    turn = 0
-    while turn < waves + trailing:
-        for slot in range(len(circuit.first_issues) - 1):
-            for position in range(circuit.first_issues[slot], circuit.first_issues[slot + 1]):
-                index = circuit.issues[position]
-                wave = turn - circuit.stages[index]
-                effect = _issue(core, record, index, wave, waves)
-                if effect == TRAPPED:
-                    return TRAPPED, index, wave, core.words[RESULTS * index]
-                if effect == RETURNED and (outcome[0] == QUIET or wave < outcome[2]):
-                    outcome, waves = (RETURNED, index, wave, core.words[RESULTS * index]), wave + 1 + trailing
-            _copy(core, circuit, slot)
-        turn += 1
-    return outcome
-
-
-@inline
-def _issue(core: Core, record: _Record, index: int, wave: int, waves: int) -> int:
-    cells = range(RESULTS * index, RESULTS * (index + 1))
-    if not 0 <= wave < waves:
-        for cell in cells:
-            core.valid[cell] = False
-        return QUIET
-    effect = execute(core, index)
-    if effect != QUIET:
-        record.last_waves[index] = wave
-    for cell in cells:
-        record.history[wave & (len(record.history) - 1), cell] = core.counts[cell]
-        if wave == waves - 1:
-            record.words[cell] = core.words[cell] * core.valid[cell]
-    return effect
-
-
-@inline
-def _copy(core: Core, circuit: Circuit, slot: int) -> None:
-    first, stop = circuit.first_copies[slot], circuit.first_copies[slot + 1]
-    for position in range(first, stop):
-        source = circuit.copies[position, 0]
-        circuit.words_in_flight[position], circuit.valid_in_flight[position] = (
-            core.words[source],
-            core.valid[source],
+    simulation = machine.finished()
+    if waves and simulation.waves != waves:
+        raise Mismatch(
+            f"the array returns in wave {simulation.waves - 1}, the interpreter in wave {waves - 1}"
         )
-    for position in range(first, stop):
-        target = circuit.copies[position, 1]
-        core.words[target], core.valid[target] = (
-            circuit.words_in_flight[position],
-            circuit.valid_in_flight[position],
+    return simulation
+
+
+def _last_stage(program: Program) -> int:
+    return max(instruction.time for instruction in program.instructions) // program.ii
+
+
+def _has_formula(executable: Executable) -> bool:
+    """Without stalls or phases the cycles follow from the schedule. Addresses differ from the interpreter's,
+    so the two can be compared midway only if none becomes a number."""
+    operations = (instruction.operation for instruction in executable.phases[0].instructions)
+    casts_pointers = any(one.name == "cast" and one.operand_types[0].kind == "ptr" for one in operations)
+    return len(executable.sequence) == 2 and not executable.array.banks and not casts_pointers
+
+
+class _Machine:
+    """The sequencer, with the names that the bitstream has lost."""
+
+    def __init__(self, executable: Executable, inputs: State) -> None:
+        self.executable, self.image = executable, Image(executable, inputs)
+        self.sequencer = Sequencer(assemble(executable, self.image.word), executable.array, self.image)
+        self.loaded = sorted({one.phase for one in executable.sequence if isinstance(one, Configure)})
+
+    def run(self, waves: int) -> bool:
+        try:
+            return self.sequencer.run(waves)
+        except OperationFault as fault:
+            raise Mismatch(f"{self._operation(fault.phase, fault.issue).label} {fault.cause}") from None
+
+    def _operation(self, phase: int, issue: Issue) -> Operation:
+        program = self.executable.phases[self.loaded[phase]]
+        time = issue.stage * program.ii + issue.slot
+        return next(
+            one.operation for one in program.instructions if (one.tile, one.time) == (issue.tile, time)
+        )
+
+    def _by_instruction(self, phase: int, by_cell: np.ndarray) -> np.ndarray:
+        _, circuit, issues, first_slots = self.sequencer.wiring
+        program = self.executable.phases[self.loaded[phase]]
+        ops = range(*circuit.first_ops[first_slots[phase : phase + 2]])
+        rows = {(issues[index].tile, issues[index].slot): index for index in ops}
+        order = [rows[one.tile, one.time % program.ii] for one in program.instructions]
+        return by_cell[: RESULTS * len(issues)].reshape(-1, RESULTS)[order]
+
+    def finished(self) -> Simulation:
+        sequencer, programs = self.sequencer, self.executable.phases
+        assert sequencer.returned
+        phase, issue, word = sequencer.returned
+        types = self._operation(phase, issue).operand_types
+        tallies = dict(zip(self.loaded, sequencer.tallies, strict=True))
+        work = [
+            (programs[self.loaded[number]], self._by_instruction(number, sequencer.wiring.core.counts))
+            for number, tally in enumerate(sequencer.tallies)
+            if tally.runs
+        ]
+        idle = sum(
+            one.stall_cycles + one.change_cycles + one.reconfiguration_cycles + one.dma_wait_cycles
+            for one in sequencer.tallies
+        )
+        events = replace(
+            total_activity([activity(program, counts, 0) for program, counts in work]),
+            cycles=sequencer.cycles,
+            idle_cycles=idle,
+            dram_bytes=sequencer.dram_bytes,
+            config_loads=sequencer.config_loads,
+        )
+        waves = sum(tally.waves for tally in sequencer.tallies)
+        return Simulation(
+            self.image.state(Const(types[0], word) if types else None),
+            sequencer.cycles,
+            waves,
+            waves,
+            events,
+            sum(useful_operations(program, counts) for program, counts in work),
+            tuple(tallies.get(number, PhaseTally()) for number in range(len(programs))),
+            sequencer.first_filling_cycles,
+        )
+
+    def extrapolated(self, reference: Run) -> Simulation:
+        """The array must match the interpreter at its checkpoint, and the rest follows from its counts."""
+        (program,), expected = self.executable.phases, reference.checkpoint
+        assert expected
+        core, circuit, *_ = self.sequencer.wiring
+        words = self._by_instruction(0, core.words[: len(core.counts)] * (circuit.history & 1))
+        types = [(*one.operation.result_types, *one.operation.operand_types) for one in program.instructions]
+        comparable = np.array([[not kinds or kinds[0].kind != "ptr"] for kinds in types])
+        wrong = (expected.counts != self._by_instruction(0, core.counts)) | comparable & (
+            expected.words != words
+        )
+        cause = difference(expected.state, self.image.state())
+        for index in np.flatnonzero(wrong)[:1]:
+            cause = cause or f"{program.instructions[index // RESULTS].operation.label} has other results"
+        if cause:
+            raise Mismatch(f"after {expected.waves:,} waves the array differs from the interpreter: {cause}")
+        ends = np.array([one.time for one in program.instructions]) + reference.last_waves * program.ii
+        cycles, counts = int(ends[reference.last_waves >= 0].max()) + 1, reference.result_counts
+        return Simulation(
+            reference.state,
+            cycles,
+            reference.waves,
+            expected.waves,
+            activity(program, counts, cycles),
+            useful_operations(program, counts),
+            (PhaseTally(1, reference.waves, cycles),),
+            self.sequencer.first_filling_cycles,
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 from neura.errors import CompileError
 from neura.ir.opcodes import CASTS, LOADS, MATH, OPCODES, OPERATIONS, STORES
 from neura.ir.operation import Operation
-from neura.ir.values import I64
+from neura.ir.values import I64, PTR
 from neura.ir.words import (
     DESCENDS,
     EQUAL,
@@ -50,7 +50,7 @@ class Encoding(NamedTuple):
     """The first operand's width; for a load or store, the width in memory."""
 
 
-def encode(operation: Operation) -> Encoding:
+def encode(operation: Operation, pointer_bits: int = PTR.bits) -> Encoding:
     """An operation with no result takes its first operand's type, as the value it stores or returns."""
     name, attrs = operation.name, operation.attrs
     source = operation.operand_types[0] if operation.operand_types else I64
@@ -59,8 +59,10 @@ def encode(operation: Operation) -> Encoding:
     code = Code.__members__.get((definition.runs_as or definition.name).upper()) if definition else None
     if code is None or source.lanes or result.lanes:
         raise CompileError(f"{operation.label} can be mapped but not run")
-    source_bits = attrs.get("memory_bits", result.bits) if name in LOADS or name in STORES else source.bits
-    return Encoding(int(code), _mode(operation), result.bits, source_bits)
+    bits, source_bits = (pointer_bits if type.kind == "ptr" else type.bits for type in (result, source))
+    if name in LOADS or name in STORES:
+        source_bits = attrs.get("memory_bits", bits)
+    return Encoding(int(code), _mode(operation), bits, source_bits)
 
 
 def _mode(operation: Operation) -> int:

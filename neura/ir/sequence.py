@@ -11,12 +11,6 @@ from neura.ir.values import Address, Argument
 END = -1
 """After a `RunPhase`: the kernel ends, and returns what that phase did. It may follow any command."""
 
-WINDOW = ("remote_offset", "local_offset", "row_bytes", "rows", "remote_pitch", "local_pitch")
-"""The 32-bit integers that say which bytes a `Transfer` moves. Offsets are from the buffers' starts."""
-
-DMA_QUEUE = 8
-"""Transfers that may be unfinished. The sequencer waits to issue one more."""
-
 
 class RunPhase(NamedTuple):
     """Runs a phase until it returns and has drained."""
@@ -46,7 +40,7 @@ class Transfer(NamedTuple):
     local: Argument | Address
     windows: Address
     window: int
-    """The position of its `WINDOW` among those that `windows` holds."""
+    """The position of its `command_format.WINDOW` among those that `windows` holds."""
     next: int
 
 

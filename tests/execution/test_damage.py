@@ -174,7 +174,7 @@ def test_instructions_that_the_array_has_no_wires_for():
     )
     assert verdict(first._replace(targets=((Place(False, 32),), (), ()))) == "tile (0, 0) has no register 32"
     assert verdict(first._replace(targets=((Place(False, 3),), (Place(False, 3),), ()))) == (
-        f"register 3 of tile (0, 0) is driven twice in slot {first.time % program.ii}"
+        f"the write port of file 0 of tile (0, 0) is driven twice in slot {first.time % program.ii}"
     )
     with pytest.raises(Mismatch, match=r"^operand 0 of phi on line 4 has no route$"):
         generate(graph, replace(mapping, routes=with_item(mapping.routes, 0, ())), ONE_TILE)

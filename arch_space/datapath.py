@@ -1,0 +1,54 @@
+"""How a tile's units are built from blocks of arithmetic. The RTL and the cost model both read this."""
+
+from typing import NamedTuple
+
+from arch_space.spec import Array
+from arch_space.units import FLOAT, Timing
+
+KINDS = {
+    "alu": ("add", "logic", "shift", "cmp", "sel", "type_conv"),
+    "multiplier": ("mul",),
+    "divider": ("div",),
+    "float_arithmetic": ("fadd", "fmul", "fadd_fadd", "fmul_fadd"),
+    "float_divider": ("fdiv",),
+    "float_comparator": ("cmp", "fadd"),
+    "float_converter": ("type_conv",),
+}
+"""For each kind of block, the units that have work for it."""
+_DIVIDERS = ("divider", "float_divider")
+_FEWEST_ITERATIVE_CYCLES = 4
+
+
+class Block(NamedTuple):
+    """A tile starts one operation a cycle, so units of one kind and one latency share their logic."""
+
+    kind: str
+    units: frozenset[str]
+    word_bits: int
+    float_bits: int
+    """Zero in an array with no floating point."""
+    cycles: int = 1
+    iterative: bool = False
+    """It has one cycle to prepare and one to finish, and reuses one set of steps in the others."""
+
+
+def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
+    """Floats are compared and converted only in an array that has some floating-point unit."""
+    float_bits = array.float_bits if any(tile.units & FLOAT for tile in array.tiles) else 0
+    shared: dict[tuple[str, int, bool], set[str]] = {}
+    for kind, served in KINDS.items():
+        if float_bits or not kind.startswith("float"):
+            for unit in (unit for unit in served if unit in units):
+                timing = array.timing(unit)
+                shared.setdefault((kind, timing.cycles, _is_iterative(kind, timing)), set()).add(unit)
+    if {"mul", "add"} <= units:  # `mul_add` takes as long as the slower of the two
+        cycles = max(array.timing("mul").cycles, array.timing("add").cycles)
+        shared.setdefault(("multiplier", cycles, False), {"mul"}).add("add")
+    return [
+        Block(kind, frozenset(members), array.word_bits, float_bits, cycles, iterative)
+        for (kind, cycles, iterative), members in shared.items()
+    ]
+
+
+def _is_iterative(kind: str, timing: Timing) -> bool:
+    return kind in _DIVIDERS and not timing.pipelined and timing.cycles >= _FEWEST_ITERATIVE_CYCLES

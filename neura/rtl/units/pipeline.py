@@ -1,0 +1,161 @@
+"""Describes logic once, as a series of steps, and puts any number of registers between the steps.
+
+Synthesis does not retime, so the registers must already be where they balance the stages. Each step states
+its delay, roughly, in picoseconds on ASAP7.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import accumulate, combinations
+from typing import Any
+
+from amaranth.hdl import Module, Mux, Signal, Value
+
+ADD, SHIFT, COUNT_ZEROS, SELECT = 220, 230, 200, 70
+"""The delays of common steps."""
+_BEFORE_OPERANDS, _AFTER_RESULT = 450, 250
+"""The first and last stages share their cycles with the tile's instruction decoding and crossbar."""
+
+
+class Scope:
+    """Named values that stay in step: one that is read in a later stage has passed through registers."""
+
+    def __init__(self, pipeline: "Pipeline", prefix: str) -> None:
+        vars(self).update(_pipeline=pipeline, _prefix=prefix)
+
+    def __setattr__(self, name: str, value: Value) -> None:
+        self._pipeline.define(self._prefix + name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._pipeline.read(self._prefix + name)
+
+
+class Pipeline:
+    def __init__(self, stages: Sequence[int] = ()) -> None:
+        """`stages` gives each step's stage. With none, there are no registers."""
+        self.comb: list[Any] = []
+        self.sync: list[Any] = []
+        self.delays = [_BEFORE_OPERANDS]
+        self._stages = stages
+        self._step = 0
+        self._definitions: Counter[str] = Counter()
+        self._copies: dict[str, dict[int, Signal]] = {}
+
+    @property
+    def stage(self) -> int:
+        return self._stages[self._step] if self._stages else 0
+
+    def scope(self, name: str) -> Scope:
+        return Scope(self, f"{name}_")
+
+    def define(self, name: str, value: Value) -> None:
+        again = self._definitions[name]
+        self._definitions[name] += 1
+        signal = Signal(value.shape(), name=f"{name}_{again}" if again else name)
+        self.comb.append(signal.eq(value))
+        self._copies[name] = {self.stage: signal}
+
+    def read(self, name: str) -> Signal:
+        copies = self._copies[name]
+        for stage in range(max(copies) + 1, self.stage + 1):
+            first = copies[min(copies)]
+            copies[stage] = Signal(first.shape(), name=f"{first.name}_stage{stage}", reset_less=True)
+            self._load(copies[stage], copies[stage - 1])
+        return copies[self.stage]
+
+    def _load(self, register: Signal, value: Value) -> None:
+        self.sync.append(register.eq(value))
+
+    def step(self, delay: int) -> None:
+        """Starts a step. Only what a `Scope` holds may be used after this."""
+        self._step += 1
+        self.delays[self._step : self._step + 1] = [max([delay, *self.delays[self._step : self._step + 1]])]
+
+    def side_by_side(self, *branches: Callable[[], None]) -> None:
+        """Each branch starts from this step, and all have ended by the next."""
+        fork = join = self._step
+        for branch in branches:
+            self._step = fork
+            branch()
+            join = max(join, self._step)
+        self._step = join
+
+    def repetitions(self, least: int) -> int:
+        """How often `repeat` runs a step that is needed so many times."""
+        return least
+
+    def repeat(self, least: int, delay: int, step: Callable[[], None]) -> None:
+        for _ in range(least):
+            self.step(delay)
+            step()
+
+    def finish(self, m: Module, result: Value, output: Signal) -> None:
+        self.define("result", result)
+        self.step(_AFTER_RESULT)
+        m.d.comb += [output.eq(self.read("result")), *self.comb]
+        if self.sync:
+            m.d.sync += self.sync
+
+
+class Iteration(Pipeline):
+    """For one operation at a time: a cycle before `repeat`, one after it, and a loop in the others."""
+
+    def __init__(self, cycles: int, start: Signal) -> None:
+        super().__init__()
+        self._turns = cycles - 2
+        self._start = start
+        self._started = False
+        self._loaded: dict[int, tuple[Signal, Value]] = {}
+        self._turned: dict[int, Value] = {}
+
+    @property
+    def stage(self) -> int:
+        return int(self._started)
+
+    def _load(self, register: Signal, value: Value) -> None:
+        self._loaded[id(register)] = register, value
+
+    def repetitions(self, least: int) -> int:
+        return -(-least // self._steps_a_turn(least)) * self._steps_a_turn(least)
+
+    def _steps_a_turn(self, least: int) -> int:
+        return -(-least // self._turns)
+
+    def repeat(self, least: int, delay: int, step: Callable[[], None]) -> None:
+        self._started = True
+        before = dict(self._copies)
+        for _ in range(self._steps_a_turn(least)):
+            step()
+        turns = self.repetitions(least) // self._steps_a_turn(least)
+        left = Signal(range(turns + 1), name="turns_left", reset_less=True)
+        self._loaded[id(left)] = left, Value.cast(turns)
+        self._turned[id(left)] = Mux(left.any(), left - 1, left)
+        for name, copies in before.items():
+            if self._copies[name] is not copies:
+                self._turned[id(copies[1])] = Mux(left.any(), self.read(name), copies[1])
+                self._copies[name] = copies
+
+    def finish(self, m: Module, result: Value, output: Signal) -> None:
+        for key, (register, value) in self._loaded.items():
+            self.sync.append(register.eq(Mux(self._start, value, self._turned.get(key, register))))
+        super().finish(m, result, output)
+
+
+def balanced_stages(delays: Sequence[int], cycles: int) -> list[int]:
+    """A stage for each step and one for the result, with the slowest stage as quick as it can be.
+
+    This is the linear partition problem. Registers that would gain nothing go last, where one word is live.
+    """
+    steps = [*delays, _AFTER_RESULT]
+    spans = {end - start for start, end in combinations([0, *accumulate(steps)], 2)}
+    fillings = (_filled(steps, limit) for limit in sorted(spans) if limit >= max(steps))
+    stages = next(stages for stages in fillings if stages[-1] < cycles)
+    return [*stages[:-1], cycles - 1]
+
+
+def _filled(delays: Sequence[int], limit: int) -> list[int]:
+    stages, stage, used = [], 0, 0
+    for delay in delays:
+        stage, used = (stage, used + delay) if used + delay <= limit else (stage + 1, delay)
+        stages.append(stage)
+    return stages

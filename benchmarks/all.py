@@ -14,6 +14,7 @@ RUNS = [
     "mapping_scale.py",
     "execution.py",
     "execution_long.py",
+    "float_units.py",
     "long_mlir_kernel.py",
     "interfaces.py",
     "report.py",

@@ -17,6 +17,18 @@ from neura.mapping.timing import busy_cycles
 
 MAX_DISTANCE = 1_024
 _MAX_TILE_SETS = 256
+_Hosts = dict[Kind, frozenset[int]]
+
+
+class Pressure(NamedTuple):
+    """The operations that can run only on some tiles, and the II that these need for them."""
+
+    ii: int
+    units: tuple[str, ...]
+    """What confines them; empty when the tiles are all that there are."""
+    slots: int
+    """In one wave."""
+    tiles: int
 
 
 @dataclass(frozen=True)
@@ -25,11 +37,8 @@ class Bounds:
     res_mii: int
     critical_cycle: tuple[int, ...]
     """The operations, in order, of a recurrence that sets `rec_mii`; empty when that is 1."""
-    scarcest_units: tuple[str, ...]
-    """The units whose tiles set `res_mii`; empty when it is set by the number of tiles."""
-    scarce_slots: int
-    """Slots that one wave takes on those tiles."""
-    scarce_tiles: int
+    bottlenecks: tuple[Pressure, ...]
+    """Every set of tiles that needs `res_mii`, the fullest first."""
     length: int
     """No schedule, at any II, has fewer cycles from its first operation's start to its last one's end."""
 
@@ -37,27 +46,28 @@ class Bounds:
     def mii(self) -> int:
         return max(self.rec_mii, self.res_mii)
 
-
-class _Pressure(NamedTuple):
-    ii: int
-    units: tuple[str, ...]
-    slots: int
-    tiles: int
+    @property
+    def scarcest_units(self) -> tuple[str, ...]:
+        return self.bottlenecks[0].units
 
 
-def bounds(graph: Graph, array: Array) -> Bounds:
-    """Raises `Unmappable` with the cause when the array cannot hold the graph."""
+def bounds(graph: Graph, array: Array, spatial_only: bool = False) -> Bounds:
+    """Raises `Unmappable` with the cause when the array cannot hold the graph.
+
+    Stalls only add cycles, so the bounds hold on banked memory too.
+    """
     counts, supply = _kind_counts(graph), Supply.of(array)
     where = {kind: supply.hosts(kind) for kind in counts}
-    load = max(
-        [_pressure(counts, where, array), *_island_pressures(graph, where, supply)], key=lambda load: load.ii
-    )
-    order = precedence(graph, array)
+    _check_counters(counts, where, array)
+    if spatial_only:
+        _check_a_tile_each(counts, where, array)
+    pressures = [*_pressures(counts, where, array), *_island_pressures(graph, where, supply)]
+    res_mii, order = max(pressure.ii for pressure in pressures), precedence(graph, array)
     rec_mii, cycle = order.recurrence
-    if (mii := max(rec_mii, load.ii)) > array.config_words:
+    if (mii := max(rec_mii, res_mii)) > array.config_words:
         raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words", mii)
-    length = max(load.ii, order.least_length(array.config_words))
-    return Bounds(rec_mii, load.ii, cycle, load.units, load.slots, load.tiles, length)
+    bottlenecks = tuple(pressure for pressure in pressures if pressure.ii == res_mii)
+    return Bounds(rec_mii, res_mii, cycle, bottlenecks, max(res_mii, order.least_length(array.config_words)))
 
 
 @lru_cache(maxsize=256)
@@ -79,44 +89,63 @@ def _kind_counts(graph: Graph) -> Counter[Kind]:
     return Counter(kinds(graph))
 
 
-def _pressure(counts: Counter[Kind], where: dict[Kind, frozenset[int]], array: Array) -> _Pressure:
-    """The II that units allow: the busiest tiles' share, or the time of one that is not pipelined."""
+def _pressures(counts: Counter[Kind], where: _Hosts, array: Array) -> list[Pressure]:
+    """Of each set of tiles, the fullest first; then of the slowest unit, if it is not pipelined."""
     busy = {kind: busy_cycles(kind.name, array) for kind in counts}
-    demand: Counter[frozenset[int]] = Counter()
-    for kind, count in counts.items():
-        demand[where[kind]] += count * busy[kind]
-    tiles, slots = _scarcest(demand)
-    ii, slowest = -(-slots // len(tiles)), max(busy, key=busy.__getitem__)
-    if busy[slowest] > ii:
-        return _Pressure(busy[slowest], UNITS[slowest.name], busy[slowest], 1)
-    confined = [kind for kind in counts if where[kind] <= tiles and len(tiles) < len(array.tiles)]
-    return _Pressure(
-        ii, tuple(sorted({unit for kind in confined for unit in UNITS[kind.name]})), slots, len(tiles)
-    )
+    found = []
+    for tiles, slots in _demands({kind: count * busy[kind] for kind, count in counts.items()}, where):
+        confined = [kind for kind in counts if where[kind] <= tiles and len(tiles) < len(array.tiles)]
+        units = tuple(sorted({unit for kind in confined for unit in UNITS[kind.name]}))
+        found.append(Pressure(-(-slots // len(tiles)), units, slots, len(tiles)))
+    if busy[slowest := max(busy, key=busy.__getitem__)] > 1:
+        found.append(Pressure(busy[slowest], UNITS[slowest.name], busy[slowest], 1))
+    return found
 
 
-def _island_pressures(graph: Graph, where: dict[Kind, frozenset[int]], supply: Supply) -> Iterator[_Pressure]:
+def _island_pressures(graph: Graph, where: _Hosts, supply: Supply) -> Iterator[Pressure]:
     """Where links leave the tiles in several groups, operations joined by values must share one."""
     if len(supply.islands) == 1:
         return
     for ops in groups(len(graph.ops), ((edge.source, edge.target) for edge in graph.edges)):
         counts = Counter(kinds(graph)[op] for op in ops)
         shares = ({kind: where[kind] & island for kind in counts} for island in supply.islands)
-        loads = [_pressure(counts, share, supply.array) for share in shares if all(share.values())]
-        if not loads:
+        worst = [max(_pressures(counts, share, supply.array)) for share in shares if all(share.values())]
+        if not worst:
             names = ", ".join(sorted({f"`{kind.name}`" for kind in counts}))
             raise Unmappable(f"no linked tiles run all of {names}, which exchange values")
-        yield min(loads)._replace(units=())
+        yield min(worst)._replace(units=())
 
 
-def _scarcest(demand: Counter[frozenset[int]]) -> tuple[frozenset[int], int]:
-    """The set of tiles with the most slots a tile that can go nowhere else (Hall's condition)."""
+def _demands(slots: dict[Kind, int], where: _Hosts) -> list[tuple[frozenset[int], int]]:
+    """Sets of tiles, the fullest first, with the slots that can go nowhere else (Hall's condition)."""
+    demand: Counter[frozenset[int]] = Counter()
+    for kind, count in slots.items():
+        demand[where[kind]] += count
     unions = dict.fromkeys([*demand, frozenset[int]().union(*demand)])
     for tiles in demand:
         if len(unions) < _MAX_TILE_SETS:
             unions |= dict.fromkeys([tiles | other for other in unions])
-    loads = [(union, sum(slots for tiles, slots in demand.items() if tiles <= union)) for union in unions]
-    return max(loads, key=lambda load: load[1] / len(load[0]))
+    loads = [(union, sum(count for tiles, count in demand.items() if tiles <= union)) for union in unions]
+    return sorted(loads, key=lambda load: -load[1] / len(load[0]))
+
+
+def _check_counters(counts: Counter[Kind], where: _Hosts, array: Array) -> None:
+    loops = {kind: count for kind, count in counts.items() if kind.name == "loop_control"}
+    if loops and array.counters is not None:
+        tiles, needed = _demands(loops, where)[0]
+        if needed > (present := array.counters * len(tiles)):
+            raise Unmappable(f"needs {needed} counters, and the tiles that can run them have {present}")
+
+
+def _check_a_tile_each(counts: Counter[Kind], where: _Hosts, array: Array) -> None:
+    if (ops := counts.total()) > len(array.tiles):
+        raise Unmappable(
+            f"spatial-only needs a tile for each of {ops} operations, the array has {len(array.tiles)}"
+        )
+    tiles, ops = _demands(counts, where)[0]
+    if ops > len(tiles):
+        names = ", ".join(sorted({f"`{kind.name}`" for kind in counts if where[kind] <= tiles}))
+        raise Unmappable(f"spatial-only needs {ops} tiles for {names}, the array has {len(tiles)}")
 
 
 def _check_limits(graph: Graph) -> None:

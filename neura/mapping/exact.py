@@ -10,6 +10,8 @@ from neura.mapping.strategy import Strategy
 
 _CONFLICTS = 200_000
 _PLACEMENTS = 20
+_SEEDS = 2_000_000_000
+"""CaDiCaL takes no larger one."""
 _MAX_PLACES = 100_000
 """Operations times tiles times cycles. The formula takes a few kilobytes for each."""
 
@@ -29,17 +31,27 @@ class Exact(Strategy):
                 f"and it takes at most {_MAX_PLACES}"
             )
         for length, share in ((shortest + 1, 0.05), (shortest + ii + 3, 0.2), (longest, 0.75)):
-            found = self._solve(ii, length, self.work + round(share * _CONFLICTS * self.options.effort))
+            budget = round(share * _CONFLICTS * self.options.effort)
+            found = self._solve(Formula(self.problem, ii, length), ii, budget)
             if isinstance(found, Mapping):
-                return found
+                return self._without_collisions(ii, length + ii, budget) or found
         if found is False:
             self.refuted[ii] = longest
         return None
 
-    def _solve(self, ii: int, length: int, deadline: int) -> Mapping | bool | None:
+    def _without_collisions(self, ii: int, length: int, budget: int) -> Mapping | None:
+        if not self.problem.banks:
+            return None
+        formula = Formula(self.problem, ii, length)
+        formula.forbid_collisions()
+        found = self._solve(formula, ii, budget)
+        return found if isinstance(found, Mapping) else None
+
+    def _solve(self, formula: Formula, ii: int, budget: int) -> Mapping | bool | None:
         """False for a proof that there is no mapping, and None when that is unknown."""
-        formula, before, complete = Formula(self.problem, ii, length), self.work, True
+        before, deadline, complete = self.work, self.work + budget, True
         with Cadical195() as solver:
+            solver.configure({"seed": self.options.seed % _SEEDS})
             for turn in range(_PLACEMENTS):
                 solver.append_formula(formula.clauses)
                 formula.clauses.clear()
@@ -54,7 +66,9 @@ class Exact(Strategy):
                 ]
                 tiles, times = zip(*(place for place, _ in chosen), strict=True)
                 for move in (False, True):
-                    if mapping := route_placement(self.problem, ii, tiles, times, move=move):
+                    if mapping := route_placement(
+                        self.problem, ii, tiles, times, move=move, seed=self.options.seed
+                    ):
                         return mapping
                 if turn == 0:
                     formula.limit_registers()

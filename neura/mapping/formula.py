@@ -8,13 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
+import numpy as np
 from pysat.card import CardEnc, EncType
 
 from arch_space.spec import register_files
+from neura.mapping.core.conflicts import ALWAYS
 from neura.mapping.graph import Edge
 from neura.mapping.problem import Problem
 
 TRUE, FALSE = 1, -1
+_EVERY_SLOT = -1
 
 
 class Formula:
@@ -24,6 +27,7 @@ class Formula:
         self._users: defaultdict[tuple[str, int, int], list[int]] = defaultdict(list)
         spans = zip(problem.precedence.earliest(ii), problem.precedence.remaining(ii), strict=True)
         self._times = [range(earliest, length - remaining + 1) for earliest, remaining in spans]
+        self._counters: defaultdict[int, list[int]] = defaultdict(list)
         self._from = [{time: next(self._fresh) for time in times[1:]} for times in self._times]
         self.places = [self._place(op) for op in range(len(self._times))]
         """For each operation, the variable of each tile and start."""
@@ -35,6 +39,21 @@ class Formula:
             self._carry(edges)
         for key in [key for key in self._users if key[0] in ("unit", "link")]:
             self._at_most(self._users.pop(key), 1)
+        if problem.array.counters is not None:
+            for users in self._counters.values():
+                self._at_most(users, problem.array.counters)
+
+    def forbid_collisions(self) -> None:
+        """Keeps accesses that collide in most waves out of one cycle. A refutation then proves nothing."""
+        assert self._problem.banks
+        accesses, table = self._problem.banks.accesses, self._problem.collisions
+        for one, other, lag in np.argwhere(np.triu(table.T > ALWAYS // 2, 1).T).tolist():
+            first, second = accesses[one], accesses[other]
+            for time in self._times[first]:
+                starts = (first, time), (second, time + (lag - table.shape[2] // 2) * self._ii)
+                self.clauses.append(
+                    [x for op, t in starts for x in (-self._not_before(op, t), self._not_before(op, t + 1))]
+                )
 
     def limit_registers(self) -> None:
         """Adds the limits on registers and their ports, which are many clauses and seldom matter."""
@@ -54,6 +73,11 @@ class Formula:
         on_tile = {tile: next(self._fresh) for tile in sorted(self._problem.hosts[op])}
         self.clauses.append(list(on_tile.values()))
         self._at_most(list(on_tile.values()), 1)
+        for tile, there in on_tile.items():
+            if self._problem.spatial_only:
+                self._users["unit", tile, _EVERY_SLOT].append(there)
+            if self._problem.graph.ops[op].name == "loop_control":
+                self._counters[tile].append(there)
         places = {}
         for time in self._times[op]:
             reached, passed = self._not_before(op, time), self._not_before(op, time + 1)

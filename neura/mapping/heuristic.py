@@ -7,7 +7,6 @@ takes back the latest operations at a dead end, where Rau's evicts those in the 
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from neura.errors import Unmappable
 from neura.mapping.core.backtracking import schedule
 from neura.mapping.core.occupancy import used_nodes
 from neura.mapping.result import Mapping
@@ -20,16 +19,8 @@ _WORK_PER_OPERATION = 20_000
 class Heuristic(Strategy):
     """Its work is the router's. It draws no random numbers but to break ties."""
 
-    def search(self, iis: range) -> Mapping | None:
-        ops, tiles = len(self.problem.graph.ops), len(self.problem.array.tiles)
-        if self.options.mapping_mode == "spatial-only" and ops > tiles:
-            raise Unmappable(f"spatial-only needs a tile for each of {ops} operations, the array has {tiles}")
-        return super().search(iis)
-
     def attempt(self, ii: int) -> Mapping | None:
         placement = self.problem.placement(ii, self.options.seed, spare=len(self.problem.graph.ops) // 4)
-        if self.options.mapping_mode == "spatial-only":
-            placement.ops["busy"] = ii
         locations, depth = backtrack_limits(self.options.backtrack_config)
         budget = round(_WORK_PER_OPERATION * len(placement.ops) * self.options.effort)
         placed, routing = schedule(self.problem.mrrg, placement, self._order(ii), locations, depth, budget)

@@ -1,10 +1,11 @@
 """The machine's rules on space and time, checked on a finished mapping."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from arch_space.spec import FILE_SIZE, Array
-from neura.ir.opcodes import UNITS
+from neura.ir.opcodes import UNITS, runs
 from neura.mapping.graph import Edge, Graph
 from neura.mapping.result import Hop, Mapping
 from neura.mapping.timing import busy_cycles, latency, order_delay
@@ -29,11 +30,14 @@ _NAMES = {
 }
 
 
-def faults(graph: Graph, array: Array, mapping: Mapping) -> list[str]:
+def faults(graph: Graph, array: Array, mapping: Mapping, spatial_only: bool = False) -> list[str]:
     """Every rule that the mapping breaks; empty for a legal one."""
     if found := list(_shape_faults(graph, array, mapping)):
         return found
     found = [*_placement_faults(graph, array, mapping), *_order_faults(graph, mapping)]
+    if spatial_only:
+        shared = (tile for tile, count in Counter(mapping.tiles).items() if count > 1)
+        found += [f"tile {tile} has several operations, which spatial-only forbids" for tile in shared]
     for edge, route in zip(graph.edges, mapping.routes, strict=True):
         if fault := _route_fault(graph, array, mapping, edge, route):
             found.append(f"the route from {_name(graph, edge.source)} to {_name(graph, edge.target)} {fault}")
@@ -82,9 +86,13 @@ def _shape_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]
 
 def _placement_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]:
     for index, (op, tile) in enumerate(zip(graph.ops, mapping.tiles, strict=True)):
-        for unit in UNITS[op.name]:
-            if unit not in array.tiles[tile].units:
-                yield f"tile {tile} has no `{unit}` for {_name(graph, index)}"
+        if not runs(array.tiles[tile].units, op.name):
+            unit = next(unit for unit in UNITS[op.name] if unit not in array.tiles[tile].units)
+            yield f"tile {tile} has no `{unit}` for {_name(graph, index)}"
+    placed = zip(graph.ops, mapping.tiles, strict=True)
+    for tile, count in Counter(tile for op, tile in placed if op.name == "loop_control").items():
+        if array.counters is not None and count > array.counters:
+            yield f"tile {tile} holds {count} `loop_control` operations, and has room for {array.counters}"
 
 
 def _order_faults(graph: Graph, mapping: Mapping) -> Iterator[str]:

@@ -1,19 +1,27 @@
 """Maps a graph on an array with any strategy, and checks what the strategy returns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cache
 from time import perf_counter
 
 from arch_space.spec import Array, Tile
 from neura.errors import Mismatch, NotFound
-from neura.ir import I32, Block, Function, Op, Value
+from neura.ir import I32, PTR, Argument, Block, Function, Op, Value
+from neura.mapping.addresses import Buffer
 from neura.mapping.diagnosis import diagnose
 from neura.mapping.graph import Graph
 from neura.mapping.legality import faults
 from neura.mapping.problem import Problem
-from neura.mapping.result import MapResult
+from neura.mapping.result import Mapping, MapResult
 from neura.mapping.strategy import BUILT_IN, Strategy, check_options, find_strategy
 from neura.options import MapOptions
+
+MappingCache = dict[Hashable, MapResult]
+"""Earlier results on one array with one set of options, by the shape of their graphs."""
+
+_TOLERATED_STALLS = 0.02
+"""A mapping is reused while the new addresses add no more than this share of its II."""
 
 
 def map_graph(
@@ -22,34 +30,55 @@ def map_graph(
     options: MapOptions,
     max_ii: int | None = None,
     last_waves: Sequence[int] | None = None,
+    starts: dict[Buffer, int] | None = None,
+    cache: MappingCache | None = None,
 ) -> MapResult:
     """Raises `Unmappable` when no mapping can exist, and `NotFound` when none is found up to `max_ii`.
 
     `last_waves` has, for each store and return, the last wave of a typical run in which it is valid, and
-    -1 for the rest. With it a strategy can shorten that run, and not just one wave.
+    -1 for the rest. With it a strategy can shorten that run, and not just one wave. `starts` has the first
+    bank of each buffer that is already placed. With a `cache`, a graph that differs from an earlier one
+    only in its immediates gets that one's mapping.
     """
     check_options(options)
     strategy_class = find_strategy(options.mapper)
-    _load_compiled_code(options.mapper if options.mapper in BUILT_IN else "anneal")
+    _load_compiled_code(options.mapper if options.mapper in BUILT_IN else "anneal", array.banks is not None)
     start = perf_counter()
-    problem = Problem(graph, array, last_waves)
-    bounds, strategy = problem.bounds, strategy_class(problem, options)
+    problem = Problem(graph, array, last_waves, options.mapping_mode == "spatial-only", starts)
     last = array.config_words if max_ii is None else min(max_ii, array.config_words)
-    if last < bounds.mii:
-        raise NotFound(f"needs II {bounds.mii}, and at most {last} is wanted")
-    iis = range(bounds.mii, last + 1)
+    if last < problem.bounds.mii:
+        raise NotFound(f"needs II {problem.bounds.mii}, and at most {last} is wanted")
+    shape = tuple(op.name for op in graph.ops), graph.edges, graph.orders
+    if cache and (earlier := cache.get(shape)) and earlier.mapping.ii <= last:
+        again = _checked(problem, options, earlier.mapping, 0, earlier.optimal)
+        if again.stalls <= earlier.stalls + _TOLERATED_STALLS * earlier.mapping.ii:
+            return replace(again, seconds=perf_counter() - start)
+    strategy, iis = strategy_class(problem, options), range(problem.bounds.mii, last + 1)
     mapping = strategy.search(iis)
     if mapping is None:
-        message = f"`{options.mapper}` found no mapping with an II from {bounds.mii} to {last}"
+        message = f"`{options.mapper}` found no mapping with an II from {iis.start} to {last}"
         raise NotFound(message + _proofs(strategy, iis), perf_counter() - start, strategy.work)
-    if broken := faults(graph, array, mapping):
+    smaller = range(iis.start, mapping.ii)
+    result = _checked(problem, options, mapping, strategy.work, all(ii in strategy.refuted for ii in smaller))
+    detail = result.limit_detail + _proofs(strategy, smaller)
+    result = replace(result, limit_detail=detail, seconds=perf_counter() - start)
+    if cache is not None:
+        cache[shape] = result
+    return result
+
+
+def _checked(problem: Problem, options: MapOptions, mapping: Mapping, work: int, optimal: bool) -> MapResult:
+    """The result for a mapping that passes the legality check, with the buffers placed to suit it."""
+    graph, array, bounds = problem.graph, problem.array, problem.bounds
+    if broken := faults(graph, array, mapping, problem.spatial_only):
         raise Mismatch(f"`{options.mapper}` made an illegal mapping: {broken[0]}")
+    stalls, starts = 0.0, dict(problem.fixed_starts)
+    if problem.banks:
+        stalls, banks = problem.banks.best_starts(mapping.ii, mapping.times, problem.starts, starts)
+        starts = dict(zip(problem.banks.buffers, banks.tolist(), strict=True)) | starts
     length = max(map(sum, zip(mapping.times, problem.precedence.latencies, strict=True)))
-    optimal = all(ii in strategy.refuted for ii in range(bounds.mii, mapping.ii))
-    limit, detail = diagnose(graph, array, bounds, mapping)
-    detail += _proofs(strategy, range(bounds.mii, mapping.ii))
-    seconds = perf_counter() - start
-    return MapResult(mapping, bounds, options.mapper, length, optimal, strategy.work, seconds, limit, detail)
+    limit, detail = diagnose(graph, array, bounds, mapping, stalls)
+    return MapResult(mapping, bounds, options.mapper, length, optimal, work, 0, limit, detail, starts, stalls)
 
 
 def _proofs(strategy: Strategy, iis: range) -> str:
@@ -63,10 +92,10 @@ def _proofs(strategy: Strategy, iis: range) -> str:
 
 
 @cache
-def _load_compiled_code(name: str) -> None:
+def _load_compiled_code(name: str, banked: bool) -> None:
     """Maps two operations on one tile, so that compiling or loading the loops is not timed as mapping."""
-    value = Value(I32)
-    ops = [Op("constant", [], [value]), Op("return_value", [value])]
+    address, value = Argument(PTR, 0), Value(I32)
+    ops = [Op("load", [address], [value]), Op("store", [value, address])]
     graph = Graph.of(Function("warm_up", [], None, {0: Block([], ops)}))
-    array = Array(1, 1, (Tile(0, 0, frozenset({"constant", "return"}), 8),), ())
+    array = Array(1, 1, (Tile(0, 0, frozenset({"mem"}), 8),), (), banks=2 if banked else None)
     find_strategy(name)(Problem(graph, array), MapOptions(name)).search(range(2, 3))

@@ -1,11 +1,13 @@
 """A graph and an array, with their bounds and the tables that the compiled loops read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from arch_space.spec import Array
+from neura.mapping.addresses import Buffer
+from neura.mapping.banks import bank_model
 from neura.mapping.bounds import bounds, kinds
 from neura.mapping.core.mrrg import build_mrrg
 from neura.mapping.core.placement import EDGE, NEARBY, OP, UNROUTED, Placement
@@ -18,17 +20,25 @@ from neura.mapping.timing import busy_cycles, order_delay
 _HOP_SHARING, _WAIT_SHARING = 0.27, 0.74
 """A sibling's share of hops and of waiting is one over the fan-out to these powers."""
 _MAX_EARLY_WAVES = 2
+_STALL_PRICE = 500
 
 
 class Problem:
     """What a strategy is given. Raises `Unmappable` for a graph that cannot fit."""
 
-    def __init__(self, graph: Graph, array: Array, last_waves: Sequence[int] | None = None) -> None:
-        self.graph, self.array = graph, array
+    def __init__(
+        self,
+        graph: Graph,
+        array: Array,
+        last_waves: Sequence[int] | None = None,
+        spatial_only: bool = False,
+        fixed_starts: Mapping[Buffer, int] | None = None,
+    ) -> None:
+        self.graph, self.array, self.spatial_only = graph, array, spatial_only
         self.waves = max(last_waves) + 1 if last_waves else None
         """How many a run takes, if that is known."""
         self._early_waves = last_waves and _early_waves(last_waves)
-        self.bounds = bounds(graph, array)
+        self.bounds = bounds(graph, array, spatial_only)
         self.precedence = precedence(graph, array)
         self.mrrg = build_mrrg(array)
         self.hosts = [Supply.of(array).hosts(kind) for kind in kinds(graph)]
@@ -38,12 +48,25 @@ class Problem:
         self.edges, self.edge_rows = self._edge_table()
         """Edges that bring one value to one consumer twice have one row."""
         self._tabulate_operations()
+        self.banks, self.fixed_starts = bank_model(graph, array, self.waves), fixed_starts or {}
+        self.starts, self.collisions = np.zeros(0, np.int64), np.zeros((0, 0, 1), np.uint8)
+        """The banks in which the buffers are taken to start, and the conflicts that follow from them."""
+        if self.banks:
+            self._ops["access"][self.banks.accesses] = range(len(self.banks.accesses))
+            stages = [time // self.bounds.mii for time in self.precedence.earliest(self.bounds.mii)]
+            self.assume_starts(self.banks.balanced_starts(stages, self.fixed_starts))
+
+    def assume_starts(self, starts: np.ndarray) -> None:
+        assert self.banks
+        self.starts, self.collisions = starts, self.banks.collisions(starts)
 
     def placement(self, ii: int, seed: int = 0, spare: int = 0) -> Placement:
         """Nothing is placed yet. The window has `spare` cycles more than the critical path."""
         ops, edges = self._ops.copy(), self.edges.copy()
         ops["earliest"] = self.precedence.earliest(ii)
         ops["remaining"] = self.precedence.remaining(ii, self._early_waves)
+        if self.spatial_only:
+            ops["busy"] = ii
         edges["lead"] = edges["waves"] * ii - edges["delay"] + 1
         shortest = int((ops["earliest"] + ops["remaining"]).max())
         length = max(ii, shortest) + spare
@@ -55,7 +78,9 @@ class Problem:
         )
         ops["time"] = self.precedence.earliest(ii, (margin + time for time in stretched))
         tables = self._incident, self.mrrg.distance, self._can_run, self._nearby, self._host_count
-        return Placement(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed))
+        counters = len(ops) if self.array.counters is None else self.array.counters
+        limits = self.spatial_only, counters, self.collisions, _STALL_PRICE
+        return Placement(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed), *limits)
 
     def _edge_table(self) -> tuple[np.ndarray, list[int]]:
         graph, latencies = self.graph, self.precedence.latencies
@@ -81,6 +106,7 @@ class Problem:
         tile_sets = {tiles: kind for kind, tiles in enumerate(dict.fromkeys(self.hosts))}
         ops = self._ops = np.zeros(len(self.hosts), OP)
         ops["tile"], ops["busy"], ops["kind"] = -1, self.busy, [tile_sets[tiles] for tiles in self.hosts]
+        ops["access"], ops["counter"] = -1, [op.name == "loop_control" for op in self.graph.ops]
         routed = self.edges[self.edges["routed"] == 1]
         sources = routed["source"][np.unique(routed["first_sibling"])]
         ops["pins"] = np.bincount(np.concatenate([routed["target"], sources]), minlength=len(ops))

@@ -1,10 +1,10 @@
 """Where and when everything in a graph happens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from neura.mapping.bounds import Bounds
-from neura.mapping.limit import Limit
+from neura.mapping.limit import split_limit
 
 
 class Hop(NamedTuple):
@@ -40,6 +40,14 @@ class MapResult:
     work: int
     """The strategy's own count of steps, over all the IIs that it tried."""
     seconds: float
-    limit: Limit
-    """What keeps the II from being smaller."""
+    limit: str
+    """All that keeps a wave from being shorter: names of `limit.LIMITS`, joined by `+`."""
     limit_detail: str
+    starts: dict[int | str, int] = field(default_factory=dict)
+    """The bank in which each buffer should start, by argument position or global name."""
+    stalls: float = 0.0
+    """The cycles that a mean wave is expected to lose to bank conflicts, given those starts."""
+
+    @property
+    def limits(self) -> list[str]:
+        return split_limit(self.limit)

@@ -18,17 +18,21 @@ _REGISTER_RETRIES = 4
 
 
 def route_placement(
-    problem: Problem, ii: int, tiles: Sequence[int], times: Sequence[int], *, move: bool = False
+    problem: Problem,
+    ii: int,
+    tiles: Sequence[int],
+    times: Sequence[int],
+    *,
+    move: bool = False,
+    seed: int = 0,
 ) -> Mapping | None:
     """Routes operations placed on `tiles` at `times`, or returns None. With `move`, it may shift some."""
     if ii < problem.bounds.mii or not set(tiles) <= set(range(len(problem.array.tiles))):
         return None
     start = min(times)
-    placement = problem.placement(ii, spare=max(times) - start)
-    placement.ops["tile"], placement.ops["time"] = (
-        tiles,
-        [int(placement.window[0]) + time - start for time in times],
-    )
+    placement = problem.placement(ii, seed, spare=max(times) - start)
+    placement.ops["tile"] = tiles
+    placement.ops["time"] = [int(placement.window[0]) + time - start for time in times]
     pathfinder = PathFinder(problem.mrrg, placement)
     patience = _PATIENCE_PER_EDGE * len(placement.edges)
     return None if pathfinder.run(patience, move=move) else finish(problem, pathfinder, patience, move=move)

@@ -4,6 +4,7 @@ import importlib
 import re
 import runpy
 from abc import ABC, abstractmethod
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,8 +22,16 @@ BUILT_IN = {
     "exact": "neura.mapping.exact:Exact",
 }
 MAX_EFFORT = 1000
+MAX_LOCATIONS = 256
+_OPTIONS = frozenset(field.name for field in fields(MapOptions))
+_LIST_SCHEDULING_OPTIONS = frozenset({"backtrack_config", "sort_strategy"})
 _ALL = 1 << 30
-_BACKTRACKING = {"simple": (1, 1), "greedy": (_ALL, 1), "exhaustive": (_ALL, _ALL), "customized": (5, 3)}
+_BACKTRACKING = {
+    "simple": (1, 1),
+    "greedy": (MAX_LOCATIONS, 1),
+    "exhaustive": (MAX_LOCATIONS, _ALL),
+    "customized": (5, 3),
+}
 
 
 class Strategy(ABC):
@@ -83,7 +92,27 @@ def check_options(options: MapOptions) -> None:
     ):
         if choice not in known:
             raise InputError(unknown(what, choice, known))
-    backtrack_limits(options.backtrack_config)
+    spelled, effective = _spelled_one_way(options), effective_options(options)
+    for name in sorted(_OPTIONS):
+        if getattr(spelled, name) != getattr(effective, name):
+            raise InputError(f"{name} has no effect on mapper '{options.mapper}'; it is for 'heuristic'")
+
+
+def options_used(mapper: str) -> frozenset[str]:
+    """The fields of `MapOptions` that can change this mapper's result. A user's mapper may read any."""
+    return _OPTIONS - _LIST_SCHEDULING_OPTIONS if mapper in ("anneal", "exact") else _OPTIONS
+
+
+def effective_options(options: MapOptions) -> MapOptions:
+    """Options that cannot differ in their effect come out equal: those that do not matter are reset."""
+    spelled = _spelled_one_way(options)
+    return MapOptions(**{name: getattr(spelled, name) for name in options_used(options.mapper)})
+
+
+def _spelled_one_way(options: MapOptions) -> MapOptions:
+    limits = backtrack_limits(options.backtrack_config)
+    names = {known: name for name, known in _BACKTRACKING.items()}
+    return replace(options, backtrack_config=names.get(limits, "customized={},{}".format(*limits)))
 
 
 def backtrack_limits(config: str) -> tuple[int, int]:
@@ -97,4 +126,6 @@ def backtrack_limits(config: str) -> tuple[int, int]:
         raise InputError(
             f"backtrack config '{config}': write customized=LOCATIONS,DEPTH, as in customized=5,3"
         )
+    if int(found[1]) > MAX_LOCATIONS:
+        raise InputError(f"backtrack config '{config}': at most {MAX_LOCATIONS} locations can be tried")
     return int(found[1]), int(found[2])

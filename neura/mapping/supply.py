@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from arch_space.spec import Array, register_files
 from neura.errors import Unmappable
-from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS
+from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS, runs
 
 
 class Kind(NamedTuple):
@@ -46,7 +46,7 @@ class Supply:
 
     def _find_hosts(self, kind: Kind) -> frozenset[int]:
         needed = UNITS[kind.name]
-        equipped = [(ways, tiles) for (units, ways), tiles in self._alike.items() if units.issuperset(needed)]
+        equipped = [(ways, tiles) for (units, ways), tiles in self._alike.items() if runs(units, kind.name)]
         if not equipped:
             absent = [unit for unit in needed if not any(unit in units for units, _ in self._alike)]
             raise Unmappable("no tile has " + " and ".join(f"`{unit}`" for unit in absent or needed))

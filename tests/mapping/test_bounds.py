@@ -50,8 +50,7 @@ def test_res_mii_is_the_worst_load_among_all_sets_of_tiles(seed):
 
 def test_bounds_name_the_scarcest_units():
     found = bounds(graph_of(["load_indexed"] * 15 + ["add"], []), build_array())
-    assert (found.res_mii, found.scarcest_units) == (3, ("mem_indexed",))
-    assert (found.scarce_slots, found.scarce_tiles) == (15, 7)
+    assert (found.res_mii, found.bottlenecks) == (3, ((3, ("mem_indexed",), 15, 7),))
 
 
 def test_a_store_may_share_a_cycle_with_an_earlier_load_but_not_with_a_later_one():

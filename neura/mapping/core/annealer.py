@@ -102,5 +102,6 @@ def _place_initially(placement: Placement, table: Reservations, index: int, tile
                         op["tile"], op["time"] = tile, time
                         table.occupant[tile, table.slot[time]] = index
                         table.pins[tile] += op["pins"]
+                        table.counters[tile] += op["counter"]
                         cover(table, op, int64(1))
                         return

@@ -17,7 +17,6 @@ SCARCITY_PRICE = 200
 EXTRA_CYCLES = 3
 
 _FORBIDDEN = 1 << 16
-_MAX_LOCATIONS = 256
 
 
 class _Stack(NamedTuple):
@@ -37,7 +36,7 @@ def schedule(
     """Tries up to `locations` places for each operation, and goes back at most `depth` operations."""
     routing = empty_routing(mrrg, placement, np.full_like(mrrg.capacity, _FORBIDDEN))
     placement.edges["penalty"] = _FORBIDDEN
-    options = np.empty((len(order), min(locations, _MAX_LOCATIONS), 2), np.int32)
+    options = np.empty((len(order), locations, 2), np.int32)
     option_count, tried, first, last = np.zeros((4, len(order)), np.int64)
     stack = _Stack(np.array(order), options, option_count, tried, first, last)
     return _search(placement, routing, stack, depth, budget), routing

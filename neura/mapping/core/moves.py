@@ -6,7 +6,7 @@ import numpy as np
 
 from neura.jit import inline, int64
 from neura.mapping.core.mrrg import Mrrg
-from neura.mapping.core.placement import Placement, degree, least_slack, overhang, slack
+from neura.mapping.core.placement import Placement, collision_price, degree, least_slack, overhang, slack
 from neura.mapping.core.randomness import below
 
 _HOP_COST = 256
@@ -41,8 +41,12 @@ class Reservations(NamedTuple):
     """For each tile, the values that enter and leave its operations."""
     pin_cost: np.ndarray
     """What the square of that number costs, in 256ths."""
+    counters: np.ndarray
+    """How many are in use on each tile."""
+    memory_tiles: np.ndarray
     slot: np.ndarray
-    """Each cycle modulo the II."""
+    """Each cycle modulo the II. All are 0 when tiles are not shared in time."""
+    stage: np.ndarray
     trial_costs: np.ndarray
     """Scratch space by edge, as is `unmet`."""
     unmet: np.ndarray
@@ -51,12 +55,18 @@ class Reservations(NamedTuple):
 def empty_reservations(mrrg: Mrrg, placement: Placement) -> Reservations:
     shape = len(placement.distance), placement.ii
     links = np.maximum(1, np.diff(mrrg.first_port).sum(axis=0))
+    stage, slot = np.divmod(np.arange(placement.cycles, dtype=np.int32), placement.ii)
+    overlaps = placement.ops["busy"].max() > 1 and not placement.spatial_only
+    memory_kinds = placement.ops["kind"][placement.ops["access"] >= 0]
     return Reservations(
         occupant=np.full(shape, FREE, np.int32),
-        covered=np.zeros(shape if placement.ops["busy"].max() > 1 else (0, 0), np.int32),
+        covered=np.zeros(shape if overlaps else (0, 0), np.int32),
         pins=np.zeros(len(links), np.int64),
         pin_cost=256 * _CROWD_COST // (placement.ii * links),
-        slot=np.arange(placement.cycles, dtype=np.int32) % placement.ii,
+        counters=np.zeros(len(links), np.int64),
+        memory_tiles=np.flatnonzero(placement.can_run[memory_kinds].any(axis=0)),
+        slot=np.zeros_like(slot) if placement.spatial_only else slot,
+        stage=stage,
         trial_costs=np.zeros(len(placement.edges), np.int32),
         unmet=np.zeros(len(placement.edges), np.int32),
     )
@@ -79,22 +89,25 @@ def try_move(placement: Placement, table: Reservations, index: int, temperature:
     new_tile, new_time = _displaced_place(placement, table, rival, op) if displaces else (tile, time)
     if not (0 <= new_time < placement.cycles and placement.can_run[rival["kind"], new_tile]):
         return
-    rise = _shift(placement, table, op, tile, time)
+    retimes_access = (op["access"] >= 0 and time != old_time) or (rival["access"] >= 0 and displaces)
+    rise = -_stall_cost(placement, table, index, other if displaces else FREE) if retimes_access else 0
+    rise += _shift(placement, table, op, tile, time)
     if displaces:
-        rise += _shift(placement, table, rival, new_tile, new_time) + _edge_cost_change(
-            placement, table, rival, index
-        )
+        rise += _shift(placement, table, rival, new_tile, new_time)
+        rise += _edge_cost_change(placement, table, rival, index)
     rise += _edge_cost_change(placement, table, op, int64(FREE))
-    if rise > temperature * _ALLOWANCES[below(placement.random, len(_ALLOWANCES))] >> 8:
+    allowance = temperature * _ALLOWANCES[below(placement.random, len(_ALLOWANCES))] >> 8
+    if retimes_access and rise <= allowance:
+        rise += _stall_cost(placement, table, index, other if displaces else FREE)
+    if rise > allowance:
         if displaces:
             _shift(placement, table, rival, tile, rival_time)
         _shift(placement, table, op, old_tile, old_time)
         return
     for moved in (op, rival):
         for position in range(moved["first_edge"], moved["end_edge"]):
-            placement.edges[placement.incident[position]]["cost"] = table.trial_costs[
-                placement.incident[position]
-            ]
+            edge = placement.incident[position]
+            placement.edges[edge]["cost"] = table.trial_costs[edge]
     table.occupant[old_tile, table.slot[old_time]] = FREE
     table.occupant[new_tile, table.slot[new_time]] = other
     table.occupant[tile, table.slot[time]] = index
@@ -174,6 +187,24 @@ def _edge_cost_change(placement: Placement, table: Reservations, op: np.void, co
 
 
 @inline
+def _stall_cost(placement: Placement, table: Reservations, index: int, displaced: int) -> int:
+    """Of the bank conflicts of the one or two operations that move. A conflict between them counts once."""
+    total = 0
+    for mover in (int64(index), int64(displaced)):
+        op = placement.ops[mover]
+        if mover == FREE or op["access"] < 0:
+            continue
+        for tile in table.memory_tiles:
+            found = table.occupant[tile, table.slot[op["time"]]]
+            other = placement.ops[found]
+            if found != FREE and found != index and found != mover and other["access"] >= 0:
+                stages = table.stage[other["time"]] - table.stage[op["time"]]
+                if other["time"] - op["time"] == stages * placement.ii:
+                    total += collision_price(placement, op, other, stages)
+    return total
+
+
+@inline
 def edge_cost(placement: Placement, edge: np.void) -> int:
     source, target = placement.ops[edge["source"]], placement.ops[edge["target"]]
     hops = placement.distance[source["tile"], target["tile"]] * edge["routed"]
@@ -193,6 +224,11 @@ def _shift(placement: Placement, table: Reservations, op: np.void, tile: int, ti
     rise -= table.pin_cost[old_tile] * pins * (2 * table.pins[old_tile] + pins) >> 8
     rise += table.pin_cost[tile] * pins * (2 * table.pins[tile] + pins) >> 8
     table.pins[tile] += pins
+    if op["counter"]:
+        table.counters[old_tile] -= 1
+        rise -= _OVERLAP_COST * (table.counters[old_tile] >= placement.counters)
+        rise += _OVERLAP_COST * (table.counters[tile] >= placement.counters)
+        table.counters[tile] += 1
     rise -= _OVERLAP_COST * cover(table, op, int64(-1))
     op["tile"], op["time"] = tile, time
     return rise + _OVERLAP_COST * cover(table, op, int64(1))

@@ -31,6 +31,8 @@ class Routing(NamedTuple):
     base_price: np.ndarray
     overuse_price: np.ndarray
     """What it costs at first to be one user too many."""
+    counters: np.ndarray
+    """How many are in use on each tile. An operation keeps one for all slots."""
     nodes: np.ndarray
     tally: np.ndarray
     ports: np.ndarray
@@ -62,6 +64,7 @@ def empty_routing(mrrg: Mrrg, placement: Placement, overuse_price: np.ndarray) -
         capacity=mrrg.capacity.copy(),
         base_price=base_price,
         overuse_price=overuse_price,
+        counters=np.zeros(tiles, np.int32),
         nodes=np.empty(min(_MAX_NODES, 2 * rows * (len(placement.edges) + 1)), NODE),
         tally=np.array([(0, 0, ROOT, 0)], [(name, np.int64) for name in _TALLY.names or ()]),
         ports=mrrg.ports,
@@ -115,6 +118,7 @@ def _run_excess(routing: Routing, slot: int, cycles: int, resource: int) -> tupl
 
 @inline
 def occupy_unit(routing: Routing, op: np.void, change: int) -> None:
+    routing.counters[op["tile"]] += change * op["counter"]
     _use_run(routing, op["time"] % len(routing.users), op["busy"], 4 * op["tile"] + UNIT, change)
 
 

@@ -105,7 +105,7 @@ def _list_violations(
         if unmet or congested(routing, edge):
             violations[count], count, others = index, count + 1, others + unmet
     for index, op in enumerate(placement.ops):
-        misplaced = _misplaced(placement, op, strict)
+        misplaced = _misplaced(placement, routing, op, strict)
         if misplaced or unit_excess(routing, op) > 0:
             violations[count], count, others = ~index, count + 1, others + misplaced
     routing.tally[0]["work"] += 1 + len(placement.edges) + len(placement.ops) // 2 + routing.users.size // 8
@@ -131,7 +131,9 @@ def _raise_prices(placement: Placement, routing: Routing, forget: bool) -> int:
 
 
 @inline
-def _misplaced(placement: Placement, op: np.void, strict: bool) -> bool:
+def _misplaced(placement: Placement, routing: Routing, op: np.void, strict: bool) -> bool:
+    if op["evicted"] or (op["counter"] and routing.counters[op["tile"]] > placement.counters):
+        return True
     return not placement.can_run[op["kind"], op["tile"]] or (
         strict and overhang(placement, op, op["time"]) > 0
     )
@@ -144,7 +146,7 @@ def _reroute_or_pick(
     """Reroutes a violating edge. Returns the operation to move if that is no cure, or else -1."""
     if violation < 0:
         index, op = ~violation, placement.ops[~violation]
-        if _misplaced(placement, op, strict):
+        if _misplaced(placement, routing, op, strict):
             return index
         if unit_excess(routing, op) <= 0:
             return -1

@@ -6,10 +6,12 @@ import numpy as np
 
 from neura.jit import inline, record
 
-OP = record("tile time kind busy pins first_edge end_edge earliest remaining")
+OP = record("tile time kind busy pins first_edge end_edge earliest remaining access counter evicted")
 """`earliest` is its ASAP time, `remaining` its height, and `pins` its values in and out.
 
-`tile` is -1 until it is placed. Its edges are `Placement.incident[first_edge:end_edge]`.
+`tile` is -1 until it is placed. Its edges are `Placement.incident[first_edge:end_edge]`. `access` is its
+row in `Placement.collisions`, or -1. `counter` is 1 if it takes one of its tile's counters. PathFinder moves
+an operation that is marked `evicted`.
 """
 
 EDGE = record(
@@ -43,6 +45,13 @@ class Placement(NamedTuple):
     """By kind and tile, the nearest tiles that can run it."""
     host_count: np.ndarray
     random: np.ndarray
+    spatial_only: bool
+    counters: int
+    """How many each tile has."""
+    collisions: np.ndarray
+    """Of bank conflicts, as `conflicts.tabulate_collisions` fills it."""
+    stall_price: int
+    """Of two accesses that collide in every wave."""
 
 
 @inline
@@ -82,3 +91,11 @@ def overhang(placement: Placement, op: np.void, time: int) -> int:
     """By how many cycles starting at `time` pushes the schedule out of its window."""
     early, late = placement.window[0] + op["earliest"], placement.window[1] - op["remaining"]
     return max(0, early - time) + max(0, time - late)
+
+
+@inline
+def collision_price(placement: Placement, op: np.void, other: np.void, stages: int) -> int:
+    """Of two accesses in one slot, when `other` is some `stages` later."""
+    middle = placement.collisions.shape[2] // 2
+    lag = middle + max(-middle, min(stages, middle))
+    return placement.stall_price * placement.collisions[op["access"], other["access"], lag] >> 8

@@ -8,7 +8,7 @@ from neura.jit import inline, inner, int64, spliced
 from neura.mapping.core.maze import UNREACHED, expand_from_sink, expand_from_source, ready_time
 from neura.mapping.core.mrrg import UNIT
 from neura.mapping.core.occupancy import LINK_PRICE, Routing, occupy_unit
-from neura.mapping.core.placement import NEARBY, Placement, least_slack, other_end, overhang
+from neura.mapping.core.placement import NEARBY, Placement, collision_price, least_slack, other_end, overhang
 from neura.mapping.core.randomness import below
 from neura.mapping.core.router import rip_up_operation, route_operation
 
@@ -17,6 +17,7 @@ _SPAN = 2
 _WIDE_PERCENT = 35
 _NOISE = 140
 _OVERHANG_PRICE = 22
+_COUNTER_WEIGHT = 4
 _LEAST_TILES = 3
 _MAX_RADIUS = 8
 
@@ -39,6 +40,7 @@ def relocate(placement: Placement, routing: Routing, index: int, strict: bool) -
     rip_up_operation(placement, routing, index)
     occupy_unit(routing, op, int64(-1))
     _choose(placement, routing, index, strict)
+    op["evicted"] = 0
     occupy_unit(routing, op, int64(1))
     route_operation(placement, routing, index)
 
@@ -92,6 +94,10 @@ def price_places(placement: Placement, routing: Routing, index: int, places: Pla
             slot = (places.first + row + cycle) % placement.ii
             for candidate in range(places.tile_count):
                 routing.scores[row, candidate] += routing.price[slot, 4 * places.tiles[candidate] + UNIT]
+    if op["counter"]:
+        _add_counters(placement, routing, places)
+    if op["access"] >= 0:
+        _add_collisions(placement, routing, index, places)
     for position in range(op["first_edge"], op["end_edge"]):
         edge = placement.edges[placement.incident[position]]
         if edge["source"] != edge["target"] and placement.ops[other_end(edge, index)]["tile"] >= 0:
@@ -104,6 +110,26 @@ def price_places(placement: Placement, routing: Routing, index: int, places: Pla
                 places,
                 _expand_towards(placement, routing, edge, incoming, places),
             )
+
+
+@inline
+def _add_counters(placement: Placement, routing: Routing, places: Places) -> None:
+    """These have no history cost, so a tile that is out of them costs several times an overused unit."""
+    for candidate in range(places.tile_count):
+        if routing.counters[places.tiles[candidate]] >= placement.counters:
+            for row in range(places.last - places.first + 1):
+                routing.scores[row, candidate] += _COUNTER_WEIGHT * routing.overuse_price[UNIT]
+
+
+@inline
+def _add_collisions(placement: Placement, routing: Routing, index: int, places: Places) -> None:
+    op, ii = placement.ops[index], placement.ii
+    for position, other in enumerate(placement.ops):
+        if other["access"] >= 0 and other["tile"] >= 0 and position != index:
+            for time in range(places.first + (other["time"] - places.first) % ii, places.last + 1, ii):
+                price = collision_price(placement, op, other, (other["time"] - time) // ii)
+                for candidate in range(places.tile_count):
+                    routing.scores[time - places.first, candidate] += price
 
 
 @inline

@@ -7,6 +7,7 @@ import pandas as pd
 from dashboards.analysis import effects as analysis
 from dashboards.measures import Measure, capital, change, count, number
 from dashboards.sweep import Sweep, array_name
+from neura.mapping.limit import advice
 
 DESIGN = "Design"
 """The heading of a column of design ids."""
@@ -76,19 +77,11 @@ def initiation_intervals(sweep: Sweep, cells: pd.DataFrame, shown: pd.DataFrame)
 
 def limits(rows: pd.DataFrame) -> pd.DataFrame:
     """What holds each kernel back on one design, and what to change."""
-    remedies = {
-        "recurrence": "shorten the loop-carried dependence; a larger array does not help",
-        "unit": "add tiles, or give more of them the scarce unit",
-        "memory_ports": "let more tiles reach memory",
-        "routing": "add links, or raise the mapper's effort",
-        "registers": "add registers",
-        "config_words": "add configuration words",
-    }
     table = {
         "II": rows["ii"].map(number),
         "Bound": rows["bound"].map(number),
         "Limited by": _causes(rows),
-        "To go faster": rows["limit"].map(remedies).map(number),
+        "To go faster": rows["limit"].map(advice, na_action="ignore").map(number),
     }
     return pd.DataFrame(table).rename_axis("Kernel").reset_index()
 

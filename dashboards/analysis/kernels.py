@@ -7,6 +7,7 @@ import pandas as pd
 
 from dashboards.measures import count, listed
 from dashboards.sweep import Sweep
+from neura.mapping.limit import split_limit
 
 KEYS = ["design_id", "kernel"]
 FIGURES = ["ii", "bound", "ii_per_iteration", "cycles", "energy_nj", "fu_utilization", "useful_utilization"]
@@ -66,7 +67,9 @@ def compare(sweep: Sweep, first: str, second: str) -> pd.DataFrame:
 
 def limits(sweep: Sweep, cells: pd.DataFrame) -> pd.DataFrame:
     """How many of the designs in `cells` each limit holds back, by kernel."""
-    counts = cells[cells["status"] == "ok"].groupby(["kernel", "limit"]).size().unstack(fill_value=0)
+    rows = cells[cells["status"] == "ok"]
+    rows = rows.assign(limit=rows["limit"].map(split_limit, na_action="ignore")).explode("limit")
+    counts = rows.groupby(["kernel", "limit"]).size().unstack(fill_value=0)
     return counts.reindex([kernel for kernel in sweep.kernels if kernel in counts.index])
 
 

@@ -7,16 +7,9 @@ from dashboards.analysis import kernels as analysis
 from dashboards.figures.style import INK, Chart, Figure, View, axis, bars, figure, names_axis, plain
 from dashboards.measures import count, number
 from dashboards.sweep import SHORT_ID, Sweep, array_name
+from neura.mapping.limit import LIMITS
 
 MOST_DESIGNS = 24
-LIMITS = {
-    "recurrence": "a recurrence",
-    "unit": "functional units",
-    "memory_ports": "memory ports",
-    "routing": "routing",
-    "registers": "registers",
-    "config_words": "configuration words",
-}
 _SHADES = [[0, "#f3f8fc"], [1, "#4a9ed4"]]
 _MOST_DOUBLINGS = 3
 
@@ -104,11 +97,11 @@ def limits_chart(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame) -> Char
         traces = [
             bars(counts.index, shares[limit], position, name=label, hoverinfo="text")
             | {"hovertext": [f"{label}: {count(amount, 'design')}" for amount in counts[limit]]}
-            for position, (limit, label) in enumerate(LIMITS.items())
+            for position, (limit, (label, _)) in enumerate(LIMITS.items())
             if limit in counts
         ]
-        x = axis("Share of designs (%)", range=[0, 100])
+        x = axis("Share of the limits that designs meet (%)", range=[0, 100])
         drawn = figure(traces, x, names_axis(), barmode="stack", height=130 + 26 * len(counts), bargap=0.3)
         views[name] = View(drawn, counts.reset_index())
-    note = "What sets II. No larger array helps a kernel that a recurrence limits."
+    note = "What sets II. Limits that tie each count. More tiles do not shorten a recurrence."
     return Chart("What limits each kernel", note, views, "Show")

@@ -15,6 +15,7 @@ from arch_space.build import build_array
 from arch_space.files import parse_array
 from arch_space.spec import Array
 from dse.experiment.parameters import ARRAY, AXES, COMPILER, DEFAULTS, MAPPER, PARAMETERS, Value
+from neura.mapping.strategy import effective_options
 from neura.options import CompileOptions, MapOptions
 
 Point = tuple[int, ...]
@@ -60,9 +61,8 @@ class Design:
     @property
     def map_options(self) -> MapOptions:
         """With seed 0."""
-        return MapOptions(
-            **self._keywords(MAPPER) | {"mapper": located(self.parameters["mapper"], self.folder)}
-        )
+        mapper = located(self.parameters["mapper"], self.folder)
+        return effective_options(MapOptions(**self._keywords(MAPPER) | {"mapper": mapper}))
 
     def _keywords(self, names: tuple[str, ...]) -> dict[str, Any]:
         values = ((name, self.parameters[name], PARAMETERS[name].decode) for name in names)

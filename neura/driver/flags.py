@@ -203,7 +203,7 @@ def plan(flags: Sequence[str]) -> list[tuple[str, Pass]]:
 
 
 def _map_options(settings: str) -> MapOptions:
-    from neura.mapping.mapper import check_options
+    from neura.mapping.strategy import check_options
 
     chosen: dict = {}
     for key, _, value in (setting.partition("=") for setting in settings.strip("\"'").split()):
@@ -214,6 +214,8 @@ def _map_options(settings: str) -> MapOptions:
         if key == "seed" and not value.isdecimal():
             raise InputError(f"{MAP}: the seed is a whole number, not '{value}'")
         chosen[_MAP_OPTIONS[key]] = int(value) if key == "seed" else value
+    if chosen.keys() & {"backtrack_config", "sort_strategy"}:
+        chosen.setdefault("mapper", "heuristic")  # upstream's default, and the one that reads them
     check_options(options := MapOptions(**chosen))
     return options
 

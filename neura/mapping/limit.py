@@ -9,7 +9,7 @@ class Limit(NamedTuple):
 
 
 LIMITS = {
-    "recurrence": Limit("recurrence", "shorten the loop-carried dependence"),
+    "recurrence": Limit("a recurrence", "shorten the loop-carried dependence"),
     "unit": Limit("functional units", "add tiles that can run the operations"),
     "memory_ports": Limit("memory ports", "let more tiles reach memory"),
     "routing": Limit("routing", "add links, or raise the mapper's effort"),

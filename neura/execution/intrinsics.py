@@ -9,6 +9,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic as _intrinsic
 
+from neura import libm
 from neura.ir.opcodes import BINARY_MATH, MATH
 
 # The stubs of `intrinsic` count its typing context among a caller's arguments.
@@ -16,6 +17,8 @@ intrinsic: Callable[[Any], Any] = _intrinsic
 lowest_bit: Callable[[int], int] = cast(Any, trailing_zeros)
 
 _WORD = ir.IntType(64)
+
+libm.load()  # cached code that calls it may be loaded at any time from now on
 
 
 def _word_pointer(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
@@ -41,7 +44,7 @@ def write_word(typing_context: Any, memory: Any, position: Any, word: Any) -> An
 
 @intrinsic
 def c_math(typing_context: Any, which: Any, x: Any, y: Any) -> Any:
-    """`MATH[which]` at the width of `x`, from the C library that the native run calls too."""
+    """`MATH[which]` at the width of `x`, from the library that the native run calls too."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         kind, done = args[1].type, builder.append_basic_block()
@@ -52,7 +55,7 @@ def c_math(typing_context: Any, which: Any, x: Any, y: Any) -> Any:
         for index, (name, block) in enumerate(zip(MATH, calls, strict=True)):
             switch.add_case(_WORD(index), block)
             operands = args[1:] if name in BINARY_MATH else args[1:2]
-            symbol = name + "f" * (x == types.float32)
+            symbol = libm.PREFIX + name + "f" * (x == types.float32)
             callee = get_or_insert_function(
                 builder.module, ir.FunctionType(kind, [kind] * len(operands)), symbol
             )

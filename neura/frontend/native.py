@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neura import libm
 from neura.ir import PTR, Function, Type
 from neura.llvm import iterations, undefined
 from neura.llvm.module import Definition, Module
@@ -82,10 +83,11 @@ def run_isolated(
     """Runs `extra`'s `neura.start` with these functions of the module, in the source's folder."""
     text = iterations.limited(module, functions, max_iterations)
     text = text.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # LLVM then drops it
+    maths = str(libm.object_file()), {name: libm.PREFIX + name for name in libm.FUNCTIONS}
     done = subprocess.run(
         [sys.executable, "-P", str(_SCRIPT)],
         input=pickle.dumps(
-            (f"{text}\n{extra}", buffers, TIME_LIMIT_SECONDS, _SPARE_STACK_BYTES + local_bytes)
+            (f"{text}\n{extra}", buffers, TIME_LIMIT_SECONDS, _SPARE_STACK_BYTES + local_bytes, *maths)
         ),
         capture_output=True,
         cwd=module.path.parent,

@@ -18,7 +18,9 @@ _WORD = ctypes.c_size_t
 
 
 class Process:
-    def __init__(self) -> None:
+    def __init__(self, library: str, maths: dict[str, str]) -> None:
+        """`maths` gives the symbol in the object file `library` of each function of `math.h`."""
+        self._library, self._maths = library, maths
         self._answers = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what `main` prints
         self._libc = ctypes.CDLL(None)
@@ -54,7 +56,12 @@ class Process:
                 self._provide(name, stand_ins[name])
             elif value.is_declaration and not name.startswith("llvm.") and not hasattr(self._libc, name):
                 self._provide(name, self._skipper(name))
-        engine = llvm.create_mcjit_compiler(module, machine)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        engine.add_object_file(self._library)
+        engine.finalize_object()
+        for name, symbol in self._maths.items():
+            llvm.add_symbol(name, engine.get_function_address(symbol))
+        engine.add_module(module)
         engine.finalize_object()
         return engine
 
@@ -123,7 +130,7 @@ class Process:
 
 
 if __name__ == "__main__":
-    text, buffers, seconds, stack_bytes = pickle.load(sys.stdin.buffer)
+    text, buffers, seconds, stack_bytes, library, maths = pickle.load(sys.stdin.buffer)
     signal.alarm(seconds)  # ends this process even if its parent has gone
     threading.stack_size(stack_bytes)
-    threading.Thread(target=Process().run, args=(text, buffers)).start()
+    threading.Thread(target=Process(library, maths).run, args=(text, buffers)).start()

@@ -43,7 +43,7 @@ def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
                 shared.setdefault((kind, timing.cycles, _is_iterative(kind, timing)), set()).add(unit)
     if {"mul", "add"} <= units:  # `mul_add` takes as long as the slower of the two
         cycles = max(array.timing("mul").cycles, array.timing("add").cycles)
-        shared.setdefault(("multiplier", cycles, False), {"mul"}).add("add")
+        shared.setdefault(("multiplier", cycles, False), set()).add("add")
     return [
         Block(kind, frozenset(members), array.word_bits, float_bits, cycles, iterative)
         for (kind, cycles, iterative), members in shared.items()

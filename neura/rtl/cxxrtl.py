@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from neura.rtl.yosys import ToolError, run_yosys, yosys_folder
+from userfiles.folders import cache_folder
 
 
 def build_simulator(verilog: str, top: str, driver: str, optimisation: str = "-O1") -> ctypes.CDLL:
@@ -23,7 +24,7 @@ def build_simulator(verilog: str, top: str, driver: str, optimisation: str = "-O
     steps = ("read_verilog -sv design.v", f"hierarchy -top {top}", "write_cxxrtl -O6 -g0 design.h")
     flags = ("-std=c++17", optimisation, "-g0", "-w", "-shared", "-fPIC", "-DCXXRTL_NDEBUG")
     content = repr((verilog, driver, steps, flags, version("pyosys"), version("ziglang"), os.uname().machine))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neura" / "rtl"
+    cache = cache_folder() / "rtl"
     library = cache / f"{hashlib.sha256(content.encode()).hexdigest()[:24]}.so"
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(library.with_suffix(".lock")):
@@ -40,6 +41,9 @@ def build_simulator(verilog: str, top: str, driver: str, optimisation: str = "-O
 
 def _compile(folder: Path, *arguments: str) -> None:
     command = [sys.executable, "-P", "-m", "ziglang", "c++", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    environment = {"ZIG_GLOBAL_CACHE_DIR": str(cache_folder() / "zig"), **os.environ}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if done.returncode:
         raise ToolError(f"the C++ compiler failed on the RTL: {done.stderr.strip()[:1000]}")

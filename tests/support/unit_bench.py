@@ -6,10 +6,10 @@ import numpy as np
 from amaranth.hdl import Module
 from amaranth.lib.wiring import Component, In, Out
 
+from arch_space.instruction_format import SIZES
 from neura.ir.encoding import Code
 from neura.ir.words import EQUAL, GREATER, KEEPS_NAN, LESS, UNORDERED
 from neura.rtl.cxxrtl import build_simulator
-from neura.rtl.units.bits import SIZES
 from neura.rtl.verilog import to_verilog
 
 INPUTS = ("chosen", "start", "opcode", "mode", "size", "source_size", "a", "b", "c")

@@ -9,10 +9,8 @@ from operator import or_
 
 from amaranth.hdl import Cat, Const, Mux, Value
 
+from arch_space.instruction_format import SIZES
 from neura.rtl.units.pipeline import Scope
-
-SIZES = (1, 8, 16, 32, 64)
-"""A `size` is a position here."""
 
 
 def ones(width: int) -> Value:

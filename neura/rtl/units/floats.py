@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Mux, Value
 
-from neura.rtl.units.bits import SIZES, at_top, ones, shifted_left, zeros
+from arch_space.instruction_format import SIZES
+from neura.rtl.units.bits import at_top, ones, shifted_left, zeros
 from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
 
 

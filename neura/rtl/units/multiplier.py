@@ -4,7 +4,8 @@ from typing import ClassVar
 
 from amaranth.hdl import Mux, Value
 
-from neura.rtl.units.bits import SIZES, at_top, extended, one_of, wrapped
+from arch_space.instruction_format import SIZES
+from neura.rtl.units.bits import at_top, extended, one_of, wrapped
 from neura.rtl.units.pipeline import SELECT, Pipeline, Scope
 from neura.rtl.units.unit import Unit
 

@@ -7,10 +7,9 @@ from amaranth.hdl import Const, Module, Mux, Value
 from amaranth.lib.wiring import Component, In, Out
 
 from arch_space.datapath import Block
+from arch_space.instruction_format import MODE_BITS, OPCODE_BITS, SIZE_BITS
 from neura.ir.encoding import Code
 from neura.rtl.units.pipeline import Iteration, Pipeline, Scope, balanced_stages
-
-OPCODE_BITS, MODE_BITS, SIZE_BITS = 6, 5, 3
 
 
 class Unit(Component):

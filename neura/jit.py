@@ -14,11 +14,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import config, event
+from numba.core import event
 from numba.extending import register_jitable
 
 from arch_space import spec
-from neura.cache import cache_folder
 from neura.ir import opcodes, words
 from userfiles.folders import cache_folder
 
@@ -26,11 +25,6 @@ if not (numba.config.CACHE_DIR or os.access(Path(__file__).parent, os.W_OK)):
     # numba reads its settings again whenever the environment changes.
     os.environ["NUMBA_CACHE_DIR"] = str(cache_folder())
     numba.config.reload_config()
-
-# numba would try the home folder next, and fail if that cannot be written either.
-if not os.access(Path(__file__).parent, os.W_OK):
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
-    config.reload_config()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _compile = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)

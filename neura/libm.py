@@ -16,8 +16,8 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import ziglang
 
-from neura.cache import cache_folder
 from neura.ir.opcodes import BINARY_MATH, MATH
+from userfiles.folders import cache_folder
 
 PREFIX = "neura_"
 FUNCTIONS = tuple(name + suffix for name in MATH for suffix in ("", "f"))

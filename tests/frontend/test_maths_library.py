@@ -1,4 +1,4 @@
-"""One maths library everywhere, and the caches that compiled code needs."""
+"""One maths library everywhere."""
 
 import json
 import math
@@ -12,7 +12,6 @@ import pytest
 from support.sources import load, write
 
 from neura import libm
-from neura.cache import cache_folder
 from neura.ir.opcodes import BINARY_MATH, MATH
 
 HEAD = "#include <math.h>\n// inputs: x=0.01..0.99\n"
@@ -41,13 +40,3 @@ def test_results_do_not_depend_on_the_processor():
 def test_the_library_takes_nothing_inexact_from_the_system():
     listed = subprocess.run(["nm", "-uj", libm.object_file()], capture_output=True, text=True, check=True)
     assert set(listed.stdout.split()) <= {"fma", "sqrt", "_GLOBAL_OFFSET_TABLE_"}
-
-
-def test_a_home_that_cannot_be_written(monkeypatch, tmp_path):
-    Path("file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    shared = tmp_path / f"neura-dse-{os.getuid()}"
-    assert cache_folder.__wrapped__() == shared
-    shared.chmod(0o777)  # now anyone could put code there
-    assert cache_folder.__wrapped__() != shared

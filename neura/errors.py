@@ -9,6 +9,10 @@ class CompileError(InputError):
     """The source is not a kernel that an array can run. The message has the file and line."""
 
 
+class Unsupported(Exception):
+    """Something that an array cannot do. Whoever knows the file and line makes it a CompileError."""
+
+
 class Trap(InputError):
     """On its inputs, a kernel left a buffer, divided by zero, stalled or never ended."""
 

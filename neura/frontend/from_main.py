@@ -10,8 +10,10 @@ import numpy as np
 from neura.errors import CompileError
 from neura.frontend.native import NativeFailure, run_isolated, store_number
 from neura.ir import PTR, Function, Param
-from neura.llvm.module import Definition, Module, Parameter
-from neura.llvm.syntax import NAME, demangled, size_of
+from neura.llvm.function import LlvmFunction
+from neura.llvm.instruction import LlvmInstruction
+from neura.llvm.module import LlvmModule
+from neura.llvm.syntax import demangled, size_of
 from neura.state import State
 
 _STREAM = re.compile(r"_ZNSt3__1(ls|4endl|5flush|13basic_ostream)")
@@ -35,7 +37,7 @@ class _Seen(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Call:
+class FirstCall:
     inputs: State
     neighbours: list[tuple[str, str]]
     """Arguments in one array or struct, of which the first has been cut short where the second starts."""
@@ -43,21 +45,19 @@ class Call:
     """The functions that `main` called and the file does not define."""
 
 
-def main_calls(module: Module, symbol: str) -> bool:
+def main_calls(module: LlvmModule, symbol: str) -> bool:
     return symbol != "main" and "main" in module.functions and symbol in module.reachable(["main"])
 
 
-def first_call(module: Module, symbol: str, function: Function) -> Call:
+def first_call(module: LlvmModule, symbol: str, function: Function) -> FirstCall:
     """Raises NativeFailure if `main` does not get that far."""
-    kernel = replace(
-        module.functions[symbol], body=_report(module, function, module.signature(symbol).parameters)
-    )
+    kernel = _reporting(module.functions[symbol], function)
     seen, skipped = _run(module, {symbol: kernel}, "call i32 @main(i32 1, ptr @neura.argv)", ["main"])
     args, variables = (
         seen[: len(function.params)],
         dict(zip(_variables(function), seen[len(function.params) :], strict=True)),
     )
-    subject = f"{module.place(module.functions['main'].header)}: main passes"
+    subject = f"{module.place(module.functions['main'])}: main passes"
     pointers = [
         (param.name, at) for param, at in zip(function.params, args, strict=True) if param.type == PTR
     ]
@@ -72,19 +72,19 @@ def first_call(module: Module, symbol: str, function: Function) -> Call:
         _value(param, at.data[: ends[param.name][0]] if param.name in ends else at.data)
         for param, at in zip(function.params, args, strict=True)
     ]
-    return Call(
+    return FirstCall(
         State(tuple(values), _changed(function, variables)),
         [(name, end[1]) for name, end in ends.items()],
         skipped,
     )
 
 
-def constructed_globals(module: Module, function: Function) -> dict[str, np.ndarray]:
+def constructed_globals(module: LlvmModule, function: Function) -> dict[str, np.ndarray]:
     """The globals that C++ initialises by running code before `main`."""
     if not set(_variables(function)) & set(module.reachable([_CONSTRUCTORS])):
         return {}
-    report = Definition("define void @neura.report()", _report(module, replace(function, params=[]), []))
-    seen, _ = _run(module, {}, "call void @neura.report()", [], report.text)
+    report = _reporting(LlvmFunction.parse("define void @neura.report() {", ""), replace(function, params=[]))
+    seen, _ = _run(module, {"neura.report": report}, "call void @neura.report()", [])
     return _changed(function, dict(zip(_variables(function), seen, strict=True)))
 
 
@@ -125,10 +125,10 @@ def _value(param: Param, data: bytes) -> np.ndarray:
     return array if param.type == PTR else array[:1].reshape(())
 
 
-def _report(module: Module, function: Function, parameters: list[Parameter]) -> str:
-    """A body that shows the process where its arguments and the kernel's globals are."""
+def _reporting(original: LlvmFunction, function: Function) -> LlvmFunction:
+    """With a body that shows the process where its arguments and the kernel's globals are."""
     lines, addresses = [], []
-    for index, (param, parameter) in enumerate(zip(function.params, parameters, strict=True)):
+    for index, (param, parameter) in enumerate(zip(function.params, original.parameters, strict=True)):
         addresses.append(parameter.name if param.type == PTR else f"%neura.{index}")
         if param.type != PTR:
             lines += [f"{addresses[-1]} = alloca i64", f"call void @neura.local(ptr {addresses[-1]}, i64 8)"]
@@ -138,13 +138,12 @@ def _report(module: Module, function: Function, parameters: list[Parameter]) -> 
     for index, address in enumerate(addresses):
         lines.append(f"%neura.at{index} = getelementptr ptr, ptr %neura.table, i64 {index}")
         lines.append(f"store ptr {address}, ptr %neura.at{index}")
-    return "\n".join(
-        [*lines, f"call void @neura.arrived(ptr %neura.table, i64 {len(addresses)})", "unreachable\n"]
-    )
+    lines += [f"call void @neura.arrived(ptr %neura.table, i64 {len(addresses)})", "unreachable"]
+    return replace(original, blocks={"%neura.entry": [*map(LlvmInstruction.parse, lines)]})
 
 
 def _run(
-    module: Module, replaced: dict[str, Definition], call: str, roots: list[str], extra: str = ""
+    module: LlvmModule, replaced: dict[str, LlvmFunction], call: str, roots: list[str]
 ) -> tuple[list[_Seen], list[str]]:
     from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
 
@@ -153,35 +152,46 @@ def _run(
         if name in module.functions and not _STREAM.match(name):
             on_the_way = not replaced.keys().isdisjoint(module.reachable([name]))
             functions[name] = (
-                _recording_locals(module, module.functions[name]) if on_the_way else module.functions[name]
+                _recording_locals(module.functions[name]) if on_the_way else module.functions[name]
             )
     lines = [
-        f'call void @neura.global(ptr @"{name}", i64 {size_of(module.tokens(variable.text).type())})'
+        f'call void @neura.global(ptr @"{name}", i64 {size_of(module.tokens(variable.contents).type())})'
         for name, variable in module.variables.items()
         if variable.defined and not name.startswith("llvm.")
     ]
     lines += [f'call void @"{name}"()' for name in module.uses(_CONSTRUCTORS) if name in module.functions]
     start = "\n".join(
-        [_DECLARATIONS, extra, "define void @neura.start(ptr %table) {", *lines, call, "ret void", "}"]
+        [_DECLARATIONS, "define void @neura.start(ptr %table) {", *lines, call, "ret void", "}"]
     )
     # The one buffer comes back only if the program returns without reporting.
-    answer = run_isolated(module, {**functions, **replaced}, start, [b""], MAX_ITERATIONS)
+    answer = run_isolated(
+        replace(module, functions={**module.functions, **functions, **replaced}).only(
+            [*functions, *replaced]
+        ),
+        start,
+        [b""],
+        MAX_ITERATIONS,
+    )
     if answer == [b""]:
         raise NativeFailure("returns without calling it")
     found, skipped = answer
     return [_Seen(*seen) for seen in found], [demangled(name) for name in skipped if not _STREAM.match(name)]
 
 
-def _recording_locals(module: Module, function: Definition) -> Definition:
+def _recording_locals(function: LlvmFunction) -> LlvmFunction:
     """Tells the process where each local variable is, and how large."""
 
-    def announce(match: re.Match[str]) -> str:
-        tokens, size = module.tokens(match[2]), f"%neura.size{match.start()}"
-        each = size_of(tokens.type())
-        count = f"{tokens.take()} {tokens.take()}" if tokens.accept(",") and tokens.at_type() else "i64 1"
-        return (
-            f"{match[0]}\n{size}.end = getelementptr [{each} x i8], ptr null, {count}\n"
-            f"{size} = ptrtoint ptr {size}.end to i64\ncall void @neura.local(ptr {match[1]}, i64 {size})"
-        )
+    def announce(local: LlvmInstruction) -> list[LlvmInstruction]:
+        if local.opcode != "alloca":
+            return [local]
+        (type, *count, _alignment), end, size = local.fields, local.fresh("end"), local.fresh("size")
+        return [
+            local,
+            *local.beside(
+                f"{end} = getelementptr {type}, ptr null, {count[0] if count else 'i64 1'}",
+                f"{size} = ptrtoint ptr {end} to i64",
+                f"call void @neura.local(ptr {local.result}, i64 {size})",
+            ),
+        ]
 
-    return replace(function, body=re.sub(rf"(?m)^  (%{NAME}) = alloca (.*)", announce, function.body))
+    return function.rewritten(announce)

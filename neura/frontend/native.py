@@ -12,7 +12,7 @@ import numpy as np
 from neura import libm
 from neura.ir import PTR, Function, Type
 from neura.llvm import iterations, undefined
-from neura.llvm.module import Definition, Module
+from neura.llvm.module import LlvmModule
 from neura.state import State
 
 TIME_LIMIT_SECONDS = 120
@@ -42,7 +42,7 @@ class NativeRun(NamedTuple):
 
 
 def run_native(
-    module: Module, symbol: str, function: Function, inputs: State, max_iterations: int
+    module: LlvmModule, symbol: str, function: Function, inputs: State, max_iterations: int
 ) -> NativeRun:
     """`function` is the kernel as imported, which says what is observable."""
     variables = {name: data for name, data in function.globals.items() if data.observable}
@@ -52,15 +52,11 @@ def run_native(
     }
     result = [] if function.returns is None else [np.zeros((), function.returns)]
     before = [*inputs.args, *initial.values(), *result, np.zeros((), bool)]
-    used = {
-        name: undefined.watched(module.functions[name])
-        for name in module.reachable([symbol])
-        if name in module.functions
-    }
+    used = undefined.watched(module.only(module.reachable([symbol])))
     start = _start(module, symbol, function)
     local_bytes = sum(len(data.data) for data in function.globals.values() if not data.observable)
     buffers = [array.tobytes() for array in before]
-    contents = run_isolated(module, used, start, buffers, max_iterations, local_bytes)
+    contents = run_isolated(used, start, buffers, max_iterations, local_bytes)
     *after, went_undefined = [
         np.frombuffer(data, old.dtype).reshape(old.shape).copy()
         for data, old in zip(contents, before, strict=True)
@@ -73,15 +69,14 @@ def run_native(
 
 
 def run_isolated(
-    module: Module,
-    functions: dict[str, Definition],
+    module: LlvmModule,
     extra: str,
     buffers: list[bytes],
     max_iterations: int,
     local_bytes: int = 0,
 ) -> Any:
-    """Runs `extra`'s `neura.start` with these functions of the module, in the source's folder."""
-    text = iterations.limited(module, functions, max_iterations)
+    """Runs `extra`'s `neura.start` with the module, in the source's folder."""
+    text = iterations.limited(module, max_iterations)
     text = text.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # LLVM then drops it
     maths = str(libm.object_file()), {name: libm.PREFIX + name for name in libm.FUNCTIONS}
     done = subprocess.run(
@@ -125,9 +120,9 @@ def store_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[
     ]
 
 
-def _start(module: Module, symbol: str, function: Function) -> str:
+def _start(module: LlvmModule, symbol: str, function: Function) -> str:
     """Calls the kernel, given a table of the arguments, the globals, the result and the flag."""
-    signature = module.signature(symbol)
+    signature = module.functions[symbol]
     variables = [(name, len(data.data)) for name, data in function.globals.items() if data.observable]
     lines, arguments, after = [], [], []
     slots = len(function.params) + len(variables) + (function.returns is not None)
@@ -146,9 +141,9 @@ def _start(module: Module, symbol: str, function: Function) -> str:
         lines.append(f'call void @llvm.memcpy(ptr @"{name}", ptr %slot{slot}, i64 {size}, i1 false)')
         after.append(f'call void @llvm.memcpy(ptr %slot{slot}, ptr @"{name}", i64 {size}, i1 false)')
     call = f'call {_convention(signature.flags)} {{}} @"{symbol}"({", ".join(arguments)})'
-    if isinstance(signature.returns, Type) and function.returns is not None:
-        lines.append("%result = " + call.replace("{}", spelling(signature.returns), 1))
-        lines += store_number("%result", signature.returns, function.returns, f"%slot{slots - 1}")
+    if isinstance(returned := module.tokens(signature.returns).type(), Type) and function.returns is not None:
+        lines.append("%result = " + call.replace("{}", signature.returns, 1))
+        lines += store_number("%result", returned, function.returns, f"%slot{slots - 1}")
     else:
         lines.append(call.replace("{}", "void", 1))
     after.append(f"call void @llvm.memcpy(ptr %slot{slots}, ptr {undefined.FLAG}, i64 1, i1 false)")
@@ -167,5 +162,5 @@ def _load_number(value: str, type: Type, dtype: np.dtype, address: str) -> list[
     ]
 
 
-def _convention(flags: list[str]) -> str:
+def _convention(flags: tuple[str, ...]) -> str:
     return " ".join(flag for flag in flags if flag in ("signext", "zeroext", "fastcc"))

@@ -27,7 +27,7 @@ _TRIAL_ITERATIONS = 20_000_000
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ChosenInputs:
     state: State
     origin: str
     """Reads on from "inputs from"."""
@@ -39,7 +39,7 @@ class Inputs:
         return Trap(f"{source.path}: {cause} (inputs from {self.origin}{self.advice})")
 
 
-def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
+def find_inputs(source: KernelSource, translation: Translation) -> ChosenInputs:
     inputs = _first_that_applies(source, translation)
     if pair := Pointers(translation.function).measured_against_each_other():
         advice = f"; '{pair[0]}' and '{pair[1]}' are separate buffers, so pass a length instead of an end"
@@ -47,7 +47,7 @@ def find_inputs(source: KernelSource, translation: Translation) -> Inputs:
     return inputs
 
 
-def _first_that_applies(source: KernelSource, translation: Translation) -> Inputs:
+def _first_that_applies(source: KernelSource, translation: Translation) -> ChosenInputs:
     module, symbol, function = translation.module, translation.prototype.symbol, translation.function
     remark = ""
     if not source.inputs and main_calls(module, symbol):
@@ -62,8 +62,8 @@ def _first_that_applies(source: KernelSource, translation: Translation) -> Input
     if not source.inputs:
         advice = "; give inputs in a file, or their ranges in an '// inputs:' comment"
         state, run = _generated(source, translation, constructed)
-        return Inputs(state, f"seed {source.input_seed}{remark}", advice, run)
-    return Inputs(_over(constructed, _from_file(source, translation)), str(source.inputs))
+        return ChosenInputs(state, f"seed {source.input_seed}{remark}", advice, run)
+    return ChosenInputs(_over(constructed, _from_file(source, translation)), str(source.inputs))
 
 
 def _from_file(source: KernelSource, translation: Translation) -> State:
@@ -72,12 +72,12 @@ def _from_file(source: KernelSource, translation: Translation) -> State:
     return read_inputs(source.inputs, translation.function.params, signless, translation.function.globals)
 
 
-def _from_main(translation: Translation) -> Inputs:
+def _from_main(translation: Translation) -> ChosenInputs:
     call = first_call(translation.module, translation.prototype.symbol, translation.function)
     skipped = f", skipping the undefined {', '.join(call.skipped)}" if call.skipped else ""
     shared = " and ".join(f"'{first}' overlapping '{second}'" for first, second in call.neighbours)
     advice = shared and f"; main may pass {shared}, but each must be a buffer of its own"
-    return Inputs(call.inputs, f"main's first call{skipped}", advice)
+    return ChosenInputs(call.inputs, f"main's first call{skipped}", advice)
 
 
 def _hints(source: KernelSource, translation: Translation) -> dict[str, Hint]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,8 @@ from neura.ir import PTR, Argument, Function, Param, Type
 from neura.ir.records import BYTE, integer_dtype
 from neura.llvm import clang
 from neura.llvm.debug import DebugInfo, Node
-from neura.llvm.module import Module, Parameter
+from neura.llvm.function import FormalParameter
+from neura.llvm.module import LlvmModule
 from neura.llvm.pointers import Pointers
 from neura.llvm.syntax import VOID, LlvmType, dtype_of
 from neura.options import KernelSource
@@ -34,7 +36,7 @@ class Prototype:
     """The pointers whose elements have no declared type."""
 
 
-def find_kernel(module: Module, wanted: str | None) -> str:
+def find_kernel(module: LlvmModule, wanted: str | None) -> str:
     """The kernel's symbol. Overloads go by their mangled names."""
     if wanted in module.functions:
         return str(wanted)
@@ -57,37 +59,38 @@ def find_kernel(module: Module, wanted: str | None) -> str:
     return next(symbol for symbol in symbols if names[symbol] == chosen)
 
 
-def _in_main_file(module: Module, symbol: str) -> bool:
-    return module.debug.own_place(module.functions[symbol].header).file == module.path
+def _in_main_file(module: LlvmModule, symbol: str) -> bool:
+    return module.debug.own_place(module.functions[symbol]).file == module.path
 
 
-def read_prototype(source: KernelSource, module: Module, symbol: str) -> Prototype:
-    debug, signature, header = module.debug, module.signature(symbol), module.functions[symbol].header
-    subprogram, name = debug.attached(header), module.source_name(symbol)
+def read_prototype(source: KernelSource, module: LlvmModule, symbol: str) -> Prototype:
+    debug, signature = module.debug, module.functions[symbol]
+    returned, *passed = (
+        module.tokens(text).type() for text in (signature.returns, *(p.type for p in signature.parameters))
+    )
+    subprogram, name = debug.attached(signature), module.source_name(symbol)
     subject = module.subject(symbol)
     untyped: list[Node] = [{}] * (1 + len(signature.parameters))
     result, *types = debug.children(debug.child(subprogram, "type"), "types") or untyped
     if signature.variadic:
         raise CompileError(f"{subject} takes a variable number of arguments, which an array cannot")
-    if (result and not debug.is_number(result)) or not (
-        signature.returns == VOID or _is_number(signature.returns)
-    ):
+    if (result and not debug.is_number(result)) or not (returned == VOID or _is_number(returned)):
         raise CompileError(f"{subject} returns what {_NOT_A_NUMBER}; store it through a pointer argument")
     declared = {node.get("arg"): debug.name(node) for node in debug.children(subprogram, "retainedNodes")}
     names = [
         declared.get(str(index + 1)) or _llvm_name(signature.parameters, index) for index in range(len(types))
     ]
     for index, type in enumerate(types):
-        passed = signature.parameters[index].type if index < len(signature.parameters) else VOID
+        actual = passed[index] if index < len(passed) else VOID
         if not (
-            debug.is_number(type) or debug.is_pointer(type) if type else passed == PTR or _is_number(passed)
+            debug.is_number(type) or debug.is_pointer(type) if type else actual == PTR or _is_number(actual)
         ):
             raise CompileError(
                 f"{subject} takes '{names[index]}', which {_NOT_A_NUMBER}; pass a pointer to it"
             )
     if len(types) != len(signature.parameters):
         raise CompileError(f"{subject} has parameters that its debug information does not describe")
-    params = [_param(debug, *parts) for parts in zip(names, signature.parameters, types, strict=True)]
+    params = [_param(debug, *parts) for parts in zip(names, passed, signature.parameters, types, strict=True)]
     text = _declaration(source, name, names) if any(map(debug.is_pointer, types)) else ""
     lengths = [_length(source, debug, text, *pair) for pair in zip(params, types, strict=True)]
     return Prototype(
@@ -96,9 +99,7 @@ def read_prototype(source: KernelSource, module: Module, symbol: str) -> Prototy
             replace(param, extent=length.fixed * param.dtype.itemsize)
             for param, length in zip(params, lengths, strict=True)
         ],
-        None
-        if signature.returns == VOID
-        else _number_dtype(debug, result, signature.returns, signature.flags),
+        None if returned == VOID else _number_dtype(debug, result, returned, signature.flags),
         lengths,
         frozenset(
             at for at, type in enumerate(types) if params[at].type == PTR and not _pointee(debug, type)
@@ -127,7 +128,7 @@ def _is_number(type: LlvmType) -> bool:
     return isinstance(type, Type) and type != PTR and type.bits <= 64 and type != Type("float", 16)
 
 
-def _llvm_name(parameters: list[Parameter], index: int) -> str:
+def _llvm_name(parameters: Sequence[FormalParameter], index: int) -> str:
     name = parameters[index].name[1:].strip('"') if index < len(parameters) else "0"
     return f"arg{index}" if name.isdigit() else name
 
@@ -136,7 +137,7 @@ def _pointee(debug: DebugInfo, type: Node) -> Node:
     return debug.plain(debug.child(debug.plain(type), "baseType"))
 
 
-def _number_dtype(debug: DebugInfo, declared: Node, type: LlvmType, attributes: list[str]) -> np.dtype:
+def _number_dtype(debug: DebugInfo, declared: Node, type: LlvmType, attributes: Sequence[str]) -> np.dtype:
     # An old-style definition's `float` arrives as a `double`.
     if declared and debug.dtype(declared).kind != "f":
         return debug.dtype(declared)
@@ -144,12 +145,10 @@ def _number_dtype(debug: DebugInfo, declared: Node, type: LlvmType, attributes: 
     return integer_dtype(type.bits, signed=False) if unsigned and isinstance(type, Type) else dtype_of(type)
 
 
-def _param(debug: DebugInfo, name: str, parameter: Parameter, declared: Node) -> Param:
-    assert isinstance(parameter.type, Type)
-    if parameter.type != PTR:
-        return Param(
-            name, parameter.type, _number_dtype(debug, declared, parameter.type, parameter.attributes)
-        )
+def _param(debug: DebugInfo, name: str, type: LlvmType, parameter: FormalParameter, declared: Node) -> Param:
+    assert isinstance(type, Type)
+    if type != PTR:
+        return Param(name, type, _number_dtype(debug, declared, type, parameter.attributes))
     return Param(name, PTR, debug.dtype(_pointee(debug, declared)) if declared else BYTE)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from neura.errors import CompileError
+from neura.errors import CompileError, Unsupported
 from neura.frontend.generate import declared_length
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
 from neura.ir import PTR, Argument, Function
@@ -10,12 +10,11 @@ from neura.ir.size import check_size, likely_size
 from neura.llvm import clang, undefined
 from neura.llvm.calls import refuse_impossible_calls
 from neura.llvm.importer import import_function
-from neura.llvm.module import Module
+from neura.llvm.module import LlvmModule
 from neura.llvm.pipeline import inlined_size, optimise
 from neura.llvm.pointers import Pointers
 from neura.llvm.portable import portable
-from neura.llvm.syntax import Unsupported
-from neura.llvm.unset import zeroed_arrays
+from neura.llvm.unset import zeroed_arrays, zeroed_scalars
 from neura.options import KernelSource
 from userfiles.errors import InputError
 from userfiles.text import read_text, suffix_of
@@ -27,7 +26,7 @@ MAX_INSTRUCTIONS = 100_000
 @dataclass(frozen=True)
 class Translation:
     text: str
-    module: Module
+    module: LlvmModule
     """Unoptimised."""
     prototype: Prototype
     function: Function
@@ -51,7 +50,7 @@ def translate(source: KernelSource, all_defined: bool = False) -> Translation:
     except Unsupported as reason:
         raise CompileError(f"{source.path}: {reason}") from None
     if all_defined:
-        module = Module(zeroed_arrays(undefined.defined(module.text)), module.path)
+        module = zeroed_arrays(undefined.defined(module))
     refuse_impossible_calls(module, prototype.symbol)
     subject = module.subject(prototype.symbol)
     if (size := inlined_size(module, prototype.symbol)) > MAX_INSTRUCTIONS:
@@ -68,7 +67,7 @@ def translate(source: KernelSource, all_defined: bool = False) -> Translation:
     return Translation(text, module, prototype, function)
 
 
-def _unoptimised(source: KernelSource, text: str) -> tuple[Module, Prototype]:
+def _unoptimised(source: KernelSource, text: str) -> tuple[LlvmModule, Prototype]:
     if suffix_of(source.path) == ".mlir":
         from neura.frontend.mlir import to_llvm  # xDSL takes long to import
 
@@ -82,7 +81,7 @@ def _unoptimised(source: KernelSource, text: str) -> tuple[Module, Prototype]:
     return module, read_prototype(source, module, find_kernel(module, source.function))
 
 
-def _compiled(source: KernelSource) -> Module:
+def _compiled(source: KernelSource) -> LlvmModule:
     """A static kernel may have no caller. Keeping all such functions of the C++ library is a last resort."""
     if clang.LANGUAGES[suffix_of(source.path)] == "c++":
         module = _module(source, clang.compile_source(source, unused_functions=False))
@@ -92,8 +91,8 @@ def _compiled(source: KernelSource) -> Module:
     return _module(source, clang.compile_source(source, unused_functions=True))
 
 
-def _module(source: KernelSource, text: str) -> Module:
-    return Module(portable(text), source.path)
+def _module(source: KernelSource, text: str) -> LlvmModule:
+    return zeroed_scalars(portable(LlvmModule.parse(text, source.path)))
 
 
 def _refuse_stored_pointers(source: KernelSource, function: Function) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from neura.errors import Unsupported
 from neura.ir import I1, PTR, Block, Const, Jump, Op, Operand, Type, Value
-from neura.llvm.syntax import Unsupported
 
 
 def checked(type: Type) -> Type:

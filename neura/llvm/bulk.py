@@ -12,18 +12,18 @@ _LONGEST_WITHOUT_A_LOOP = 4
 _WORD_BYTES = 4
 
 
-class Call(NamedTuple):
+class BulkCall(NamedTuple):
     op: Op
     block: Block
 
 
-def defer(build: Builder, name: str, target: Operand, source: Operand, length: Operand) -> Call:
+def defer(build: Builder, name: str, target: Operand, source: Operand, length: Operand) -> BulkCall:
     """Leaves the call in place until the graph is whole, when its buffers can be known."""
     build.effect(name, target, source, length)
-    return Call(build.block.ops[-1], build.block)
+    return BulkCall(build.block.ops[-1], build.block)
 
 
-def expand(build: Builder, function: Function, calls: list[Call]) -> None:
+def expand(build: Builder, function: Function, calls: list[BulkCall]) -> None:
     pointers = Pointers(function)
     for op, block in reversed(calls):  # splitting a block leaves its earlier calls where they were
         position = block.ops.index(op)

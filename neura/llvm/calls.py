@@ -7,8 +7,8 @@ from neura.errors import CompileError
 from neura.ir import Operand
 from neura.llvm.floats import FLOAT_FUNCTIONS
 from neura.llvm.integers import INTEGER_INTRINSICS
-from neura.llvm.module import Module, references
-from neura.llvm.syntax import demangled
+from neura.llvm.module import LlvmModule
+from neura.llvm.syntax import demangled, references
 
 OPAQUE = "neura."
 """Before the name of a function that LLVM must not recognise."""
@@ -54,7 +54,7 @@ def refusal(name: str, is_variable: bool = False) -> str:
     return f"'{name}' is not defined in this file, and the array has no such operation"
 
 
-def refuse_impossible_calls(module: Module, kernel: str) -> None:
+def refuse_impossible_calls(module: LlvmModule, kernel: str) -> None:
     """Recursion, I/O and allocation, in the kernel as it was written: LLVM renames some, and hides others.
 
     Other undefined functions matter only if they outlive LLVM, as many are in macros' dead branches.
@@ -62,8 +62,8 @@ def refuse_impossible_calls(module: Module, kernel: str) -> None:
     cleared: set[str] = set()
 
     def visit(function: str, callers: tuple[str, ...], site: str) -> None:
-        for instruction in module.functions[function].body.splitlines():
-            for name in references(instruction) if "@" in instruction else ():
+        for instruction in module.functions[function].instructions():
+            for name in references(instruction.operands):
                 place = site if module.is_library(function) else module.place(instruction, name)
                 if name in callers:
                     raise CompileError(
@@ -78,7 +78,7 @@ def refuse_impossible_calls(module: Module, kernel: str) -> None:
     visit(kernel, (kernel,), str(module.path))
 
 
-def _is_system_call(module: Module, name: str) -> bool:
+def _is_system_call(module: LlvmModule, name: str) -> bool:
     if name in module.variables and module.variables[name].defined:
         return False
     return any(pattern.fullmatch(demangled(name)) for pattern in (_INPUT_OUTPUT, _ALLOCATION))

@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,7 +17,14 @@ _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_refe
 _ALIASES = tuple(f"DW_TAG_{tag}" for tag in ("typedef", "const_type", "volatile_type", "restrict_type"))
 
 
-class Place(NamedTuple):
+class Located(Protocol):
+    """An instruction, a function or a variable."""
+
+    @property
+    def metadata(self) -> Mapping[str, str]: ...
+
+
+class SourceLocation(NamedTuple):
     file: Path
     line: int
 
@@ -27,9 +35,9 @@ class Place(NamedTuple):
 class DebugInfo:
     """A node is the dictionary of its fields, and is empty where the module has no such information."""
 
-    def __init__(self, text: str, path: Path) -> None:
+    def __init__(self, lines: list[str], path: Path) -> None:
         self._path = path
-        self._texts = dict(re.findall(r"^(!\d+) = (.*)$", text, re.MULTILINE))
+        self._texts = dict(line.split(" = ", 1) for line in lines if line.startswith("!"))
         self._nodes: dict[str, Node] = {}
         self._files: dict[tuple[str, str], Path] = {}
 
@@ -46,21 +54,19 @@ class DebugInfo:
             self.node(item) for item in re.findall(r"!\d+|null", self._texts.get(node.get(field, ""), ""))
         ]
 
-    def attached(self, text: str) -> Node:
-        """The node of an instruction, a function's header or a variable."""
-        match = re.search(r"!dbg (!\d+)", text)
-        return self.node(match[1] if match else "")
+    def attached(self, item: Located) -> Node:
+        return self.node(item.metadata.get("dbg", ""))
 
     @staticmethod
     def name(node: Node, field: str = "name") -> str:
         return unescape(node.get(field, "").strip('"')).decode(errors="replace")
 
-    def place(self, node: Node) -> Place:
+    def place(self, node: Node) -> SourceLocation:
         file = self.child(node if "file" in node else self.child(node, "scope"), "file")
         key = file.get("directory", ""), file.get("filename", "")
         if key not in self._files:
             self._files[key] = self._path_of(file)
-        return Place(self._files[key], int(node.get("line", 0)))
+        return SourceLocation(self._files[key], int(node.get("line", 0)))
 
     def _path_of(self, file: Node) -> Path:
         name = self.name(file, "filename")
@@ -68,7 +74,7 @@ class DebugInfo:
         own = absolute in (os.path.abspath(name), os.path.abspath(Path(self.name(file, "directory"), name)))
         return self._path if own or not name else Path(name)
 
-    def own_place(self, instruction: str) -> Place:
+    def own_place(self, instruction: Located) -> SourceLocation:
         """Where an instruction comes from; for one inlined from another file, the call in the kernel's."""
         chain = [self.attached(instruction)]
         while "inlinedAt" in chain[-1]:

@@ -1,12 +1,10 @@
 """Counts each loop's iterations in native code, so that a run that is too long stops in seconds."""
 
-import re
 from dataclasses import replace
 
-from neura.llvm.module import Definition, Module
-from neura.llvm.syntax import NAME
+from neura.llvm.function import LlvmFunction
+from neura.llvm.module import LlvmModule
 
-_LABEL_OR_BRANCH = re.compile(rf"(?m)^(?:(?P<label>{NAME}):|  (?:br|switch) .*(?:\n    i\d+ .*)*)")
 _COUNT = """
 declare void @neura.too_long(i64)
 define internal void @neura.count(ptr %left, i64 %line) {
@@ -23,24 +21,21 @@ go:
 }"""
 
 
-def limited(module: Module, functions: dict[str, Definition], limit: int) -> str:
-    """The module with only these functions. A loop that goes past `limit` calls `neura.too_long`."""
+def limited(module: LlvmModule, limit: int) -> str:
+    """The module's text, in which a loop that goes past `limit` calls `neura.too_long`."""
     counters: list[str] = []
 
-    def counting(function: Definition) -> Definition:
-        earlier: set[str] = set()
+    def counting(function: LlvmFunction) -> LlvmFunction:
+        blocks = {}
+        for label, (*body, branch) in function.blocks.items():
+            blocks[label] = body
+            # Every loop has a branch to a block that is not listed after it.
+            if any(target in blocks for target in branch.targets):
+                counter, line = f"@neura.left{len(counters)}", module.debug.own_place(branch).line
+                counters.append(f"{counter} = internal global i64 {limit}")
+                body += branch.beside(f"call void @neura.count(ptr {counter}, i64 {line})")
+            body.append(branch)
+        return replace(function, blocks=blocks)
 
-        def count(match: re.Match[str]) -> str:
-            if match["label"]:
-                earlier.add(match["label"])
-            # Every loop has a branch to a block that is listed before it.
-            if match["label"] or earlier.isdisjoint(re.findall(rf"label %({NAME})", match[0])):
-                return match[0]
-            counter, line = f"@neura.left{len(counters)}", module.debug.own_place(match[0]).line
-            counters.append(f"{counter} = internal global i64 {limit}")
-            return f"  call void @neura.count(ptr {counter}, i64 {line})\n{match[0]}"
-
-        return replace(function, body=_LABEL_OR_BRANCH.sub(count, function.body))
-
-    text = module.rewritten({name: counting(function) for name, function in functions.items()})
-    return "\n".join([text, *counters, _COUNT])
+    functions = {name: counting(function) for name, function in module.functions.items()}
+    return "\n".join([str(replace(module, functions=functions)), *counters, _COUNT])

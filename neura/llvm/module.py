@@ -1,94 +1,122 @@
-"""A module's functions and variables, found in its text."""
+"""An LLVM module, parsed once from the text that LLVM prints. Rewrites make new modules from its parts."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from neura.llvm.debug import DebugInfo
-from neura.llvm.syntax import NAME, LlvmType, Tokens, demangled, symbol
+from neura.llvm.function import LlvmFunction, Rewrite
+from neura.llvm.instruction import LlvmInstruction, detach_metadata
+from neura.llvm.syntax import NAME, Tokens, demangled, references, split, symbol
 from userfiles.text import suffix_of
 
-LINKAGE = r"(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?|common|hidden) )*"
-_DEFINITION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*) \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
-_VARIABLE = re.compile(rf"^(@{NAME}) = ([^\"\n]*?)\b(global|constant) (.*)$", re.MULTILINE)
-_REFERENCE = re.compile(rf'(@{NAME})|"[^"]*"')
+_DEFINITION = re.compile(r"^(define .*)(\n(?:.*\n)*?)\}$", re.MULTILINE)
+_VARIABLE = re.compile(rf"(@{NAME}) = ([^\"]*?)\b(global|constant) (.*)")
+_COMDAT = re.compile(r", comdat(?:\([^)]*\))?(?=,|$)")
 
 
 @dataclass(frozen=True)
-class Definition:
-    header: str
-    body: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.header} {{\n{self.body}}}"
-
-
-@dataclass(frozen=True)
-class Variable:
+class LlvmVariable:
+    name: str
+    """With its `@`."""
+    flags: tuple[str, ...]
     constant: bool
-    defined: bool
-    text: str
+    contents: str
     """Its type, its initialiser and whatever follows."""
 
+    @property
+    def defined(self) -> bool:
+        return {"external", "extern_weak"}.isdisjoint(self.flags)
 
-class Parameter(NamedTuple):
-    type: LlvmType
-    attributes: list[str]
-    name: str
+    @property
+    def metadata(self) -> dict[str, str]:
+        return detach_metadata(self.contents.rpartition('"')[2])[1]
 
-
-class Signature(NamedTuple):
-    flags: list[str]
-    """Linkage, calling convention and the result's attributes."""
-    returns: LlvmType
-    parameters: list[Parameter]
-    variadic: bool
-
-
-def references(text: str) -> list[str]:
-    return [symbol(token) for token in _REFERENCE.findall(text) if token]
+    def __str__(self) -> str:
+        return " ".join(
+            (self.name, "=", *self.flags, "constant" if self.constant else "global", self.contents)
+        )
 
 
-class Module:
-    """`text` is as LLVM prints it, and `path` is the user's file that it came from."""
+@dataclass(frozen=True)
+class LlvmModule:
+    path: Path
+    """The user's file that it came from."""
+    types: Mapping[str, str]
+    variables: Mapping[str, LlvmVariable]
+    functions: Mapping[str, LlvmFunction]
+    declarations: Mapping[str, str]
+    attribute_groups: Mapping[str, tuple[str, ...]]
+    others: tuple[str, ...]
+    """The lines that nothing here changes: the target, aliases and metadata."""
+    debug: DebugInfo
 
-    def __init__(self, text: str, path: Path) -> None:
-        self.text, self.path = text, path
-        self.functions = {
-            symbol(name): Definition(head, body) for head, name, body in _DEFINITION.findall(text)
-        }
-        self.variables = {
-            symbol(name): Variable(kind == "constant", "extern" not in words.replace("externally", ""), rest)
-            for name, words, kind, rest in _VARIABLE.findall(text)
-        }
-        self._structs = dict(re.findall(rf"^(%{NAME}) = type (.*)$", text, re.MULTILINE))
+    @staticmethod
+    def parse(text: str, path: Path) -> "LlvmModule":
+        """Comdats are dropped, since nothing else is linked in afterwards."""
+        defined = [LlvmFunction.parse(header, body) for header, body in _DEFINITION.findall(text)]
+        types, variables, declarations, groups, others = {}, {}, {}, {}, []
+        for line in _DEFINITION.sub("", text).split("\n"):
+            if line.startswith("%"):
+                name, _, types[name] = line.partition(" = type ")
+            elif line.startswith("declare "):
+                declarations[references(line)[0]] = line
+            elif line.startswith("attributes "):
+                groups[line.split()[1]] = tuple(split(line[line.index("{") + 1 : -1], " "))
+            elif found := _VARIABLE.match(line):
+                name, flags, kind, contents = found.groups()
+                variable = LlvmVariable(
+                    name, tuple(flags.split()), kind == "constant", _COMDAT.sub("", contents)
+                )
+                variables[symbol(name)] = variable
+            elif line and not line.startswith((";", "$", "source_filename")):
+                others.append(line)
+        functions = {symbol(function.name): function for function in defined}
+        debug = DebugInfo(others, path)
+        return LlvmModule(path, types, variables, functions, declarations, groups, tuple(others), debug)
 
-    @cached_property
-    def debug(self) -> DebugInfo:
-        return DebugInfo(self.text, self.path)
+    def __str__(self) -> str:
+        types = (f"{name} = type {body}" for name, body in self.types.items())
+        groups = (
+            f"attributes {key} = {{ {' '.join(words)} }}" for key, words in self.attribute_groups.items()
+        )
+        parts = (*self.variables.values(), *self.functions.values(), *self.declarations.values())
+        target = [line for line in self.others if line.startswith("target ")]  # it must come first
+        rest = (line for line in self.others if not line.startswith("target "))
+        return "\n".join([*target, *types, *map(str, parts), *groups, *rest, ""])
+
+    def rewritten(self, rewrite: Rewrite) -> "LlvmModule":
+        functions = {name: function.rewritten(rewrite) for name, function in self.functions.items()}
+        return replace(self, functions=functions)
+
+    def only(self, names: Iterable[str]) -> "LlvmModule":
+        """With only these functions defined, and without the lists that keep others alive."""
+        kept = {name: self.functions[name] for name in names if name in self.functions}
+        dropped = {name: f"declare void {f.name}()" for name, f in self.functions.items() if name not in kept}
+        variables = {name: data for name, data in self.variables.items() if not name.startswith("llvm.")}
+        return replace(
+            self, functions=kept, declarations={**self.declarations, **dropped}, variables=variables
+        )
 
     def tokens(self, text: str) -> Tokens:
-        return Tokens(text, self._structs)
+        return Tokens(text, self.types)
 
     def source_name(self, function: str) -> str:
         """Without mangling, namespace or template arguments."""
-        declared = self.debug.name(self.debug.attached(self.functions[function].header))
+        declared = self.debug.name(self.debug.attached(self.functions[function]))
         return declared.partition("<")[0] or demangled(function).rpartition("::")[2]
 
     def is_library(self, function: str) -> bool:
         """Whether it comes from a standard header, or from the compiler itself."""
-        node = self.debug.attached(self.functions[function].header)
+        node = self.debug.attached(self.functions[function])
         file = self.debug.name(self.debug.child(node, "file"), "filename")
         generated = "Artificial" in node.get("flags", "") or function.startswith(("__cxx_", "_GLOBAL__"))
         return generated or "/ziglang/lib/" in file
 
-    def place(self, text: str, name: str = "") -> str:
-        """`file:line` of an instruction or a header; failing that, of the first use of `name`."""
-        place = self.debug.own_place(text)
+    def place(self, item: LlvmInstruction | LlvmFunction, name: str = "") -> str:
+        """`file:line` of an instruction or a function; failing that, of the first use of `name`."""
+        place = self.debug.own_place(item)
         if not place.line and name and suffix_of(self.path) == ".ll":
             lines = enumerate(self.path.read_bytes().splitlines(), 1)
             use = re.compile(rb'(?!\s*(declare|define|;)).*@"?%b"?[(,\s]' % re.escape(name.encode()))
@@ -97,25 +125,13 @@ class Module:
 
     def subject(self, function: str) -> str:
         """How a message about a whole function starts."""
-        return f"{self.place(self.functions[function].header)}: '{self.source_name(function)}'"
-
-    def signature(self, name: str) -> Signature:
-        tokens = self.tokens(self.functions[name].header)
-        flags, returns, _, _ = tokens.flags(), tokens.type(), tokens.take(), tokens.take()
-        parameters = []
-        while tokens.peek() not in (")", "..."):
-            type, attributes = tokens.type(), []
-            while not tokens.peek().startswith("%"):
-                attributes.append(tokens.skip())
-            parameters.append(Parameter(type, attributes, tokens.take()))
-            tokens.accept(",")
-        return Signature(flags, returns, parameters, variadic=tokens.peek() == "...")
+        return f"{self.place(self.functions[function])}: '{self.source_name(function)}'"
 
     def uses(self, name: str) -> list[str]:
         """The functions and variables that a function's body, or a variable's initialiser, names."""
         if name in self.functions:
-            return references(self.functions[name].body)
-        return references(self.variables[name].text) if name in self.variables else []
+            return self.functions[name].uses
+        return references(self.variables[name].contents) if name in self.variables else []
 
     def reachable(self, names: Iterable[str]) -> list[str]:
         """`names`, and all that they use, directly or not."""
@@ -126,12 +142,3 @@ class Module:
             found += fresh
             seen.update(fresh)
         return found
-
-    def rewritten(self, functions: dict[str, Definition]) -> str:
-        """The text with only these functions defined, and without the lists that keep others alive."""
-
-        def replace(match: re.Match[str]) -> str:
-            name = symbol(match[2])
-            return functions[name].text if name in functions else f"declare void {match[2]}()"
-
-        return re.sub(r"(?m)^@llvm\..*", "", _DEFINITION.sub(replace, self.text))

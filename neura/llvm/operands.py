@@ -1,19 +1,21 @@
 """Reads operands: values, constants, and the variables that they name."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from neura.errors import Unsupported
 from neura.ir import I8, Address, Block, Const, Global, Operand, Type
 from neura.ir.records import BYTE
 from neura.llvm.builder import Builder, checked
 from neura.llvm.calls import refusal
 from neura.llvm.floats import parse_float
-from neura.llvm.module import Module
+from neura.llvm.module import LlvmModule
 from neura.llvm.syntax import (
+    EXPRESSIONS,
+    STARTS_A_VALUE,
+    ZEROS,
     LlvmType,
     Tokens,
-    Unsupported,
     dtype_of,
     members,
     scalars,
@@ -23,15 +25,14 @@ from neura.llvm.syntax import (
 )
 
 MAX_BUFFER_BYTES = 1 << 30
-_ZEROS = ("zeroinitializer", "null", "undef", "poison", "false")
-_EXPRESSIONS = ("getelementptr", "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc", "add", "sub", "xor")
-_STARTS_A_VALUE = re.compile(rf'[-%@\d\[{{<].*|c".*|true|splat|{"|".join(_ZEROS + _EXPRESSIONS)}')
 
 
-class Operands:
+class OperandReader:
     """An LLVM value is a list of machine operands: a struct or a vector has one for each of its numbers."""
 
-    def __init__(self, module: Module, build: Builder, evaluate: Callable[[Tokens], list[Operand]]) -> None:
+    def __init__(
+        self, module: LlvmModule, build: Builder, evaluate: Callable[[Tokens], list[Operand]]
+    ) -> None:
         self.values: dict[str, list[Operand]] = {}
         self.globals: dict[str, Global] = {}
         self.prologue = Block()
@@ -43,7 +44,7 @@ class Operands:
 
     def read(self, tokens: Tokens, type: LlvmType) -> list[Operand]:
         """Passes the attributes before the value, and the comma after it."""
-        while not _STARTS_A_VALUE.fullmatch(tokens.peek()):
+        while not STARTS_A_VALUE.fullmatch(tokens.peek()):
             if tokens.skip() == "align":
                 tokens.take()
         if tokens.peek().startswith("%"):
@@ -68,13 +69,13 @@ class Operands:
 
     def _constant(self, tokens: Tokens, type: LlvmType, start: int) -> Iterator[tuple[int, Operand]]:
         """Each number that is not zero, with its offset."""
-        if tokens.peek() in _EXPRESSIONS:
+        if tokens.peek() in EXPRESSIONS:
             with self._in_prologue():
                 (result,) = self._evaluate(tokens)
             yield start, result
             while tokens.take() != ")":
                 pass
-        elif (token := tokens.take()) in _ZEROS:
+        elif (token := tokens.take()) in ZEROS:
             return
         elif isinstance(type, Type):
             yield start, self._scalar(token, checked(type))
@@ -115,7 +116,7 @@ class Operands:
 
     def _variable(self, name: str) -> Global:
         variable, debug = self._module.variables[name], self._module.debug
-        tokens = self._module.tokens(variable.text)
+        tokens = self._module.tokens(variable.contents)
         type = tokens.type()
         data = bytearray(_checked_size(size_of(type)))
         for offset, operand in self._constant(tokens, type, 0):
@@ -126,7 +127,7 @@ class Operands:
                     self._build.effect("store", operand, self._build.address(Address(name), offset))
             else:
                 raise Unsupported(f"the variable '{name}' holds a pointer; make it const, or use an index")
-        declared = debug.child(debug.child(debug.attached(variable.text), "var"), "type")
+        declared = debug.child(debug.child(debug.attached(variable), "var"), "type")
         dtype = debug.dtype(declared) if declared else dtype_of(type)
         return Global(bytes(data), BYTE if len(data) % dtype.itemsize else dtype, not variable.constant)
 

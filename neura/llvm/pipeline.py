@@ -7,8 +7,9 @@ from functools import cache
 from neura.ir.opcodes import MATH
 from neura.llvm.calls import OPAQUE, operation
 from neura.llvm.clang import EMIT_IR, run_clang
-from neura.llvm.module import LINKAGE, Definition, Module, references
-from neura.llvm.syntax import NAME, Type
+from neura.llvm.function import LlvmFunction
+from neura.llvm.instruction import LlvmInstruction
+from neura.llvm.module import LlvmModule
 from neura.llvm.unset import without_array_fills
 
 _SKIPPED_PASSES = (
@@ -23,53 +24,78 @@ _SKIPPED_PASSES = (
 _OPTIONS = (f"-opt-disable={','.join(_SKIPPED_PASSES)}", "-enable-load-pre=false")
 # LLVM would rewrite and fold these in ways that round differently, so it is not told what they are.
 _INEXACT = set(MATH) - {"floor", "ceil", "round", "trunc"}
+_LINKAGE = re.compile(r"private|internal|(linkonce|weak)(_odr)?|common|hidden|dso_local")
 
 
-def inlined_size(module: Module, kernel: str) -> int:
+def inlined_size(module: LlvmModule, kernel: str) -> int:
     """The instructions that `optimise` starts from. Helpers that call helpers can multiply them."""
 
     @cache
     def size(name: str) -> int:
-        own = len(re.findall(r"(?m)^  [%a-z]", module.functions[name].body))
+        own = sum(map(len, module.functions[name].blocks.values()))
         return own + sum(size(used) for used in module.uses(name) if used in module.functions)
 
     return size(kernel)
 
 
-def optimise(module: Module, kernel: str) -> Module:
-    text = _alone(module, kernel)
+def optimise(module: LlvmModule, kernel: str) -> LlvmModule:
+    text = str(without_array_fills(_with_opaque_maths(_alone(module, kernel))))
     optimised = _run(module, text, _OPTIONS)
     if re.search(r"\bi6[5-9]\b", optimised):  # a 64-bit loop's closed form
         optimised = _run(module, text, (*_OPTIONS, "-replexitval=never"))
-    return Module(optimised, module.path)
+    return LlvmModule.parse(optimised, module.path)
 
 
-def _run(module: Module, text: str, options: tuple[str, ...]) -> str:
+def _run(module: LlvmModule, text: str, options: tuple[str, ...]) -> str:
     flags = [flag for option in options for flag in ("-mllvm", option)]
     return run_clang(module.path, "-O2", *flags, *EMIT_IR, "-x", "ir", "-", text=text)
 
 
-def _alone(module: Module, kernel: str) -> str:
+def _alone(module: LlvmModule, kernel: str) -> LlvmModule:
     """The kernel and its helpers, with no caller to specialise for, and variables that anyone may set."""
-    used = [name for name in module.reachable([kernel]) if name in module.functions]
-    functions = {name: _inlined(module.functions[name]) for name in used}
-    text = module.rewritten({**functions, kernel: _exported(module, kernel)})
-    for name in set(references(text)) - {*module.functions, *module.variables}:
-        if operation(name) in _INEXACT:
-            text = text.replace(f"@{name}(", f"@{OPAQUE}{name}(")
-    text = without_array_fills(text)
-    return re.sub(rf"(?m)^(@{NAME} = ){LINKAGE}(?=[^\"\n]*?\bglobal )", r"\1", text)
+    module = module.only(module.reachable([kernel]))
+    functions = {name: _inlined(helper) for name, helper in module.functions.items()}
+    variables = {
+        name: variable if variable.constant else replace(variable, flags=_unlinked(variable.flags))
+        for name, variable in module.variables.items()
+    }
+    return replace(
+        module, functions={**functions, kernel: _exported(module.functions[kernel])}, variables=variables
+    )
 
 
-def _inlined(helper: Definition) -> Definition:
-    header = re.sub(rf"^define {LINKAGE}(?:dso_local )?(?:hidden )?", "define internal ", helper.header)
-    return replace(helper, header=re.sub(r"^(.*\)(?: \w*unnamed_addr)?)", r"\1 alwaysinline", header))
+def _unlinked(flags: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(flag for flag in flags if not _LINKAGE.fullmatch(flag))
 
 
-def _exported(module: Module, kernel: str) -> Definition:
+def _inlined(helper: LlvmFunction) -> LlvmFunction:
+    attributes = (word for word in helper.attributes if not word.endswith("unnamed_addr"))
+    return replace(
+        helper, flags=("internal", *_unlinked(helper.flags)), attributes=("alwaysinline", *attributes)
+    )
+
+
+def _exported(kernel: LlvmFunction) -> LlvmFunction:
     """Each pointer parameter is its own buffer."""
-    header = re.sub(rf"^define {LINKAGE}", "define ", module.functions[kernel].header)
-    for parameter in module.signature(kernel).parameters:
-        if isinstance(parameter.type, Type) and parameter.type.kind == "ptr":
-            header = re.sub(rf"(?= {re.escape(parameter.name)}[,)])", " noalias", header)
-    return replace(module.functions[kernel], header=header)
+    parameters = tuple(
+        parameter._replace(attributes=(*parameter.attributes, "noalias"))
+        if parameter.type == "ptr"
+        else parameter
+        for parameter in kernel.parameters
+    )
+    return replace(kernel, flags=_unlinked(kernel.flags), parameters=parameters)
+
+
+def _with_opaque_maths(module: LlvmModule) -> LlvmModule:
+    inexact = {name for name in module.declarations if operation(name) in _INEXACT}
+
+    def renamed(text: str, name: str) -> str:
+        return text.replace(f"@{name}(", f"@{OPAQUE}{name}(")
+
+    def opaque(call: LlvmInstruction) -> list[LlvmInstruction]:
+        return [
+            replace(call, operands=renamed(call.operands, call.callee)) if call.callee in inexact else call
+        ]
+
+    twins = {OPAQUE + name: renamed(module.declarations[name], name) for name in sorted(inexact)}
+    return replace(module.rewritten(opaque), declarations={**module.declarations, **twins})

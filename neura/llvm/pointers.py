@@ -1,44 +1,25 @@
-"""Which buffers a pointer may point into."""
-
-from collections import defaultdict
+"""What the frontend asks about pointers, answered from the points-to analysis of `passes.buffers`."""
 
 import numpy as np
 
-from neura.ir import PTR, Address, Argument, Function, Op, Operand
+from neura.ir import PTR, Address, Argument, Function, Operand
+from neura.passes.buffers import buffers_of
+from neura.passes.rewrite import producers_of
 
 Buffer = Argument | Address
 
 
-def sources(function: Function) -> dict[Operand, list[Operand]]:
-    """For each value, the operands of its operation, or what jumps pass for it."""
-    found: dict[Operand, list[Operand]] = defaultdict(list)
-    for op in function.ops():
-        for result in op.results:
-            found[result] = op.operands
-        for jump in op.jumps:
-            for param, argument in zip(function.blocks[jump.label].params, jump.args, strict=True):
-                found[param].append(argument)
-    return found
-
-
 class Pointers:
     def __init__(self, function: Function) -> None:
-        self._function, self._sources = function, sources(function)
-        self.producers: dict[Operand, Op] = {result: op for op in function.ops() for result in op.results}
+        self._function, self._pointed = function, buffers_of(function)
+        self.producers = producers_of(function)
 
     def buffers(self, pointer: Operand) -> set[Buffer]:
         """All of them, for a pointer that was loaded or made from an integer."""
-        pending, seen = [pointer], {pointer}
-        for value in pending:
-            if value in self.producers and self.producers[value].name not in ("gep", "sel"):
-                arguments = (
-                    Argument(PTR, at) for at, param in enumerate(self._function.params) if param.type == PTR
-                )
-                return {*arguments, *map(Address, self._function.globals)}
-            fresh = {source for source in self._sources.get(value, ()) if source.type == PTR} - seen
-            pending += fresh
-            seen |= fresh
-        return {value for value in seen if isinstance(value, Buffer)}
+        if None not in (pointed := self._pointed(pointer)):
+            return set(filter(None, pointed))
+        arguments = (Argument(PTR, at) for at, param in enumerate(self._function.params) if param.type == PTR)
+        return {*arguments, *map(Address, self._function.globals)}
 
     def unwritten_globals(self) -> set[str]:
         stores = (op for op in self._function.ops() if op.name == "store")

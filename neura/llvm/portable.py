@@ -1,48 +1,48 @@
 """Gives a module one meaning, whichever processor and compiler flags it was written for."""
 
 import re
+from dataclasses import replace
+from typing import TypeVar
 
-from neura.llvm.syntax import NAME
-from neura.llvm.unset import zeroed_scalars
+from neura.llvm.function import LlvmFunction
+from neura.llvm.instruction import FAST_MATH, LlvmInstruction
+from neura.llvm.module import LlvmModule, LlvmVariable
 
-_TUNING = r' (?:noinline|optnone|optsize|minsize|"(?:target-\w+|tune-cpu|[\w-]+-fp-math)"="[^"]*")'
-_FAST_MATH = (
-    rf"(?m)^(  (?:%{NAME} = )?(?:\w*tail )?\w+)(?: (?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc)\b)+"
-)
-_CALL = rf"(?m)^  (%{NAME}) = .*@llvm\.{{}}\.\w+\(([^,]+?)(?: noundef)? (\S+), {{}}\)(.*)"
-
-
-def portable(text: str) -> str:
-    text = re.sub(r"(?m)^attributes #.*", _untuned, text)
-    text = re.sub(r"(?m)^\$.*\n|,? comdat(?:\([^)]*\))?(?=,| |$)", "", text)
-    # Nothing else is linked in, so `inline` functions and the like must be kept.
-    text = re.sub(rf"(?m)^(define |@{NAME} = )available_externally ", r"\1linkonce_odr ", text)
-    text = zeroed_scalars(text)
-    text = re.sub(_FAST_MATH, r"\1", text)
-    text = re.sub(_CALL.format("fmuladd", r"[^,]*?(\S+), [^,]*?(\S+)"), _unfused, text)
-    text = re.sub(_CALL.format("pow", r"\w+ 2\.0+e\+00"), _squared, text)
-    # `minnum` may give either zero; the machine puts -0.0 below 0.0.
-    return text if "imumnum." in text else re.sub(r"@llvm\.(min|max)num\.", r"@llvm.\1imumnum.", text)
+_TUNING = re.compile(r'noinline|optnone|optsize|minsize|"(target-\w+|tune-cpu|[\w-]+-fp-math)"=.*')
+_Symbol = TypeVar("_Symbol", LlvmFunction, LlvmVariable)
 
 
-def _untuned(group: re.Match[str]) -> str:
-    return re.sub(_TUNING, "", group[0]).replace("{ }", "{ nounwind }")
+def portable(module: LlvmModule) -> LlvmModule:
+    groups = {
+        key: tuple(word for word in words if not _TUNING.fullmatch(word)) or ("nounwind",)
+        for key, words in module.attribute_groups.items()
+    }
+    functions = {name: _kept(function).rewritten(_exact) for name, function in module.functions.items()}
+    variables = {name: _kept(variable) for name, variable in module.variables.items()}
+    return replace(module, attribute_groups=groups, functions=functions, variables=variables)
 
 
-def _location(rest: str) -> str:
-    return "".join(re.findall(r", !dbg !\d+", rest))
+def _kept(symbol: _Symbol) -> _Symbol:
+    """Nothing else is linked in, so `inline` functions and the like must keep their bodies."""
+    flags = tuple("linkonce_odr" if flag == "available_externally" else flag for flag in symbol.flags)
+    return replace(symbol, flags=flags)
 
 
-def _unfused(call: re.Match[str]) -> str:
-    result, type, first, second, addend, rest = call.groups()
-    product = f"%product.{call.start()}"
-    return (
-        f"  {product} = fmul {type} {first}, {second}{_location(rest)}\n"
-        f"  {result} = fadd {type} {product}, {addend}{_location(rest)}"
-    )
-
-
-def _squared(call: re.Match[str]) -> str:
-    """As gcc has it, and it needs no `fmath` unit."""
-    result, type, base, rest = call.groups()
-    return f"  {result} = fmul {type} {base}, {base}{_location(rest)}"
+def _exact(instruction: LlvmInstruction) -> list[LlvmInstruction]:
+    """Floating point that rounds after each operation."""
+    if not FAST_MATH.isdisjoint(instruction.flags):
+        instruction = replace(instruction, flags=())
+    result, callee = instruction.result, instruction.callee
+    if callee.startswith("llvm.fmuladd."):
+        (first, second, addend), product = instruction.arguments, instruction.fresh("product")
+        return instruction.beside(
+            f"{product} = fmul {first}, {second.value}",
+            f"{result} = fadd {first.type} {product}, {addend.value}",
+        )
+    if callee.startswith("llvm.pow.") and instruction.arguments[1].value == "2.000000e+00":
+        base = instruction.arguments[0]  # as gcc has it, and it needs no `fmath` unit
+        return instruction.beside(f"{result} = fmul {base}, {base.value}")
+    if callee.startswith(("llvm.minnum.", "llvm.maxnum.")):
+        first, second = instruction.arguments  # these may give either zero; the machine puts -0.0 below 0.0
+        return instruction.beside(f"{result} = call {first.type} @{callee[:8]}imumnum({first}, {second})")
+    return [instruction]

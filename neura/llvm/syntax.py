@@ -9,11 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neura.errors import Unsupported
 from neura.ir import F32, F64, PTR, Type
 from neura.ir.records import BYTE, Member, integer_dtype, record_dtype
 
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
 _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#]?[-+\w$.]+|\S')
+ZEROS = ("zeroinitializer", "null", "undef", "poison", "false")
+EXPRESSIONS = ("getelementptr", "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc", "add", "sub", "xor")
+STARTS_A_VALUE = re.compile(rf'[-%@!\d\[{{<].*|c".*|true|splat|{"|".join(ZEROS + EXPRESSIONS)}')
+_REFERENCE = re.compile(rf'(@{NAME})|"[^"]*"')
+_PUNCTUATION = re.compile(r'"[^"]*"|[][(){}<>, ]')
 _SCALARS = {
     "float": F32,
     "double": F64,
@@ -25,12 +31,8 @@ _SCALARS = {
 }
 
 
-class Unsupported(Exception):
-    """Something that an array cannot do. Whoever knows the source line makes it a CompileError."""
-
-
 @dataclass(frozen=True)
-class Array:
+class ArrayType:
     """An array or a vector."""
 
     element: "LlvmType"
@@ -39,26 +41,26 @@ class Array:
 
 
 @dataclass(frozen=True)
-class Struct:
+class StructType:
     fields: tuple[tuple[int, "LlvmType"], ...]
     """Each with its offset."""
     size: int
     align: int
 
 
-LlvmType = Type | Array | Struct
-VOID = Struct((), 0, 1)
+LlvmType = Type | ArrayType | StructType
+VOID = StructType((), 0, 1)
 
 
 def size_of(type: LlvmType) -> int:
     """The distance between neighbours in an array."""
-    if isinstance(type, Array):
+    if isinstance(type, ArrayType):
         return _round_up(type.count * size_of(type.element), type.align)
-    return type.size if isinstance(type, Struct) else _align_of(type)
+    return type.size if isinstance(type, StructType) else _align_of(type)
 
 
-def members(type: Array | Struct) -> Iterator[tuple[int, LlvmType]]:
-    if isinstance(type, Struct):
+def members(type: ArrayType | StructType) -> Iterator[tuple[int, LlvmType]]:
+    if isinstance(type, StructType):
         return iter(type.fields)
     stride = size_of(type.element)
     return ((index * stride, type.element) for index in range(type.count))
@@ -73,9 +75,9 @@ def scalars(type: LlvmType, start: int = 0) -> list[tuple[int, Type]]:
 
 def dtype_of(type: LlvmType) -> np.dtype:
     """Of the elements of a buffer of this type, where nothing says that they are unsigned."""
-    if isinstance(type, Array):
+    if isinstance(type, ArrayType):
         return dtype_of(type.element)
-    if isinstance(type, Struct):
+    if isinstance(type, StructType):
         return record_dtype(
             (Member(at, dtype_of(field), size_of(field)) for at, field in type.fields), type.size
         )
@@ -91,6 +93,26 @@ def unescape(text: str) -> bytes:
 def symbol(token: str) -> str:
     """The name in `@name` or `@"name"`."""
     return token[1:].strip('"')
+
+
+def references(text: str) -> list[str]:
+    """The functions and variables that a line names."""
+    return [symbol(token) for token in _REFERENCE.findall(text) if token] if "@" in text else []
+
+
+def split(text: str, separator: str) -> list[str]:
+    """At each separator that is outside brackets and quotes."""
+    parts, start, depth = [], 0, 0
+    for mark in _PUNCTUATION.finditer(text):
+        depth += (mark[0] in "([{<") - (mark[0] in ")]}>")
+        if mark[0] == separator and not depth:
+            parts.append(text[start : mark.start()].strip())
+            start = mark.end()
+    return [part for part in (*parts, text[start:].strip()) if part]
+
+
+def with_token_replaced(text: str, old: str, new: str) -> str:
+    return _TOKEN.sub(lambda token: new if token[0] == old else token[0], text)
 
 
 def demangled(name: str) -> str:
@@ -163,14 +185,14 @@ class Tokens:
         if token in ("[", "<") and self.peek().isdigit():
             count, _, element, _ = int(self.take()), self.take(), self.type(), self.take()
             vector_align = 1 << (count * size_of(element) - 1).bit_length()
-            return Array(element, count, _align_of(element) if token == "[" else vector_align)
+            return ArrayType(element, count, _align_of(element) if token == "[" else vector_align)
         if re.fullmatch(r"i\d+", token):
             return Type("int", int(token[1:]))
         if token not in _SCALARS:
             raise Unsupported("this LLVM type is not supported")
         return _SCALARS[token]
 
-    def _struct(self, packed: bool) -> Struct:
+    def _struct(self, packed: bool) -> StructType:
         fields, end, align = [], 0, 1
         while not self.accept("}"):
             field = self.type()
@@ -180,4 +202,4 @@ class Tokens:
             self.accept(",")
         if packed:
             self.take()
-        return Struct(tuple(fields), _round_up(end, align), align)
+        return StructType(tuple(fields), _round_up(end, align), align)

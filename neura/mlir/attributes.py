@@ -9,9 +9,10 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Operation
 
+from neura.errors import Unsupported
 from neura.ir import PTR, Address, Argument, Const, Global, Immediate, Type
 from neura.ir.records import parse_dtype
-from neura.mlir.types import Unsupported, dtype_of, layout_of, machine_type, memref_bytes
+from neura.mlir.types import dtype_of, layout_of, machine_type, memref_bytes
 from neura.mlir.write import Raw
 
 MAX_BUFFER_BYTES = 1 << 28

@@ -8,6 +8,7 @@ import numpy as np
 from xdsl import ir
 from xdsl.dialects import builtin, func
 
+from neura.errors import Unsupported
 from neura.ir import Address, Argument, Block, Const, Function, Jump, Op, Operand, Ordering, Param, Value
 from neura.ir.opcodes import RETURNS
 from neura.ir.records import BYTE
@@ -17,7 +18,6 @@ from neura.mlir.operations import NO_PREDICATE, NeuraOp
 from neura.mlir.syntax import ACCESSES, BASE_SLOTS
 from neura.mlir.types import (
     DataType,
-    Unsupported,
     dtype_of,
     machine_type,
     memref_bytes,

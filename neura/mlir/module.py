@@ -12,10 +12,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
-from neura.errors import CompileError
+from neura.errors import CompileError, Unsupported
 from neura.mlir.operations import NeuraOp, PlainOp
 from neura.mlir.parse import ModuleParser
-from neura.mlir.types import Unsupported
 from neura.mlir.written import WrittenOp
 from userfiles.errors import InputError
 

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 
+from neura.errors import Unsupported
 from neura.ir.opcodes import ANY, OPERATIONS, RETURNS, STORES
 from neura.mlir.syntax import Statement, immediate_slot
-from neura.mlir.types import Unsupported
 
 NO_PREDICATE = "no operation has a predicate operand: the valid bit lives in !neura.data<T, i1>"
 _NO_RESULT = STORES | RETURNS | {"memset", "ctrl_mov", "yield", "br", "cond_br"}

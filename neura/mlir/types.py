@@ -9,13 +9,10 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
+from neura.errors import Unsupported
 from neura.ir import F32, F64, PTR, Type
 from neura.ir.records import Member, record_dtype
 from neura.mlir.write import plain_dtype
-
-
-class Unsupported(Exception):
-    """Valid or not, this is MLIR that we cannot take. Whoever catches it adds the file and line."""
 
 
 @irdl_attr_definition

@@ -17,7 +17,7 @@ _NAMES = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|[%^][\w$.-]+(?:#\d+)?')
 class WrittenOp(PlainOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        form, start = _Form(parser), parser.pos
+        form, start = _WrittenForm(parser), parser.pos
         form.read(cls.name.removeprefix("llvm."))
         written = parser.lexer.input.content[start : parser.pos]
         blanked = _NAMES.sub(
@@ -43,7 +43,7 @@ def written_op(name: str) -> type[WrittenOp]:
     return type(name, (WrittenOp,), {"name": name})
 
 
-class _Form(LlvmForm):
+class _WrittenForm(LlvmForm):
     def read(self, name: str) -> None:
         if name == "memref.global":
             self.memref_global()

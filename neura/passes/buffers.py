@@ -1,4 +1,4 @@
-"""Which buffers a pointer may point into."""
+"""Flow-insensitive points-to analysis: which buffers a pointer may point into."""
 
 from collections import defaultdict
 from collections.abc import Callable

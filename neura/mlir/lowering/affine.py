@@ -18,8 +18,8 @@ from xdsl.ir.affine import (
 )
 from xdsl.rewriter import Rewriter
 
+from neura.errors import Unsupported
 from neura.mlir.module import Module
-from neura.mlir.types import Unsupported
 
 _ARITHMETIC = {
     AffineBinaryOpKind.Add: arith.AddiOp,

@@ -5,13 +5,14 @@ from math import gcd
 from xdsl.dialects import builtin
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from neura.errors import Unsupported
 from neura.ir import I64, PTR, Address, Const, Operand, Type
 from neura.ir.records import dtype_text
 from neura.llvm import bulk
 from neura.mlir.attributes import plain, symbol_name
 from neura.mlir.llvm_syntax import DYNAMIC
 from neura.mlir.lowering.splice import Splice
-from neura.mlir.types import Unsupported, layout_of, machine_type, memref_bytes, memref_strides
+from neura.mlir.types import layout_of, machine_type, memref_bytes, memref_strides
 
 _VIEWS = ("cast", "subview", "reinterpret_cast", "collapse_shape", "expand_shape", "assume_alignment")
 LLVM_MEMORY = {

@@ -6,8 +6,9 @@ from xdsl.dialects import func
 from xdsl.ir import Operation
 from xdsl.rewriter import BlockInsertPoint, Rewriter
 
+from neura.errors import Unsupported
 from neura.ir import Const, Jump, Operand
-from neura.llvm import calls, syntax
+from neura.llvm import calls
 from neura.mlir.attributes import plain, symbol_name
 from neura.mlir.llvm_syntax import HINTS
 from neura.mlir.lowering.memory import LLVM_MEMORY, lower_llvm_memory, lower_memref
@@ -15,7 +16,7 @@ from neura.mlir.lowering.scalars import expand, lower_scalar
 from neura.mlir.lowering.splice import Splice, split_before
 from neura.mlir.module import Module
 from neura.mlir.operations import neura_op
-from neura.mlir.types import Unsupported, machine_type, returned_types
+from neura.mlir.types import machine_type, returned_types
 
 MAX_INLINED_OPERATIONS = 20_000
 
@@ -57,8 +58,6 @@ def _lower(op: Operation, function: func.FuncOp) -> None:
             result = lower_memref(build, op)
         else:
             result = lower_llvm_memory(build, op) if op.name in LLVM_MEMORY else lower_scalar(build, op)
-    except syntax.Unsupported as fault:
-        raise Unsupported(str(fault)) from None
     except (
         LookupError,
         OverflowError,

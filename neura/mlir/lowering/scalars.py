@@ -6,6 +6,7 @@ from functools import partial
 from xdsl.dialects import builtin
 from xdsl.ir import Operation
 
+from neura.errors import Unsupported
 from neura.ir import PTR, Const, Operand, Type
 from neura.ir.opcodes import CASTS
 from neura.llvm.builder import Builder
@@ -13,7 +14,7 @@ from neura.llvm.floats import FLOAT_FUNCTIONS
 from neura.llvm.integers import INTEGER_INTRINSICS
 from neura.mlir.attributes import immediate, plain, raw
 from neura.mlir.lowering.splice import Splice
-from neura.mlir.types import Unsupported, machine_type
+from neura.mlir.types import machine_type
 from neura.mlir.verify import FLOAT_PREDICATES, INT_PREDICATES
 
 _LLVM_NAMES = {

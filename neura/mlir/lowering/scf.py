@@ -11,8 +11,8 @@ from xdsl.pattern_rewriter import (
 from xdsl.rewriter import BlockInsertPoint
 from xdsl.transforms.convert_scf_to_cf import ForLowering, IfLowering, SwitchLowering
 
+from neura.errors import Unsupported
 from neura.mlir.module import Module
-from neura.mlir.types import Unsupported
 
 
 class _WhileLowering(RewritePattern):

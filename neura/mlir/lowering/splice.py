@@ -8,11 +8,12 @@ from xdsl.dialects import func
 from xdsl.parser import Parser
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from neura.errors import Unsupported
 from neura.ir import Op, Operand, Value
 from neura.llvm.builder import Builder
 from neura.mlir.operations import neura_op
 from neura.mlir.parse import context
-from neura.mlir.types import Unsupported, machine_type
+from neura.mlir.types import machine_type
 from neura.mlir.write import attribute_text, immediate_text, type_text
 from neura.passes.rewrite import uses
 

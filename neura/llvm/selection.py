@@ -1,29 +1,30 @@
-"""Each LLVM instruction that is not control flow, in the machine's operations."""
+"""Instruction selection: each LLVM instruction that is not control flow, in the machine's operations."""
 
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import cast
 
+from neura.errors import Unsupported
 from neura.ir import I1, PTR, Const, Operand, Type
 from neura.ir.opcodes import CASTS
 from neura.llvm import bulk
 from neura.llvm.builder import Builder
 from neura.llvm.calls import BULK, HINTS, expansion, operation, refusal
-from neura.llvm.module import Module
-from neura.llvm.operands import Operands
-from neura.llvm.syntax import Array, LlvmType, Struct, Tokens, Unsupported, scalars, size_of, symbol
+from neura.llvm.module import LlvmModule
+from neura.llvm.operands import OperandReader
+from neura.llvm.syntax import ArrayType, LlvmType, StructType, Tokens, scalars, size_of, symbol
 
 _RENAMED = {"sdiv": "div", "srem": "rem"}
 _BINARY = ("add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "shl", "lshr", "ashr", *_RENAMED)
 _CONVERSIONS = ("sext", "zext", "ptrtoint", "ptrtoaddr", "inttoptr", *CASTS)
 
 
-class Instructions:
+class Selector:
     """`evaluate` builds one instruction or constant expression, and returns its value."""
 
-    def __init__(self, module: Module, build: Builder) -> None:
-        self.operands = Operands(module, build, self.evaluate)
-        self.bulk_calls: list[bulk.Call] = []
+    def __init__(self, module: LlvmModule, build: Builder) -> None:
+        self.operands = OperandReader(module, build, self.evaluate)
+        self.bulk_calls: list[bulk.BulkCall] = []
         self._build = build
         self._readers: dict[str, Callable[[str, list[str], Tokens], list[Operand]]] = {
             **dict.fromkeys((*_BINARY, "fadd", "fsub", "fmul", "fdiv"), self._binary),
@@ -142,7 +143,7 @@ class Instructions:
         return [lanes[index.word] for index in self.operands.typed(tokens) if isinstance(index, Const)]
 
     def _address(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
-        type: LlvmType = Array(tokens.type(), 0, 1)
+        type: LlvmType = ArrayType(tokens.type(), 0, 1)
         tokens.take()
         base, offset, scaled = self._scalar(tokens), 0, []
         while tokens.at_type():
@@ -212,7 +213,7 @@ class Instructions:
 
 def _step_into(type: LlvmType, index: int) -> tuple[int, LlvmType]:
     """The offset and type of an element or a field."""
-    if isinstance(type, Struct):
+    if isinstance(type, StructType):
         return type.fields[index]
-    assert isinstance(type, Array)
+    assert isinstance(type, ArrayType)
     return index * size_of(type.element), type.element

@@ -10,11 +10,11 @@ from arch_space.instruction_format import SIZES
 from neura.ir.encoding import Code
 from neura.ir.words import EQUAL, GREATER, KEEPS_NAN, LESS, UNORDERED
 from neura.rtl.cxxrtl import build_simulator
-from neura.rtl.verilog import to_verilog
+from neura.rtl.verilog import Submodule, to_verilog
 
 INPUTS = ("chosen", "start", "opcode", "mode", "size", "source_size", "a", "b", "c")
 DRIVER = f"""
-extern "C" void run(long cycles, const uint64_t *inputs, uint64_t *results) {{
+EXPORT void run(long cycles, const uint64_t *inputs, uint64_t *results) {{
   auto bench = std::make_unique<cxxrtl_design::p_bench>();
   while (cycles--) {{
     {" ".join(f"bench->p_{name.replace('_', '__')}.set(*inputs++);" for name in INPUTS)}
@@ -33,13 +33,12 @@ WORDS = {8: np.int8, 16: np.int16, 32: np.int32, 64: np.int64}
 class Wiring(Component):
     def __init__(self, units):
         self.units = units
-        super().__init__({name: In(64) for name in INPUTS} | {"result": Out(64), "ticks": Out(1)})
+        super().__init__({name: In(64) for name in INPUTS} | {"result": Out(64)})
 
     def elaborate(self, platform):
         m = Module()
-        m.d.sync += self.ticks.eq(~self.ticks)  # so that there is always a clock
         for number, unit in enumerate(self.units):
-            m.submodules[f"{unit.name}_{number}"] = unit
+            m.submodules[f"unit{number}"] = Submodule(unit, f"{unit.name}_{number}")
             m.d.comb += [getattr(unit, name).eq(getattr(self, name)) for name in INPUTS[1:]]
             with m.If(self.chosen == number):
                 m.d.comb += self.result.eq(unit.result.as_signed())
@@ -50,7 +49,7 @@ class Bench:
     def __init__(self, units):
         self.units = units
         self.verilog = to_verilog(Wiring(units), "bench")
-        self._library = build_simulator(self.verilog, "bench", DRIVER)
+        self._library = build_simulator(self.verilog, "bench", DRIVER, apart=["*"] * (len(units) > 1))
 
     def run(self, unit, name, bits, source_bits, mode, *operands):
         """Issues as often as the unit allows. Between issues, its inputs are noise."""

@@ -19,6 +19,7 @@ class Unit(Component):
     """By the unit that brings them."""
     ISOLATED: ClassVar[bool] = True
     """Its operands are held at zero until it starts, so that other units' work does not switch it."""
+    _MustUse__silence = True  # a unit may be made only to ask what it runs
 
     def __init__(self, block: Block) -> None:
         self.block = block

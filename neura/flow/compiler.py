@@ -23,8 +23,6 @@ from neura.passes.target import Target
 REASSOCIATION_TOLERANCE = 1e-4
 """With `reassociate`, a float may be off by this share of the largest magnitude in its buffer."""
 
-_MAX_OPS = 640
-_OPS_PER_TILE = 18
 _SHORT_RECURRENCE = 4
 """Plain flattening gives no loop a shorter one."""
 _LONG_KERNEL = 200_000_000
@@ -86,21 +84,22 @@ def _plainly_flattened(kernel: Kernel, options: CompileOptions, candidates: list
     if options.unroll not in ("auto", 1) or candidates[0].recurrence <= _SHORT_RECURRENCE:
         return None
     graph = Graph.of(baseline(kernel.function))
-    is_shorter = len(graph.ops) <= MAX_OPERATIONS and recurrence_of(graph) < candidates[0].recurrence
+    is_shorter = (
+        len(graph.ops) <= MAX_OPERATIONS
+        and recurrence_of(graph, candidates[0].target) < candidates[0].recurrence
+    )
     return graph if is_shorter else None
 
 
 def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list[Candidate]:
-    optimiser = Optimiser(kernel.function, target.operations, options.reassociate)
-    planner = Planner(
-        optimiser, kernel.block_counts, target.tiles, min(_MAX_OPS, _OPS_PER_TILE * target.tiles)
-    )
+    optimiser = Optimiser(kernel.function, target, options.reassociate)
+    planner = Planner(optimiser, kernel.block_counts)
     candidates = planner.candidates(options.unroll)
     if sum(candidate.waves * len(candidate.graph.ops) for candidate in candidates) <= _LONG_KERNEL:
         return candidates
     # The plainest stays, for an array that holds no other; the smallest of the fast ones maps best.
-    fastest = min(candidate.cycles(target.tiles) for candidate in candidates)
-    fast = [candidate for candidate in candidates if candidate.cycles(target.tiles) <= 1.1 * fastest]
+    fastest = min(candidate.cycles for candidate in candidates)
+    fast = [candidate for candidate in candidates if candidate.cycles <= 1.1 * fastest]
     smallest = min(fast, key=lambda candidate: len(candidate.graph.ops))
     return [candidates[0]] if smallest is candidates[0] else [candidates[0], smallest]
 

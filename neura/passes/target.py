@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from arch_space.spec import Array
+from arch_space.units import MEMORY, ONE_WAY_MEMORY, Timing
 from neura.ir.opcodes import runs
 
 SHIFT_ADD = "shift_add"
@@ -23,6 +24,15 @@ class Target:
     """Those that the compiler could do without, and the array has."""
     tiles: int
     """Rounded up to a power of four, and at least 16."""
+    memory_tiles: int = 7
+    """Those along one side of a square of `tiles`, along two, or all of them: whichever is nearest."""
+    config_words: int = 24
+    """Rounded up to 24 or 64."""
+    timings: tuple[tuple[str, Timing], ...] = ()
+    """Of the arithmetic units that take more than a cycle."""
+
+    def timing(self, unit: str) -> Timing:
+        return dict(self.timings).get(unit, Timing())
 
     @staticmethod
     @lru_cache(maxsize=1024)
@@ -31,4 +41,12 @@ class Target:
         operations = frozenset(name for name in _OPTIONAL if any(runs(units, name) for units in kinds))
         if all("mul" in units for units in kinds) and array.timing("mul").cycles == 1:
             operations |= {SHIFT_ADD}
-        return Target(operations, 16 if len(array.tiles) <= 16 else 64 if len(array.tiles) <= 64 else 256)
+        side = 4 if len(array.tiles) <= 16 else 8 if len(array.tiles) <= 64 else 16
+        loading = sum(runs(tile.units, "load") for tile in array.tiles) * side**2 / len(array.tiles)
+        return Target(
+            operations,
+            side**2,
+            min((side, 2 * side - 1, side**2), key=lambda count: abs(count - loading)),
+            24 if array.config_words <= 24 else 64,
+            tuple((unit, timing) for unit, timing in array.timings if unit not in MEMORY | ONE_WAY_MEMORY),
+        )

@@ -45,8 +45,8 @@ class Bindings:
         self._bindings[value] = binding = Binding(wire, wire.true, region, 0, stable=True)
         self._signals[binding, True] = wire
 
-    def use(self, operand: Operand, region: Region) -> Binding:
-        """The value, as the segment of `region` that is being built sees it."""
+    def use(self, operand: Operand, region: Region, care: WaveSet | None = None) -> Binding:
+        """The value, as the segment of `region` that is being built sees it, at least in `care`."""
         if not isinstance(operand, Value):
             return Binding(
                 self.builder.immediate(operand), self.builder.always, self.top, 0, stable=True, fixed=True
@@ -54,6 +54,8 @@ class Bindings:
         binding = self._bindings[operand]
         while not region.is_within(binding.region):
             binding = self._bindings[operand] = self._after_its_loop(binding)
+        if care and binding.region is region and care <= binding.right:
+            return binding
         return self._in_segment(binding) if binding.region is region else self._hold(binding)
 
     def factors(self, guard: Guard, region: Region, care: WaveSet) -> tuple[Wire, ...]:

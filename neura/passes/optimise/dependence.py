@@ -1,4 +1,7 @@
-"""Memory dependences and their least distances in waves, by the GCD test and Banerjee's bounds."""
+"""Memory dependences and their least distances in waves, by the GCD test and Banerjee's bounds.
+
+Where those leave a doubt, the exact tests on the accesses' origins have the last word.
+"""
 
 from functools import cache
 from itertools import product
@@ -8,7 +11,7 @@ from typing import NamedTuple
 from neura.ir import I64, Address, Argument, Operand, Value
 from neura.ir.opcodes import STORES
 from neura.passes.optimise.linear import Linear, Range, Sums, access_type
-from neura.passes.optimise.nest import Item, Loop, Path, Step, loops, walk
+from neura.passes.optimise.nest import Item, Loop, Origin, Path, Step, common_loops, loops, walk
 
 _HORIZON = 32
 """WaveSet to search. No schedule is long enough for a greater distance to be worth knowing."""
@@ -67,21 +70,22 @@ class Dependences:
         accesses = list(self.accesses)
         found = []
         for (i, store), (j, other) in product(enumerate(accesses), repeat=2):
-            if store.name in STORES and i != j and self._share_buffer(store, other):
+            if store.name in STORES and i != j and self.share_buffer(store, other):
                 found.append(self.between(store, other, in_order=i < j))
                 if other.name not in STORES:
                     found.append(self.between(other, store, in_order=j < i))
         return [dependence for dependence in found if dependence]
 
     def collide_in_one_iteration(self, first: Step, second: Step) -> bool:
-        if not self._share_buffer(first, second):
+        if not self.share_buffer(first, second):
             return False
         a, b = self.accesses[first], self.accesses[second]
-        return _first_collision(self._levels_of(a, b)[-1], a, b, range(1)) is not None
+        possible = _first_collision(self._levels_of(a, b)[-1], a, b, range(1)) is not None
+        return possible and _origins_collide(first, second, None)
 
     def between(self, first: Step, second: Step, in_order: bool) -> Dependence | None:
         """How soon `second` can follow `first` to the same bytes. `in_order`: it is listed after `first`."""
-        if not self._share_buffer(first, second):
+        if not self.share_buffer(first, second):
             return None
         a, b = self.accesses[first], self.accesses[second]
         *carrying, _ = self._levels_of(a, b)
@@ -91,7 +95,7 @@ class Dependences:
         for depth, level in enumerate(carrying):
             loop = a.path[depth]
             iterations = _first_collision(level, a, b, range(1, self.trips[self.ticks[loop]]))
-            if iterations is not None:
+            if iterations is not None and _origins_collide(first, second, loop.header):
                 # A load may be repeated to the very end of its iteration, pause and all.
                 waves = (iterations - 1) * (1 + loop.pause) + 1 + (loop.pause if first.name in STORES else 0)
                 distances[depth] = max(waves, self._waves_in_box(a, b, depth))
@@ -133,14 +137,14 @@ class Dependences:
             waiting += [o for o in (step.operands if step else self.sources[pointer]) if o.type.kind == "ptr"]
         return frozenset(source for source in seen if isinstance(source, Argument | Address))
 
-    def _share_buffer(self, first: Step, second: Step) -> bool:
+    def share_buffer(self, first: Step, second: Step) -> bool:
         a, b = self.accesses[first].buffers, self.accesses[second].buffers
         return a is None or b is None or not a.isdisjoint(b)
 
     def _levels_of(self, a: _Access, b: _Access) -> list[_Level]:
         """One for each common loop that may carry a dependence, and a last for one iteration of them all."""
         if (a.group, b.group) not in self._levels:
-            common = [x for x, y in zip(a.path, b.path, strict=False) if x is y]
+            common = common_loops(a.path, b.path)
             apart = a.path[len(common) : len(common) + 1] + b.path[len(common) : len(common) + 1]
             levels = [self._level(a, b, (loop,), self.ticks[loop]) for loop in common]
             self._levels[a.group, b.group] = [*levels, self._level(a, b, apart, None)]
@@ -174,6 +178,26 @@ class Dependences:
         return min(
             (moves.get(gap - overlap, _HORIZON) for overlap in range(1 - a.size, b.size)), default=_HORIZON
         )
+
+
+def _origins_collide(first: Step, second: Step, header: int | None) -> bool:
+    """In different passes through the loop with that header, or with None in one pass through all loops."""
+    if not (first.origins and second.origins):
+        return True
+    return any(
+        a.source.collides(b.source, _carrying_depth(a, b, header))
+        for a, b in product(first.origins, second.origins)
+    )
+
+
+def _carrying_depth(a: Origin, b: Origin, header: int | None) -> int:
+    """The outermost loop of the source in which the two are in different iterations."""
+    depth = 0
+    for here, there in zip(a.source.headers, b.source.headers, strict=False):
+        if here != there or here == header or a.copies[depth] != b.copies[depth]:
+            break
+        depth += 1
+    return depth
 
 
 def _first_collision(level: _Level, a: _Access, b: _Access, iterations: range) -> int | None:

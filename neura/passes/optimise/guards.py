@@ -36,7 +36,7 @@ def comparison_of(test: Test, sums: Sums) -> tuple[str, Operand, Operand] | None
     return predicate if test.wanted else INVERSE[predicate], step.operands[0], step.operands[1]
 
 
-def _margin(test: Test, sums: Sums) -> Linear | None:
+def margin_of(test: Test, sums: Sums) -> Linear | None:
     """The inequality in the form `margin > 0`."""
     if not (found := comparison_of(test, sums)) or found[1].type.kind != "int":
         return None
@@ -50,7 +50,7 @@ def _margin(test: Test, sums: Sums) -> Linear | None:
 
 def slack_of(test: Test, span: Linear, certain: bool, sums: Sums) -> int | None:
     """0 if `test` holds exactly when `span` is positive, and more if it only implies that."""
-    margin, found = _margin(test, sums), comparison_of(test, sums)
+    margin, found = margin_of(test, sums), comparison_of(test, sums)
     if not margin and found and found[0] == "ne" and len(span.terms) == 1 and sums.of(found[2]) == Linear():
         # An unsigned count is tested for zero. A 64-bit one with its top bit set would never run out.
         (term,) = span.terms
@@ -70,7 +70,7 @@ def slack_of(test: Test, span: Linear, certain: bool, sums: Sums) -> int | None:
 
 def as_signed(total: Linear, guard: Guard, sums: Sums) -> Linear:
     """Reads a zero-extended term as the narrow value itself where the guard says that is positive."""
-    margins = [_margin(part, sums) for part in split_guard(guard, sums) if isinstance(part, Test)]
+    margins = [margin_of(part, sums) for part in split_guard(guard, sums) if isinstance(part, Test)]
     for term, factor in total.terms.items():
         step = sums.steps.get(term)
         if step and step.name == "zext" and step.operands[0].type != I1:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from neura.ir import I1, Block, Const, Function, Operand, Value
+from neura.ir import I1, Block, Const, Function, Op, Operand, Value
 from neura.passes.optimise.nest import AnyOf, Carried, Guard, Item, Loop, Step, Test, merge, negate
 
 _RETURN, _LEAVE = -1, -2
@@ -56,7 +56,17 @@ class _IfConverter:
         if 0 < len(exits) <= 2:
             exits[-1] = exits[-1]._replace(guard=negate(exits[0].guard) if len(exits) == 2 else ())
         line = min((op.line for op in self.blocks[header].ops if op.line), default=0)
-        return Loop(header, body, carried, proceed, line=line), exits
+        branches = (self.blocks[label].ops[-1] for label in sorted(self.members[header]))
+        latches = (branch for branch in branches if any(jump.label == header for jump in branch.jumps))
+        promise = next(
+            (latch.attrs["parallel"] for latch in latches if self._is_promised(latch, header)), None
+        )
+        return Loop(header, body, carried, proceed, line=line, promise=promise), exits
+
+    def _is_promised(self, latch: Op, header: int) -> bool:
+        """A branch that closes two nested loops does not say which of them it means."""
+        others = (self.members.get(jump.label, set()) for jump in latch.jumps if jump.label != header)
+        return "parallel" in latch.attrs and all(self.members[header].isdisjoint(other) for other in others)
 
     def _region(self, start: int, members: set[int]) -> tuple[list[Item], list[_Edge]]:
         """One pass through `members` from `start`, and the edges that leave them or go back to `start`."""

@@ -6,7 +6,7 @@ from neura.ir import I1, I64, PTR, Const, Operand, Value
 from neura.ir.comparisons import SWAPPED
 from neura.ir.opcodes import LOADS
 from neura.passes.optimise.guards import as_signed, comparison_of, slack_of, split_guard
-from neura.passes.optimise.linear import Linear, Sums
+from neura.passes.optimise.linear import Linear, Sums, full_range, is_mask
 from neura.passes.optimise.nest import (
     Carried,
     Counter,
@@ -91,17 +91,22 @@ def _count_of(
         sums.of(carried.init) if carried.value.type.kind != "float" else Linear(),
     )
     start = as_signed(start, loop.guard, sums)
-    narrowed = sums.steps.get(moving)
-    truncated = narrowed is not None and narrowed.attrs.get("cast_type") == "trunc"
-    lead = sums.of(narrowed.operands[0] if narrowed and truncated else moving) - sums.of(carried.value)
+    wide, window = _before_narrowing(moving, sums)
+    lead = sums.of(wide) - sums.of(carried.value)
     if not step or lead.terms or relation == "eq":
         return None
     end = bound + (step - lead.offset)
+    if window:
+        tested = (*sums.range(start + lead.offset), *sums.range(bound))
+        unchanged = min(tested) >= max(0, -step) and max(tested) + abs(step) <= window
+        # Equal low bits mean equal numbers if the index starts within a truncation's range.
+        if not unchanged and (relation != "ne" or moving.type == wide.type):
+            return None
     if carried.value.type.kind == "ptr":
         start, end = Linear(), end - start
         if end.base:
             return None
-    elif not _cannot_wrap(loop, start, end, step, relation, moving, truncated, sums):
+    elif not _cannot_wrap(loop, start, end, step, relation, moving, bool(window), sums):
         return None
     if relation == "ne":
         span = end - start
@@ -112,6 +117,16 @@ def _count_of(
     return _Count(carried, start, end + (relation[2] == "e") * (1 if step > 0 else -1), step, certain=False)
 
 
+def _before_narrowing(value: Operand, sums: Sums) -> tuple[Operand, int]:
+    """The operand of a truncation or a mask, and the greatest number that this leaves as it is; or else 0."""
+    step = sums.steps.get(value)
+    if step and step.attrs.get("cast_type") == "trunc":
+        return step.operands[0], full_range(value.type)[1]
+    if step and step.name == "and" and is_mask(mask := sums.of(step.operands[1])):
+        return step.operands[0], mask.offset
+    return value, 0
+
+
 def _cannot_wrap(
     loop: Loop,
     start: Linear,
@@ -119,7 +134,7 @@ def _cannot_wrap(
     step: int,
     relation: str,
     moving: Operand,
-    truncated: bool,
+    narrowed: bool,
     sums: Sums,
 ) -> bool:
     """Whether comparing as signed numbers of any size ends the loop where the source does."""
@@ -130,8 +145,8 @@ def _cannot_wrap(
     )
     guarded = any(slack is not None and slack >= 0 for slack in slacks)
     forward = guarded or sums.range(ahead)[0] > 0
-    if truncated:
-        return relation == "ne" and abs(step) == 1 and forward and sums.fits(start, moving.type)
+    if narrowed and relation == "ne":
+        return abs(step) == 1 and forward and sums.fits(start, moving.type)
     if relation[0] == "u":
         rising = step > 0 and first >= 0 and (forward or low >= step)
         return rising or (step < 0 and first + step >= 0 and low >= -step)

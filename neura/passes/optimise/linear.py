@@ -61,6 +61,10 @@ def full_range(type: Type) -> Range:
     return (0, 1) if type.bits == 1 else (-(1 << (type.bits - 1)), (1 << (type.bits - 1)) - 1)
 
 
+def is_mask(total: Linear) -> bool:
+    return not total.terms and total.offset > 0 and not total.offset & (total.offset + 1)
+
+
 def access_type(step: Step) -> Type:
     return step.operands[0].type if step.name in STORES else step.value.type
 
@@ -109,6 +113,11 @@ class Sums:
         gain = self.of(carried.next) - self.of(carried.value)
         return 0 if gain.terms else gain.offset
 
+    def invariant_step(self, carried: Carried, loop: Loop) -> Linear | None:
+        """What a carried value gains in each iteration, if that is the same in all."""
+        gain = self.of(carried.next) - self.of(carried.value)
+        return None if any(self.varies_in(term, loop) for term in gain.terms) else gain
+
     def place(self, step: Step) -> Linear:
         """An access's address with each lane counted from its loop's own index, so that lanes compare."""
         total = self.address(step)
@@ -145,7 +154,7 @@ class Sums:
         return total if total and modest and (exact or self.fits(total, step.value.type)) else None
 
     def _arithmetic(self, step: Step) -> Linear | None:
-        if step.name not in ("add", "sub", "mul", "shl", "xor", "sext", "zext", "cast"):
+        if step.name not in ("add", "sub", "mul", "shl", "xor", "and", "sext", "zext", "cast"):
             return None
         left, right = self.of(step.operands[0]), self.of(step.operands[-1])
         match step.name:
@@ -159,11 +168,21 @@ class Sums:
                 return left * (1 << right.offset)
             case "xor" if right == Linear({}, -1):
                 return right - left
+            case "xor" if is_mask(right) and self._within(left, right.offset):
+                return right - left
+            case "and" if is_mask(right):
+                # LLVM writes a narrow `x - 1` as `(x + mask) & mask`.
+                wrapped = (left, left + -(right.offset + 1))
+                return next((total for total in wrapped if self._within(total, right.offset)), None)
             case "sext" | "cast":
                 return left
             case "zext" if self.range(left)[0] >= 0:
                 return left
         return None
+
+    def _within(self, total: Linear, most: int) -> bool:
+        low, high = self.range(total)
+        return low >= 0 and high <= most
 
     def _term_range(self, term: Operand) -> Range:
         least, most = full_range(term.type)
@@ -175,6 +194,8 @@ class Sums:
             low, high = (start[0], end[1] - 1) if counter.step > 0 else (end[0] + 1, start[1])
             return max(least, low), min(most, max(low, high))
         step = self.steps.get(term)
+        if step and "range" in step.attrs:
+            return step.attrs["range"]
         if step and step.name == "zext":
             return 0, (1 << step.operands[0].type.bits) - 1
         if step and isinstance(constant := step.operands[-1], Const) and constant.word > 0:

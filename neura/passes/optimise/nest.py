@@ -15,6 +15,10 @@ from neura.ir.opcodes import DIVISIONS, LOADS, STORES
 Resolve = Callable[[Operand], Operand]
 
 
+class Poison(Const):
+    """What a step that did not run gives. Nothing depends on it, so a merge may take any other arm."""
+
+
 class Test(NamedTuple):
     value: Operand
     wanted: bool = True
@@ -56,6 +60,26 @@ def resolve_guard(guard: Guard, resolve: Resolve) -> Guard:
     )
 
 
+@dataclass(eq=False)
+class SourceAccess:
+    """A load or store before unrolling."""
+
+    headers: tuple[int, ...]
+    """Of the loops round it, outermost first."""
+    collides: Callable[["SourceAccess", int], bool]
+    """Whether another can touch the same byte in iterations that first differ at the given depth."""
+
+
+class Origin(NamedTuple):
+    source: SourceAccess
+    copies: tuple[int, ...]
+    """For each loop round the source, which of a wave's iterations this access belongs to."""
+
+    def in_copy(self, header: int, copy: int) -> "Origin":
+        pairs = zip(self.source.headers, self.copies, strict=True)
+        return Origin(self.source, tuple(copy if each == header else old for each, old in pairs))
+
+
 @dataclass(eq=False, slots=True)
 class Step:
     """A machine operation, or one of these:
@@ -75,6 +99,8 @@ class Step:
     line: int = 0
     safe: bool = False
     """A load that stays inside its buffer whatever its operands hold."""
+    origins: tuple[Origin, ...] = ()
+    """The accesses that this one stands for; none if they are not known."""
 
     @property
     def value(self) -> Value:
@@ -106,7 +132,12 @@ class Step:
             self.arms and tuple(resolve_guard(arm, resolve) for arm in self.arms),
             self.line,
             self.safe,
+            self.origins,
         )
+
+    def stand_for(self, other: "Step") -> None:
+        """Takes over the dependences of an access that it replaces."""
+        self.origins = other.origins and self.origins and self.origins + other.origins
 
 
 def append(
@@ -176,6 +207,8 @@ class Loop:
     pause: int = 0
     """Idle waves that end each iteration."""
     line: int = 0
+    promise: int | None = None
+    """The line on which the source promises that this loop carries no dependence through memory."""
 
     @property
     def is_innermost(self) -> bool:
@@ -230,6 +263,18 @@ def walk(body: list[Item], path: Path = ()) -> Iterator[tuple[Item, Path]]:
             yield from walk(item.body, (*path, item))
 
 
+def common_loops(first: Path, second: Path) -> Path:
+    return tuple(one for one, other in zip(first, second, strict=False) if one is other)
+
+
+def live_outs(loop: Loop, uses: Tally[Operand]) -> list[Value]:
+    """The values that are defined in the loop and used after it, given the whole function's `uses`."""
+    inside = count_uses([loop])
+    results = [step.result for step in steps(loop.body) if step.result]
+    defined = (*results, *(value for each in loops([loop]) for value in each.defines()))
+    return [value for value in defined if uses[value] > inside[value]]
+
+
 def loops(body: list[Item]) -> list[Loop]:
     return [item for item, _ in walk(body) if isinstance(item, Loop)]
 
@@ -247,10 +292,10 @@ def count_uses(body: list[Item]) -> Tally[Operand]:
     return Tally(operand for item, _ in walk(body) for operand in item.uses())
 
 
-def copy(body: list[Item]) -> list[Item]:
-    """The same values, in items that a pass may change without touching `body`."""
-    items = [item.resolved(lambda operand: operand) for item in body]
+def copy(body: list[Item], resolve: Resolve = lambda operand: operand) -> list[Item]:
+    """Items that define the same values, and that a pass may change without touching `body`."""
+    items = [item.resolved(resolve) for item in body]
     for item in items:
         if isinstance(item, Loop):
-            item.body = copy(item.body)
+            item.body = copy(item.body, resolve)
     return items

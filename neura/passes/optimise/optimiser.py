@@ -7,6 +7,7 @@ from neura.ir.size import check_size, likely_size
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
+from neura.passes.optimise.exact_dependence import ExactDependences
 from neura.passes.optimise.fuse import fuse
 from neura.passes.optimise.if_conversion import if_convert
 from neura.passes.optimise.increments import select_increments
@@ -18,10 +19,13 @@ from neura.passes.optimise.scalar_replacement import reuse_loads
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of, speculate_loads
 from neura.passes.optimise.store_forwarding import forward_across_iterations, forward_within_iterations
+from neura.passes.optimise.store_sinking import sink_stores
 from neura.passes.optimise.to_dataflow import to_dataflow
 from neura.passes.optimise.tree_height import reduce_tree_height
 from neura.passes.optimise.unroll import unroll
-from neura.passes.optimise.unroll_factors import Factors
+from neura.passes.optimise.unroll_and_jam import unroll_and_jam
+from neura.passes.optimise.unroll_factors import Factors, jammed
+from neura.passes.target import Target
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,15 @@ class Plan:
 class Optimiser:
     """Does once what all plans share. Raises `Unstructured` for control flow that has no form as a nest."""
 
-    def __init__(self, function: Function, operations: frozenset[str], reassociate: bool) -> None:
-        self.function, self.operations, self.reassociate = function, operations, reassociate
+    def __init__(self, function: Function, target: Target, reassociate: bool) -> None:
+        self.function, self.target, self.reassociate = function, target, reassociate
+        self.operations = operations = target.operations
         self.extents = extents_of(function)
         self.body = body = if_convert(function)
         simplify(body)
         if "loop_control" in operations:
             count_loops(body, self.extents)
+        sink_stores(body)
         # Without their guards, more loads turn out to be the same load.
         speculate_loads(body, self.extents)
         forward_within_iterations(body)
@@ -55,17 +61,22 @@ class Optimiser:
         if "fmul_fadd" in operations:
             negate_factors(body)
         simplify(body)
+        self.dependences = ExactDependences(body)
 
     def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item]] | None:
         """A dataflow function and its nest. None if the plan asks for something that does not apply."""
         body = nest.copy(self.body)
+        self.dependences.mark_origins(body)
+        if outer_factors := jammed(nest.loops(body), plan.factors):
+            unroll_and_jam(body, outer_factors)
+            simplify(body)
         if plan.forward and not forward_across_iterations(body):
             return None
         simplify(body)
         isolate_reductions(body, self.reassociate)
         select_increments(body)
         simplify(body)
-        unroll(body, plan.factors)
+        unroll(body, plan.factors | dict.fromkeys(outer_factors, 1))
         simplify(body)
         if max(plan.factors.values(), default=1) > 1:
             size = likely_size(step.name for step in nest.steps(body))

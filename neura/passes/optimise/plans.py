@@ -1,6 +1,6 @@
 """Proposes the plans that are worth compiling: each set of optional passes, at growing unroll factors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,18 +11,21 @@ from neura.mapping.precedence import precedence
 from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.nest import Item, Loop, loops
 from neura.passes.optimise.optimiser import Optimiser, Plan
-from neura.passes.optimise.unroll_factors import copies, exact_factors, fitted_factors
+from neura.passes.optimise.register_blocking import blocking_factors
+from neura.passes.optimise.unroll_factors import copies, disappears, exact_factors, fitted_factors
+from neura.passes.optimise.wave_model import FILL, WaveModel
+from neura.passes.target import Target
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
 _LONG_RUN = 64
 """From this many waves, a slot saved in each is worth more than a shorter schedule."""
-_UNIT_TIMING = Array(0, 0, (), ())
+_MAX_OPERATIONS = 1_000
 
 
-def recurrence_of(graph: Graph) -> int:
-    """RecMII, if every operation takes one cycle."""
-    return precedence(graph, _UNIT_TIMING).recurrence[0]
+def recurrence_of(graph: Graph, target: Target) -> int:
+    """RecMII."""
+    return precedence(graph, Array(0, 0, (), (), timings=target.timings)).recurrence[0]
 
 
 @dataclass(frozen=True)
@@ -33,21 +36,24 @@ class Candidate:
     """The iterations of the hottest loop that one wave does."""
     waves: float
     """An estimate, from how often each block ran."""
+    target: Target
 
     @property
     def recurrence(self) -> int:
-        return recurrence_of(self.graph)
+        return recurrence_of(self.graph, self.target)
 
-    def cycles(self, tiles: int) -> float:
-        """A rough figure for an array of this many tiles, with memory along two of its sides."""
-        accesses = sum(op.name in LOADS or op.name in STORES for op in self.graph.ops)
-        ii = max(self.recurrence, len(self.graph.ops) / tiles, accesses / (2 * tiles**0.5 - 1))
-        return self.waves * ii
+    @property
+    def cycles(self) -> float:
+        """A rough figure."""
+        ops, target = self.graph.ops, self.target
+        accesses = sum(op.name in LOADS or op.name in STORES for op in ops)
+        return self.waves * max(self.recurrence, len(ops) / target.tiles, accesses / target.memory_tiles)
 
 
 class Planner:
-    def __init__(self, optimiser: Optimiser, block_counts: dict[int, int], tiles: int, max_ops: int) -> None:
-        self.optimiser, self.counts, self.tiles, self.max_ops = optimiser, block_counts, tiles, max_ops
+    def __init__(self, optimiser: Optimiser, block_counts: Mapping[int, int]) -> None:
+        self.optimiser, self.counts, self.target = optimiser, block_counts, optimiser.target
+        self.max_ops = min(_MAX_OPERATIONS, int(FILL * self.target.tiles * self.target.config_words))
         self.body = optimiser.body
         headers = [loop.header for loop in reversed(loops(self.body))]
         self.hottest = max(headers, key=lambda header: block_counts.get(header, 0), default=None)
@@ -57,7 +63,27 @@ class Planner:
         styles = self._styles(Plan(exact_factors(self.body, 1 if unroll == "auto" else unroll)))
         if unroll != "auto" or self.hottest is None:
             return styles
-        return styles + [wider for style in styles for wider in self._unrolled(style)]
+        every = loops(self.body)
+        counted = [loop for loop in every if loop.counter and not loop.proceed]
+        nested = any(not loop.is_innermost for loop in counted)
+        found = list(self._blocked(styles)) if nested else []
+        for style in styles:
+            if not nested or counted != every or style.plan.reuse:
+                found += self._unrolled(style)
+        return styles + found
+
+    def _blocked(self, styles: list[Candidate]) -> Iterator[Candidate]:
+        """The nest under each proposal of register blocking, with forwarding if that helped a style."""
+        optimiser = self.optimiser
+        model = WaveModel(self.body, optimiser.dependences, self.counts, self.target, optimiser.reassociate)
+        forward = any(style.plan.forward for style in styles)
+        for factors in blocking_factors(model, self.max_ops):
+            if factors != styles[0].plan.factors:
+                try:
+                    wider = forward and self._compile(Plan(factors, forward=True))
+                    yield from filter(None, [wider or self._compile(Plan(factors))])
+                except Unstructured:
+                    return
 
     def _compile(self, plan: Plan) -> Candidate | None:
         each = copies(self.body, plan.factors)
@@ -68,7 +94,7 @@ class Planner:
         if not (optimised := self.optimiser.optimise(plan)):
             return None
         function, body = optimised
-        return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1))
+        return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1), self.target)
 
     def _waves(self, body: list[Item], plan: Plan, entries: float) -> float:
         """Estimates the waves of `entries` runs of `body`: one each, and one for each back edge taken."""
@@ -96,7 +122,7 @@ class Planner:
 
     def _unrolled(self, style: Candidate) -> Iterator[Candidate]:
         """Stops when two factors in a row gain nothing, unless a larger one makes a loop disappear."""
-        best, latest, misses = style.cycles(self.tiles), style, 0
+        best, latest, misses = style.cycles, style, 0
         # Copies share their neighbours' loads anyway, so reuse pays at small factors only.
         for wanted in _FACTORS[:1] if style.plan.reuse else _FACTORS:
             factors = fitted_factors(self.body, wanted, self.counts)
@@ -113,7 +139,7 @@ class Planner:
                 return
             if not wider or len(wider.graph.ops) > self.max_ops:
                 return
-            cycles = wider.cycles(self.tiles)
+            cycles = wider.cycles
             misses = misses + 1 if cycles > 0.97 * best else 0
             if cycles < 1.25 * best:
                 yield wider
@@ -121,6 +147,4 @@ class Planner:
 
     def _whole(self, factors: dict[int, int]) -> int:
         """How many loops disappear."""
-        return sum(
-            bool(loop.counter and loop.counter.trips == factors[loop.header]) for loop in loops(self.body)
-        )
+        return sum(disappears(loop, factors) for loop in loops(self.body))

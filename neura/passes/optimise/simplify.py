@@ -6,7 +6,19 @@ from collections.abc import Hashable, MutableMapping
 from neura.execution.semantics import fold
 from neura.ir import Const, Op, Operand, Value
 from neura.ir.opcodes import LOADS, STORES, UNITS
-from neura.passes.optimise.nest import AnyOf, Guard, Item, Loop, Step, Test, loops, negate, steps, walk
+from neura.passes.optimise.nest import (
+    AnyOf,
+    Guard,
+    Item,
+    Loop,
+    Poison,
+    Step,
+    Test,
+    loops,
+    negate,
+    steps,
+    walk,
+)
 
 COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "smin", "smax", "umin", "umax"})
 NEVER: Guard = (AnyOf(()),)
@@ -101,8 +113,10 @@ def _fold_guard(guard: Guard) -> Guard:
 
 
 def _fold_merge(step: Step) -> Operand | None:
-    arms, default = [], step.operands[-1]
-    for arm, operand in zip(map(_fold_guard, step.arms), step.operands, strict=False):
+    choices = zip((*map(_fold_guard, step.arms), ()), step.operands, strict=True)
+    defined = [choice for choice in choices if not isinstance(choice[1], Poison)]
+    arms, default = [], defined[-1][1] if defined else step.operands[-1]
+    for arm, operand in defined:
         if not arm:
             default = operand
             break

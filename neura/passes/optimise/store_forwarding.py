@@ -1,5 +1,6 @@
 """Store-to-load forwarding, redundant load elimination and dead store elimination."""
 
+from collections.abc import Hashable
 from itertools import islice
 
 from neura.ir import PTR, Const, Operand, Value
@@ -18,29 +19,68 @@ def _implies(guard: Guard, other: Guard) -> bool:
 def forward_within_iterations(body: list[Item]) -> None:
     dependences = Dependences(body)
     for items in bodies(body):
-        known: dict[object, Step] = {}  # the last access to each place that nothing may have changed since
-        unread: dict[object, Step] = {}
-        overwritten = set()
-        for position, step in enumerate(items):
-            if isinstance(step, Loop):
-                known.clear()
-                unread.clear()
-            elif step.touches_memory:
-                place = dependences.sums.place(step)
-                key = place.shape, place.offset, access_type(step)
-                earlier = known.get(key)
-                if step.name in LOADS and earlier and _implies(step.guard, earlier.guard):
-                    items[position] = merge(step.value, [], earlier.result or earlier.operands[0])
-                    continue
-                stale = known if step.name in STORES else unread
-                for other in [k for k, s in stale.items() if dependences.collide_in_one_iteration(s, step)]:
-                    del stale[other]
-                known[key] = step
-                if step.name in STORES:
-                    if key in unread and _implies(unread[key].guard, step.guard):
-                        overwritten.add(unread[key])
-                    unread[key] = step
-        items[:] = [item for item in items if item not in overwritten]
+        _forward_stores(items, dependences)
+        _remove_dead_stores(items, dependences)
+
+
+def _location(access: Step, dependences: Dependences) -> Hashable:
+    place = dependences.sums.place(access)
+    return place.shape, place.offset, access_type(access)
+
+
+def _forward_stores(items: list[Item], dependences: Dependences) -> None:
+    history: dict[Hashable, list[tuple[Step, int]]] = {}
+    """The accesses to each location, each with the number of stores and loops up to it."""
+    changes: list[Item] = []
+    for position, item in enumerate(items):
+        if isinstance(item, Loop) or item.name in STORES:
+            changes.append(item)
+        if isinstance(item, Step) and item.touches_memory:
+            earlier = history.setdefault(_location(item, dependences), [])
+            if item.name in LOADS and (value := _known_value(item, earlier, changes, dependences)):
+                items[position] = value
+            else:
+                earlier.append((item, len(changes)))
+
+
+def _known_value(
+    load: Step, earlier: list[tuple[Step, int]], changes: list[Item], dependences: Dependences
+) -> Step | None:
+    """What `load` would read: the latest access that surely ran, or a guarded store after that one."""
+    sure = next((entry for entry in reversed(earlier) if _implies(load.guard, entry[0].guard)), None)
+    if not sure:
+        return None
+    source, since = sure[0], changes[sure[1] :]
+    stores = [step for step, _ in earlier if step in since]
+    if len(stores) > 1:
+        return None
+    # Across a loop, loading again is cheaper than holding a value, unless that leaves a store dead.
+    if not stores and any(isinstance(change, Loop) for change in since):
+        return None
+    others = (step for step in steps(since) if step.name in STORES and step not in stores)
+    if any(dependences.collide_in_one_iteration(other, load) for other in others):
+        return None
+    if source.name in LOADS:
+        source.stand_for(load)
+    arms = [(store.guard, store.operands[0]) for store in stores]
+    return merge(load.value, arms, source.result or source.operands[0], load.guard if arms else ())
+
+
+def _remove_dead_stores(items: list[Item], dependences: Dependences) -> None:
+    latest: dict[Hashable, tuple[Step, int]] = {}
+    loads: list[Step] = []
+    dead: set[Item] = set()
+    for item in items:
+        if isinstance(item, Step) and item.name in STORES:
+            location = _location(item, dependences)
+            earlier, seen = latest.get(location, (None, 0))
+            if earlier and _implies(earlier.guard, item.guard):
+                read = any(dependences.collide_in_one_iteration(earlier, load) for load in loads[seen:])
+                dead.update([] if read else [earlier])
+            latest[location] = item, len(loads)
+        else:
+            loads += (step for step in steps([item]) if step.name in LOADS)
+    items[:] = [item for item in items if item not in dead]
 
 
 def forward_across_iterations(body: list[Item]) -> bool:

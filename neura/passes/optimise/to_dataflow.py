@@ -115,7 +115,7 @@ class _Lowering:
             cares.append(cares[-1] & ~self.timeline.holds(arm))
         # Each `sel` in a row adds a cycle, whereas one `phi` takes several granted values at once.
         selects = "sel" in builder.operations and len(step.arms) <= _MAX_SELECTS
-        default = self.bindings.use(step.operands[-1], region)
+        default = self.bindings.use(step.operands[-1], region, None if stable else cares[-1])
         wire, defined = default.wire, default.defined
         for arm, operand, care in reversed(list(zip(step.arms, step.operands, cares, strict=False))):
             chosen, taken = self.bindings.use(operand, region), self.timeline.holds(arm)

@@ -1,6 +1,5 @@
 """Loop unrolling, full or partial. The remainder runs under guards in the last wave, with no epilogue."""
 
-from collections import Counter as Tally
 from dataclasses import replace
 
 from neura.ir import I1, I64, Const, Operand, Value
@@ -16,6 +15,7 @@ from neura.passes.optimise.nest import (
     append,
     bodies,
     count_uses,
+    live_outs,
     loops,
     merge,
     negate,
@@ -31,27 +31,19 @@ Names = dict[Operand, Operand]
 
 def unroll(body: list[Item], factors: Factors) -> None:
     uses = count_uses(body)
-    live_outs = {loop: _live_outs(loop, uses) for loop in loops(body)}
+    escaping = {loop: live_outs(loop, uses) for loop in loops(body)}
     for items in bodies(body):
         for loop in [item for item in items if isinstance(item, Loop) and item.is_innermost]:
             factor, position = factors[loop.header], items.index(loop)
             if loop.counter and loop.counter.trips == factor:
-                items[position : position + 1] = _Copier(loop, live_outs[loop]).unroll_fully(factor)
+                items[position : position + 1] = _Copier(loop, escaping[loop]).unroll_fully(factor)
             elif factor > 1:
-                items[position:position] = _Copier(loop, live_outs[loop]).unroll_by(factor)
-
-
-def _live_outs(loop: Loop, uses: Tally[Operand]) -> list[Value]:
-    """The values that are defined in the loop and used after it."""
-    inside = count_uses([loop])
-    results = [step.result for step in steps(loop.body) if step.result]
-    defined = (*results, *(value for each in loops([loop]) for value in each.defines()))
-    return [value for value in defined if uses[value] > inside[value]]
+                items[position:position] = _Copier(loop, escaping[loop]).unroll_by(factor)
 
 
 class _Copier:
-    def __init__(self, loop: Loop, live_outs: list[Value]) -> None:
-        self.loop, self.live_outs = loop, live_outs
+    def __init__(self, loop: Loop, escaping: list[Value]) -> None:
+        self.loop, self.escaping = loop, escaping
         self.source = steps(loop.body)
         self.body: list[Item] = []
         self.copies: list[Names] = []
@@ -68,7 +60,7 @@ class _Copier:
         for trip in range(trips):
             index = Const.of(counter.index.type, counter.start.word + trip * counter.step)
             carried = self._copy({**carried, counter.index: index}, self._proceeds(), self.loop.guard)
-        self._name_results(self.live_outs, self.loop.guard)
+        self._name_results(self.escaping, self.loop.guard)
         return self.body
 
     def unroll_by(self, factor: int) -> list[Item]:
@@ -94,8 +86,8 @@ class _Copier:
             for original, new in zip(loop.carried, fresh, strict=True)
             if original in summed
         }
-        self.body += [merge(value, [], totals[value]) for value in self.live_outs if value in totals]
-        self._name_results([value for value in self.live_outs if value not in totals], ())
+        self.body += [merge(value, [], totals[value]) for value in self.escaping if value in totals]
+        self._name_results([value for value in self.escaping if value not in totals], ())
         loop.body, loop.carried, loop.counter, loop.proceed = self.body, fresh, counter, proceed
         return before
 
@@ -110,6 +102,7 @@ class _Copier:
         guard = sum(self.entries, outer)
         for step in self.source:
             copied = step.resolved(lambda operand: names.get(operand, operand))
+            copied.origins = tuple(o.in_copy(self.loop.header, len(self.copies)) for o in step.origins)
             copied.safe &= not self.overshoots
             if copied.needs_guard or step.name == "merge":
                 copied.guard = guard + copied.guard

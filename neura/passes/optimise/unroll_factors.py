@@ -7,7 +7,7 @@ takes what is left.
 from collections.abc import Mapping
 from math import prod
 
-from neura.passes.optimise.nest import Item, Loop, walk
+from neura.passes.optimise.nest import Item, Loop, loops, walk
 
 Factors = dict[int, int]
 """By header."""
@@ -39,6 +39,19 @@ def copies(body: list[Item], factors: Factors) -> dict[int, int]:
         for loop, path in walk(body)
         if isinstance(loop, Loop)
     }
+
+
+def jammed(every: list[Loop], factors: Factors) -> Factors:
+    """The factors of the loops in which an inner loop remains, so that unrolling them means jamming."""
+    return {
+        loop.header: factors[loop.header]
+        for loop in every
+        if factors[loop.header] > 1 and not all(disappears(inner, factors) for inner in loops(loop.body))
+    }
+
+
+def disappears(loop: Loop, factors: Factors) -> bool:
+    return bool(loop.counter and loop.counter.trips == factors[loop.header])
 
 
 def _share(

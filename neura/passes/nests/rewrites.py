@@ -1,0 +1,32 @@
+"""The loop-nest transformations, in order."""
+
+from neura.ir import Function
+from neura.passes.nests.to_cfg import to_cfg
+from neura.passes.nests.versioning import sizes_of, versioned
+from neura.passes.optimise import nest
+from neura.passes.optimise.if_conversion import Unstructured, if_convert
+from neura.passes.optimise.induction_variables import count_loops
+from neura.passes.optimise.simplify import simplify
+from neura.passes.optimise.speculate import extents_of
+from neura.passes.optimise.store_sinking import sink_stores
+from neura.state import State
+
+
+def rewrites(function: Function, inputs: State) -> list[Function]:
+    """Functions that equal `function` on every input, and that may be faster on inputs like these."""
+    try:
+        body = if_convert(function)
+    except Unstructured:
+        return []
+    simplify(body)
+    if all(loop.is_innermost for loop in nest.loops(body)):
+        return []
+    sizes = sizes_of(body, inputs)
+    body = nest.copy(body, lambda operand: sizes.get(operand, operand))
+    simplify(body)
+    count_loops(body, extents_of(function))
+    simplify(body)
+    sink_stores(body)
+    forms = [body] if sizes else []
+    functions = [to_cfg(function, form, max(function.blocks) + 1) for form in forms]
+    return [versioned(function, special, sizes) if sizes else special for special in functions]

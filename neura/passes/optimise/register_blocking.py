@@ -1,0 +1,80 @@
+"""Register blocking: chooses unroll factors for all the loops of a nest together, by a beam search.
+
+How many configuration words a nest may take depends on the array and on the other phases, so the search gives
+the best factors for each of several IIs.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from math import ceil, log
+
+from neura.passes.optimise.nest import Loop, loops
+from neura.passes.optimise.unroll_and_jam import has_jammable_shape
+from neura.passes.optimise.unroll_factors import Factors, jammed
+from neura.passes.optimise.wave_model import Estimate, WaveModel
+
+_FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64)
+_BEAM = 4
+"""Of the factors that give about the same size, so many grow further."""
+_SIZE_STEP = 1.3
+_II_STEP = 0.68
+"""Each proposal takes at most this share of the next one's II."""
+_WORTHWHILE = 0.97
+"""A larger proposal takes less than this share of the smaller ones' cycles."""
+
+
+def blocking_factors(model: WaveModel, max_operations: int) -> list[Factors]:
+    """From the smallest to the fastest."""
+    front: list[tuple[Estimate, Factors]] = []
+    found = (entry for entry in _search(model, max_operations) if entry[0].ii <= model.target.config_words)
+    for estimate, factors in sorted(found, key=lambda entry: (ceil(entry[0].ii), entry[0].cycles)):
+        if not front or estimate.cycles < _WORTHWHILE * front[-1][0].cycles:
+            front.append((estimate, factors))
+    proposals: list[tuple[Estimate, Factors]] = []
+    for estimate, factors in reversed(front):
+        if not proposals or estimate.ii <= _II_STEP * proposals[-1][0].ii:
+            proposals.append((estimate, factors))
+    return [factors for _, factors in reversed(proposals)]
+
+
+def _search(model: WaveModel, max_operations: int) -> Iterator[tuple[Estimate, Factors]]:
+    """Raises one factor at a time, from the smallest graphs to the largest."""
+    every = loops(model.body)
+    options = {loop.header: _options(model, loop) for loop in every}
+    jammable = {loop.header for loop in every if has_jammable_shape(loop, model.body, model.sums)}
+
+    @cache
+    def can_jam(headers: frozenset[int]) -> bool:
+        paths = ((*model.loops[loop], loop) for loop in every if loop.header in headers)
+        return headers <= jammable and all(model.exact.can_jam(path, headers) for path in paths)
+
+    start = dict.fromkeys(options, 1)
+    seen = {tuple(start.values())}
+    waiting: dict[int, list[tuple[Estimate, Factors]]] = {0: [(model.estimate(start), start)]}
+    while waiting:
+        size = min(waiting)
+        alike = sorted(waiting.pop(size), key=lambda entry: entry[0].cycles)
+        yield from alike
+        for _, factors in alike[:_BEAM]:
+            for header, choices in options.items():
+                for factor in (factor for factor in choices if factor > factors[header]):
+                    grown = factors | {header: factor}
+                    if tuple(grown.values()) in seen or not can_jam(frozenset(jammed(every, grown))):
+                        continue
+                    seen.add(tuple(grown.values()))
+                    estimate = model.estimate(grown)
+                    if estimate.operations > max_operations:
+                        break
+                    bucket = max(size + 1, round(log(estimate.operations + 1, _SIZE_STEP)))
+                    waiting.setdefault(bucket, []).append((estimate, grown))
+
+
+def _options(model: WaveModel, loop: Loop) -> list[int]:
+    """For a fixed count, the least factors that give their numbers of passes."""
+    if not loop.counter or loop.proceed or not model.trips[loop]:
+        return []
+    if trips := model.fixed[loop]:
+        passes = {ceil(trips / factor) for factor in _FACTORS} | {1, 2}
+        divisors = {factor for factor in range(2, min(trips, _FACTORS[-1])) if trips % factor == 0}
+        return sorted({ceil(trips / count) for count in passes} | divisors)
+    return [factor for factor in _FACTORS if factor <= 2 * model.trips[loop]]

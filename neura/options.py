@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 MAX_UNROLL = 256
+MODEL_SUFFIXES = (".tflite", ".onnx")
 
 
 @dataclass(frozen=True)

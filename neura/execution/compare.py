@@ -11,6 +11,7 @@ def difference(expected: State, actual: State, tolerance: float = 0) -> str | No
 
     Numbers must be equal bit for bit, except that any NaN equals any other. With a `tolerance`, a float may
     be off by that share of the largest finite magnitude in its buffer, as a sum's error follows its terms.
+    So may an 8-bit integer, which can be a quantised float.
     """
     if len(expected.args) != len(actual.args):
         return f"there are {len(actual.args)} arguments, not {len(expected.args)}"
@@ -33,6 +34,8 @@ def _array_difference(expected: np.ndarray, actual: np.ndarray, tolerance: float
         return None
     for member, (wanted, found) in enumerate(zip(columns(expected), columns(actual), strict=True)):
         agree = _floats_agree(wanted, found, tolerance) if wanted.dtype.kind == "f" else wanted == found
+        if tolerance and wanted.dtype.itemsize == 1:
+            agree = _floats_agree(wanted.astype(float), found.astype(float), tolerance)
         if len(wrong := np.flatnonzero(~agree)):
             place = f"[{wrong[0]}]" * expected.ndim + (f", member {member}," if expected.dtype.names else "")
             others = f" ({len(wrong)} of {wanted.size} elements differ)" if len(wrong) > 1 else ""

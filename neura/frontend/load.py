@@ -1,52 +1,29 @@
 """A kernel with its inputs, and the result that native code gives for them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from neura.errors import Trap
 from neura.execution.compare import difference
+from neura.frontend.kernel import Kernel
+from neura.frontend.model import load_model, model_digest
 from neura.frontend.native import NativeFailure, run_native
 from neura.frontend.origin import find_inputs
 from neura.frontend.translate import read_source, translate
-from neura.ir import Function
 from neura.ir.records import columns
 from neura.llvm import clang
-from neura.options import KernelSource
+from neura.options import MODEL_SUFFIXES, KernelSource
 from neura.state import State
 from userfiles.errors import InputError
 from userfiles.text import suffix_of
 
 
-@dataclass(frozen=True)
-class Kernel:
-    name: str
-    function: Function
-    """A control-flow graph."""
-    inputs: State
-    inputs_origin: str
-    expected: State
-    """From the native run."""
-    block_counts: dict[int, int]
-    """How often each block runs on the inputs, by label."""
-    source_text: str
-    digest: str
-    recompiled: str = ""
-    """The undefined behaviour for which the source was compiled a second time, if there was any."""
-
-    @property
-    def sizes(self) -> str:
-        """The integer arguments and the lengths of the arrays, as in `n=48, x[64]`."""
-        return ", ".join(
-            f"{param.name}[{value.size}]" if value.ndim else f"{param.name}={int(value)}"
-            for param, value in zip(self.function.params, self.inputs.args, strict=True)
-            if param.type.kind != "float"
-        )
-
-
 def load_kernel(source: KernelSource) -> Kernel:
     """Raises CompileError if an array cannot run the kernel, and Trap if it fails on its inputs."""
+    if suffix_of(source.path) in MODEL_SUFFIXES:
+        return load_model(source)
     return _load(source, all_defined=False)
 
 
@@ -90,6 +67,8 @@ def _load(source: KernelSource, all_defined: bool) -> Kernel:
 
 def digest(source: KernelSource) -> str:
     """Changes with the source, its headers, its settings and its inputs, but not with where they are kept."""
+    if suffix_of(source.path) in MODEL_SUFFIXES:
+        return model_digest(source)
     text = read_source(source)
     files = clang.headers(source) if suffix_of(source.path) in clang.LANGUAGES and "include" in text else []
     seed = None if source.inputs else source.input_seed

@@ -1,0 +1,62 @@
+// What generated models call. Fixed-point numbers round as gemmlowp's do, since LiteRT's kernels use those.
+// Qm.n has m integer and n fractional bits. Each 64-bit product is a `mul` and a `mul_high` on 32-bit words.
+
+#include <math.h>
+#include <stdint.h>
+
+static inline int32_t select_int(int32_t test, int32_t a, int32_t b) { return test ? a : b; }
+static inline float select_float(int32_t test, float a, float b) { return test ? a : b; }
+static inline int32_t max_int(int32_t a, int32_t b) { return a > b ? a : b; }
+static inline int32_t min_int(int32_t a, int32_t b) { return a < b ? a : b; }
+static inline int32_t high_product(int32_t a, int32_t b) { return (int64_t)a * b >> 32; }
+
+// Halves go away from zero. Unlike `roundf`, this needs no `fmath` unit.
+static inline int32_t nearest_int(float x) {
+  int32_t whole = x;
+  return whole + (int32_t)(2 * (x - whole));
+}
+
+// a * b / 2^31, with halves rounded up.
+static inline int32_t fixed_product(int32_t a, int32_t b) { return ((int64_t)a * b + (1 << 30)) >> 31; }
+
+// x / 2^bits, with halves rounded away from zero.
+static inline int32_t rounding_shift(int32_t x, int32_t bits) {
+  int32_t mask = (1u << bits) - 1;
+  return (x >> bits) + ((x & mask) > (mask >> 1) + (x < 0));
+}
+
+static inline int32_t saturating_shift(int32_t x, int32_t bits) {
+  return x > INT32_MAX >> bits ? INT32_MAX : x < INT32_MIN >> bits ? INT32_MIN : (int32_t)((uint32_t)x << bits);
+}
+
+// x * multiplier * 2^(exponent - 31), rounded twice.
+static inline int32_t rescale(int32_t x, int32_t multiplier, int32_t exponent) {
+  return rounding_shift(fixed_product((uint32_t)x << max_int(exponent, 0), multiplier), max_int(-exponent, 0));
+}
+
+// 1 / (1 + x) for x from 0 to 1, both in Q0.31: three Newton-Raphson steps from 48/17 - 32/17 * d.
+static inline int32_t reciprocal_of_one_plus(int32_t x) {
+  int32_t half = ((uint32_t)x + (1u << 31)) >> 1;
+  int32_t estimate = 1515870810 + fixed_product(half, -1010580540);  // Q2.29
+#define REFINE estimate += saturating_shift(fixed_product(estimate, (1 << 29) - fixed_product(half, estimate)), 2)
+  REFINE, REFINE, REFINE;
+#undef REFINE
+  return saturating_shift(estimate, 1);
+}
+
+// The reciprocal of x once its leading one is worth 1.
+static inline int32_t normalised_reciprocal(int32_t x) {
+  return reciprocal_of_one_plus((uint32_t)x << __builtin_clz(x) & INT32_MAX);
+}
+
+// 1 / sqrt(x) is `inverse_root_multiplier(x)` * 2^(`inverse_root_exponent(x)` - 31), for x below 2^29.
+static inline int32_t root_headroom(int32_t x) { return (__builtin_clz(max_int(x, 2)) - 1) / 2 - 1; }
+static inline int32_t inverse_root_exponent(int32_t x) { return x > 1 ? min_int(root_headroom(x) - 11, 0) : 0; }
+static inline int32_t inverse_root_step(int32_t estimate, int32_t half) {  // Newton-Raphson, in Q3.28
+  int32_t cube = saturating_shift(fixed_product(fixed_product(estimate, estimate), estimate), 6);
+  return saturating_shift(fixed_product(3 << 27, estimate) - fixed_product(half, cube), 3);
+}
+static inline int32_t inverse_root_half(int32_t x) { return rounding_shift(x << 2 * root_headroom(x) >> 1, 1); }
+static inline int32_t inverse_root_multiplier(int32_t x, int32_t estimate) {
+  return x > 1 ? fixed_product(estimate, 1518500250) << max_int(root_headroom(x) - 11, 0) : INT32_MAX;
+}

@@ -1,0 +1,1 @@
+"""Reads ONNX models, in float32 or quantised."""

@@ -1,0 +1,159 @@
+"""Walks an ONNX file's nodes. Those that no input affects, such as arithmetic on shapes, are evaluated."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import helper, inliner, numpy_helper
+
+from neura.errors import CompileError
+from neura.models.expressions import Expression, constant, held_as
+from neura.models.graph import Graph, UnsupportedUse
+from neura.models.model import FLOAT_TOLERANCE, REQUANTISED_TOLERANCE, Lowering, ModelInput, refuse
+from neura.models.onnx import runtime
+from neura.models.onnx.arithmetic import ARITHMETIC
+from neura.models.onnx.movement import MOVEMENT
+from neura.models.onnx.node import OnnxNode, Result
+from neura.models.onnx.products import PRODUCTS
+from neura.models.onnx.quantisation import QUANTISATION, QUANTISERS
+from neura.models.tensor import Tensor
+from neura.models.views import Shape, View
+
+_LOWERINGS = MOVEMENT | ARITHMETIC | PRODUCTS | QUANTISATION
+_STANDARD = ("", "ai.onnx")
+_OF_SHAPES = ("Shape", "Size")
+_NEVER_CONSTANT = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan")
+"""The last three may use any tensor inside their bodies."""
+_TYPES = ("float32", "int8", "uint8", "int16", "uint16", "int32", "int64", "bool")
+
+
+class OnnxModel:
+    reference = "onnxruntime"
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._model = onnx.load(path, "protobuf")
+            self.content = self._model.SerializeToString()
+            onnx.checker.check_model(self.content)
+        except DecodeError:
+            raise CompileError("this is not an ONNX model") from None
+        except (onnx.checker.ValidationError, OSError, ValueError) as error:
+            raise CompileError(f"not a valid ONNX model: {' '.join(str(error).split())}") from None
+        weights = {tensor.name for tensor in self._model.graph.initializer}
+        self.inputs = [_described(value) for value in self._model.graph.input if value.name not in weights]
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return runtime.run(
+            self.content, {own.name: data for own, data in zip(self.inputs, inputs, strict=True)}
+        )
+
+    def lower(self, shapes: Sequence[Shape]) -> Lowering:
+        model = _with_functions_inlined(self._model)
+        walk = _Walk(model)
+        for own, shape in zip(self.inputs, shapes, strict=True):
+            walk.tensors[own.name] = Tensor(walk.graph.add_input(own.name, shape, held_as(own.dtype)))
+        try:
+            for at, node in enumerate(model.graph.node):
+                walk.graph.name = node.name or f"{node.op_type}_{at}"
+                walk.visit(node)
+        except (ValueError, IndexError):  # if the shapes do not agree, the runtime says where
+            self.run([np.zeros(shape, own.dtype) for own, shape in zip(self.inputs, shapes, strict=True)])
+            raise
+        refuse(walk.lacking)
+        for value in model.graph.output:
+            walk.graph.add_output(value.name, walk.tensor(value.name).real(), held_as(_dtype(value)))
+        return Lowering(walk.graph, walk.tolerance)
+
+
+class _Walk:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.graph, self.tolerance = Graph(), FLOAT_TOLERANCE
+        self.opsets = {entry.domain.replace("ai.onnx", ""): entry.version for entry in model.opset_import}
+        self.known = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+        self.tensors: dict[str, Tensor] = {}
+        self.lacking: list[str] = []
+
+    def tensor(self, name: str) -> Tensor:
+        if name in self.tensors:
+            return self.tensors[name]
+        if self.known[name].dtype.kind not in "biuf":
+            raise UnsupportedUse(f"on {self.known[name].dtype}")
+        return Tensor(constant(self.known[name]))
+
+    def visit(self, node: onnx.NodeProto) -> None:
+        kind = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"
+        names = {at: name for at, name in enumerate(node.input) if name}
+        variables = [name for name in names.values() if name not in self.known]
+        folds = kind in _OF_SHAPES or (not variables and node.domain in _STANDARD)
+        folds &= kind != "DequantizeLinear" and not kind.startswith(_NEVER_CONSTANT)
+        if any(name not in self.tensors for name in variables):
+            # It follows a node that was refused. These could have been worked out from shapes.
+            if kind not in (*_LOWERINGS, *_OF_SHAPES, "ConstantOfShape", "Range"):
+                self.lacking.append(kind)
+        elif folds:
+            self.known.update(zip(node.output, self._evaluate(node), strict=False))
+        elif kind not in _LOWERINGS:
+            self.lacking.append(kind)
+        else:
+            try:
+                self._lower(kind, node, {at: self.tensor(name) for at, name in names.items()})
+            except UnsupportedUse as use:
+                self.lacking.append(f"{kind} {use}")
+
+    def _evaluate(self, node: onnx.NodeProto) -> list[np.ndarray]:
+        from onnx.reference import ReferenceEvaluator  # slow to import, and many models need no folding
+
+        inputs = {
+            name: self.known[name] if name in self.known else np.broadcast_to(0, self.tensors[name].shape)
+            for name in node.input
+            if name
+        }
+        results = ReferenceEvaluator(node, opsets=self.opsets).run(None, inputs)
+        return [np.asarray(result) for result in results]
+
+    def _lower(self, kind: str, node: onnx.NodeProto, inputs: dict[int, Tensor]) -> None:
+        attributes = {attribute.name: _attribute(attribute) for attribute in node.attribute}
+        count = sum(map(bool, node.output))
+        results = _LOWERINGS[kind](OnnxNode(self.graph, inputs, attributes, self.opsets[""], count))
+        for name, result in zip(
+            node.output, [results] if isinstance(results, Result) else results, strict=False
+        ):
+            result = self.graph.compute(result) if isinstance(result, Expression) else result
+            self.tensors[name] = Tensor(result) if isinstance(result, View) else result
+        if kind in QUANTISERS:
+            self.tolerance = REQUANTISED_TOLERANCE
+
+
+def _with_functions_inlined(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The model's own functions, and the operators that we lack and the standard defines by others."""
+    model = inliner.inline_local_functions(model) if model.functions else model
+    kinds = {node.op_type for node in model.graph.node if node.domain in _STANDARD} - set(_LOWERINGS)
+    schemas = [onnx.defs.get_schema(kind) for kind in sorted(kinds - {"Range"})]
+    defined = [("", own.name) for own in schemas if own.has_function or own.has_context_dependent_function]
+    if not defined:
+        return model
+    typed = onnx.shape_inference.infer_shapes(model)
+    return inliner.inline_selected_functions(typed, defined, inline_schema_functions=True)
+
+
+def _attribute(attribute: onnx.AttributeProto) -> Any:
+    value = helper.get_attribute_value(attribute)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _dtype(value: onnx.ValueInfoProto) -> np.dtype:
+    code = value.type.tensor_type.elem_type
+    if not code or (dtype := helper.tensor_dtype_to_np_dtype(code)).name not in _TYPES:
+        raise CompileError(f"'{value.name}' is not a tensor of float32, integers or truth values")
+    return dtype
+
+
+def _described(value: onnx.ValueInfoProto) -> ModelInput:
+    shape = [
+        dim.dim_value if dim.dim_value > 0 else dim.dim_param or (f"{value.name}_{axis}" if axis else "batch")
+        for axis, dim in enumerate(value.type.tensor_type.shape.dim)
+    ]
+    return ModelInput(value.name, tuple(shape), _dtype(value))

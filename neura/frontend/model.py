@@ -1,4 +1,4 @@
-"""A TFLite or ONNX model as a kernel: C generated from its layers, and the result that its own runtime gives."""
+"""A TFLite or ONNX model as a kernel: C generated from its layers, and what its own runtime gives."""
 
 import hashlib
 import tempfile

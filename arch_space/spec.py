@@ -1,6 +1,7 @@
 """One array, as the mapper, the simulator and the cost model see it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from arch_space.units import FLOAT, Timing
 
@@ -8,7 +9,7 @@ FILE_SIZE = 8
 """Registers in a file. A file takes one write and one read a cycle."""
 OPERAND_PORTS = 4
 """Routed operands of one operation."""
-_UNSIZED_ADDRESS_BITS = 30
+MAX_ADDRESS_BITS = 30
 
 
 def register_files(registers: int) -> int:
@@ -66,16 +67,19 @@ class Array:
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())
 
+    @cached_property
+    def has_floats(self) -> bool:
+        return any(tile.units & FLOAT for tile in self.tiles)
+
     @property
     def datapath_bits(self) -> int:
         """The width of links, registers and scratchpad words: of integers, or of wider floats."""
-        has_floats = self.float_bits > self.word_bits and any(tile.units & FLOAT for tile in self.tiles)
-        return self.float_bits if has_floats else self.word_bits
+        return max(self.float_bits, self.word_bits) if self.has_floats else self.word_bits
 
     @property
     def address_bits(self) -> int:
         """Of a byte in the scratchpad."""
-        return max(4, (self.memory_bytes - 1).bit_length()) if self.memory_bytes else _UNSIZED_ADDRESS_BITS
+        return max(4, (self.memory_bytes - 1).bit_length()) if self.memory_bytes else MAX_ADDRESS_BITS
 
     @property
     def pointer_bits(self) -> int:

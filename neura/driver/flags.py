@@ -107,7 +107,7 @@ def _on_dataflow(transform: Callable[[Function], None], session: Session) -> Non
 
 
 def _fuse_patterns(session: Session) -> None:
-    from neura.passes.optimise.fuse import fuse
+    from neura.passes.legalise.fuse import fuse
     from neura.passes.target import Target
 
     _each(partial(fuse, operations=Target.of(session.array).operations), session)

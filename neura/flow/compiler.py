@@ -14,6 +14,7 @@ from neura.frontend.load import Kernel
 from neura.ir.size import MAX_OPERATIONS, check_size
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
+from neura.passes.legalise.legaliser import legalise
 from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.optimiser import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
@@ -70,20 +71,22 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
         candidates = []
     try:
         variants = [Variant(c.graph, c.unroll, _check(c.graph, compiled)) for c in candidates]
-        if graph := _plainly_flattened(kernel, options, candidates):
+        if graph := _plainly_flattened(kernel, options, target, candidates):
             variants.append(Variant(graph, 1, _check(graph, compiled)))
     except (Mismatch, Trap) as fault:
         return replace(compiled, fault=f"in the interpreter, {fault}")
     return replace(compiled, variants=tuple(variants))
 
 
-def _plainly_flattened(kernel: Kernel, options: CompileOptions, candidates: list[Candidate]) -> Graph | None:
+def _plainly_flattened(
+    kernel: Kernel, options: CompileOptions, target: Target, candidates: list[Candidate]
+) -> Graph | None:
     """If the optimiser gave nothing, or a longer recurrence, as it may round loops that depend on data."""
     if not candidates:
-        return Graph.of(baseline(kernel.function))
+        return Graph.of(legalise(baseline(kernel.function), target))
     if options.unroll not in ("auto", 1) or candidates[0].recurrence <= _SHORT_RECURRENCE:
         return None
-    graph = Graph.of(baseline(kernel.function))
+    graph = Graph.of(legalise(baseline(kernel.function), target))
     is_shorter = (
         len(graph.ops) <= MAX_OPERATIONS
         and recurrence_of(graph, candidates[0].target) < candidates[0].recurrence

@@ -50,7 +50,8 @@ def _load(source: KernelSource, all_defined: bool) -> Kernel:
         return _load(source, all_defined=True)
     pairs = zip(function.params, inputs.state.args, strict=True)
     function.params = [
-        param if array.nbytes >= param.extent else replace(param, extent=0) for param, array in pairs
+        replace(param, extent=array.nbytes if 0 < param.extent <= array.nbytes else 0)
+        for param, array in pairs
     ]
     name = source.path.stem if function.name == "kernel" else function.name
     return Kernel(

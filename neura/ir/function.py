@@ -50,7 +50,7 @@ class Param:
     dtype: np.dtype
     """Of the scalar, or of a buffer's elements. It carries the sign that `type` lacks."""
     extent: int = 0
-    """Bytes that the buffer is known to hold, so loads inside them cannot trap; 0 when unknown."""
+    """Bytes that the buffer is known to hold: no access leaves them, or traps inside them. 0 when unknown."""
 
 
 @dataclass(frozen=True)

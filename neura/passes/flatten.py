@@ -12,9 +12,9 @@ from neura.ir import I1, Block, Const, Function, Op, Operand, Type, Value
 from neura.ir.opcodes import DIVISIONS, LOADS, MAX_ROUTED_OPERANDS, PHIS, STORES, WIRING
 from neura.passes.arguments import promote_arguments
 from neura.passes.dead_code import remove_dead_code
+from neura.passes.legalise.capacities import split_wide_addresses
 from neura.passes.rewrite import substitute
 from neura.passes.waves import WavePlan, plan_waves
-from neura.passes.wide import split_wide_addresses
 
 _TRUE = Const(I1, 1)
 _GUARDED = LOADS | STORES | DIVISIONS | {"memset"}
@@ -34,7 +34,7 @@ def flatten(function: Function, short_recurrences: bool = False) -> Callable[[Op
     ops = _Flattener(function, waves).run()
     function.blocks = {waves.order[0]: Block(function.entry.params, ops)}
     function.predicated = function.dataflow = True
-    split_wide_addresses(function)
+    split_wide_addresses(function, MAX_ROUTED_OPERANDS)
     remove_dead_code(function, keep=LOADS)
     return lambda first, second: homes[second] in waves.reached[homes[first]]
 

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from arch_space.spec import Array
+from arch_space.spec import MAX_ADDRESS_BITS, OPERAND_PORTS, Array
 from arch_space.units import MEMORY, ONE_WAY_MEMORY, Timing
-from neura.ir.opcodes import runs
+from neura.ir import Type
+from neura.ir.capacities import INTEGER_WIDTHS
+from neura.ir.opcodes import DIVISIONS, runs
 
+FAN_IN = OPERAND_PORTS - 1
+"""Routed operands for one operation. A fourth is legal, but too many for a corner with one register file."""
 SHIFT_ADD = "shift_add"
 """Among an array's operations: multipliers are on every tile and take one cycle, so a shift may fuse too."""
 
-_OPTIONAL = frozenset(
+OPTIONAL = frozenset(
     {"mul_add", "fmul_fadd", "fadd_fadd", "load_indexed", "store_indexed", "loop_control", "sel", "constant"}
-    | {"and", "or", "not"}
+    | {"and", "or", "xor", "not", "shl", "lshr", "ashr", "cast", "mul", *DIVISIONS}
 )
 
 
@@ -30,6 +34,17 @@ class Target:
     """Rounded up to 24 or 64."""
     timings: tuple[tuple[str, Timing], ...] = ()
     """Of the arithmetic units that take more than a cycle."""
+    word_bits: int = 64
+    routes_pointers: bool = True
+    address_bits: int = MAX_ADDRESS_BITS
+    """No fewer than the array's: as many as a pointer in one word, or an index in whole words, can have."""
+    constants: int = 3
+    address_terms: int = OPERAND_PORTS
+    address_multipliers: int = OPERAND_PORTS
+
+    def is_native(self, type: Type) -> bool:
+        """Whether units work at that width. Only integers are ever split."""
+        return type.kind != "int" or (type.bits <= self.word_bits and type.bits in INTEGER_WIDTHS)
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())
@@ -38,9 +53,11 @@ class Target:
     @lru_cache(maxsize=1024)
     def of(array: Array) -> "Target":
         kinds = {tile.units for tile in array.tiles}
-        operations = frozenset(name for name in _OPTIONAL if any(runs(units, name) for units in kinds))
+        operations = frozenset(name for name in OPTIONAL if any(runs(units, name) for units in kinds))
         if all("mul" in units for units in kinds) and array.timing("mul").cycles == 1:
             operations |= {SHIFT_ADD}
+        word, routes_pointers = array.word_bits, array.pointer_bits <= array.word_bits
+        address_bits = word - 2 if routes_pointers else -(-array.address_bits // word) * word
         side = 4 if len(array.tiles) <= 16 else 8 if len(array.tiles) <= 64 else 16
         loading = sum(runs(tile.units, "load") for tile in array.tiles) * side**2 / len(array.tiles)
         return Target(
@@ -49,4 +66,10 @@ class Target:
             min((side, 2 * side - 1, side**2), key=lambda count: abs(count - loading)),
             24 if array.config_words <= 24 else 64,
             tuple((unit, timing) for unit, timing in array.timings if unit not in MEMORY | ONE_WAY_MEMORY),
+            word_bits=word,
+            routes_pointers=routes_pointers,
+            address_bits=max(array.address_bits, min(address_bits, MAX_ADDRESS_BITS)),
+            constants=array.constants,
+            address_terms=array.address_terms,
+            address_multipliers=array.address_multipliers,
         )

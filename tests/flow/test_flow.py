@@ -83,7 +83,6 @@ def test_a_larger_array_takes_a_larger_unroll_factor_and_fewer_cycles():
     ("name", "array", "message"),
     [
         ("nbody", {"float_bits": 32}, "needs 64-bit floats, the array's have 32 bits"),
-        ("fir", {"word_bits": 16}, "needs 32-bit integers, the array's words have 16 bits"),
         ("fir", {"memory_bytes": 256}, "needs 512 bytes of scratchpad, the array has 256"),
         ("gcd", {"dividers": "none"}, "no tile has `div`"),
         ("floyd", {"config_words": 4}, "needs II 5, the array has 4 configuration words"),

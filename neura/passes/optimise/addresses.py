@@ -4,9 +4,9 @@ from collections import Counter as Tally
 
 from neura.ir import PTR, Operand, Value
 from neura.ir.opcodes import STORES
-from neura.passes.optimise.graph_builder import FAN_IN
 from neura.passes.optimise.linear import Linear, Sums
 from neura.passes.optimise.nest import Item, Step, append, bodies
+from neura.passes.target import FAN_IN
 
 _SHARED_FROM = 3
 """For this many accesses, routing one pointer to each costs less than routing several indices."""
@@ -41,13 +41,11 @@ def _parts(address: Linear) -> tuple[Operand, list[tuple[Operand, int]]]:
 
 def _as_pointer(address: Linear, body: list[Item], line: int) -> Linear:
     (pointer, indices), offset = _parts(address), address.offset
-    while indices or offset:
-        room = FAN_IN - isinstance(pointer, Value)
-        taken, indices = dict(indices[:room]), indices[room:]
+    if indices or offset:
+        terms = dict(indices)
         pointer = append(
-            body, "gep", PTR, pointer, *taken, line=line, strides=tuple(taken.values()), offset=offset
+            body, "gep", PTR, pointer, *terms, line=line, strides=tuple(terms.values()), offset=offset
         )
-        offset = 0
     return Linear({pointer: 1})
 
 

@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 from neura.ir import I1, Const, Op, Operand, Type, Value
 from neura.ir.comparisons import FLOAT_INVERSE, INVERSE
 from neura.passes.optimise.wave_sets import Conditions, WaveSet
-
-FAN_IN = 3
-"""Routed operands for one operation. A fourth is legal, but too many for a corner with one register file."""
+from neura.passes.target import FAN_IN
 
 
 class Wire(NamedTuple):

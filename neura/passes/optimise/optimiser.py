@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from neura.ir import Function
 from neura.ir.size import check_size, likely_size
 from neura.passes.dead_code import remove_dead_code
+from neura.passes.legalise.legaliser import legalise
 from neura.passes.optimise import nest
 from neura.passes.optimise.addresses import fold_addresses
 from neura.passes.optimise.exact_dependence import ExactDependences
-from neura.passes.optimise.fuse import fuse
 from neura.passes.optimise.if_conversion import if_convert
 from neura.passes.optimise.increments import select_increments
 from neura.passes.optimise.induction_variables import count_loops
@@ -101,5 +101,4 @@ class Optimiser:
         merge_nested_accumulators(body)
         flat = to_dataflow(self.function, body, self.operations)
         remove_dead_code(flat)
-        fuse(flat, self.operations)
-        return flat, body
+        return legalise(flat, self.target, optimise=True), body

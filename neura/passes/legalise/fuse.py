@@ -3,13 +3,9 @@
 from collections import Counter as Tally
 
 from neura.ir import Const, Function, Op, Operand
+from neura.ir.opcodes import FUSIONS
 from neura.passes.target import SHIFT_ADD
 
-_FUSED = {
-    ("mul", "add"): "mul_add",
-    ("fmul", "fadd"): "fmul_fadd",
-    ("fadd", "fadd"): "fadd_fadd",
-}
 _SUBTRACTS = {"sub": ("mul", "add"), "fsub": ("fmul", "fadd")}
 
 
@@ -19,27 +15,33 @@ def fuse(function: Function, operations: frozenset[str]) -> None:
         operand for op in function.ops() for operand in (*op.operands, *(a for j in op.jumps for a in j.args))
     )
     for block in function.blocks.values():
-        private: dict[Operand, Op] = {}
+        made: dict[Operand, Op] = {}
         depths: dict[Operand, int] = {}
         absorbed = set()
         for op in block.ops:
+            # A narrower product wraps before the sum sees it.
+            private = {
+                x: made[x]
+                for x in op.operands
+                if x in made and op.results and x.type.bits >= op.result.type.bits
+            }
             _as_sum(op, private, operations)
             fusable = [
                 operand
                 for operand in op.operands
-                if operand in private and _FUSED.get((private[operand].name, op.name)) in operations
+                if operand in private and FUSIONS.get((private[operand].name, op.name)) in operations
             ]
             if fusable and not op.result.type.lanes:
                 # The later operand is the one that a recurrence waits for.
                 inner = private[max(fusable, key=lambda operand: depths[operand])]
                 other = [operand for operand in op.operands if operand is not inner.result]
-                op.name, op.operands, op.attrs = _FUSED[inner.name, op.name], [*inner.operands, *other], {}
+                op.name, op.operands, op.attrs = FUSIONS[inner.name, op.name], [*inner.operands, *other], {}
                 absorbed.add(inner)
             for result in op.results:
                 depths[result] = len(block.ops) if op.name == "reserve" else 1
                 depths[result] += max((depths.get(operand, 0) for operand in op.operands), default=0)
                 if uses[result] == 1:
-                    private[result] = op
+                    made[result] = op
         block.ops = [op for op in block.ops if op not in absorbed]
 
 
@@ -53,10 +55,14 @@ def _as_sum(op: Op, private: dict[Operand, Op], operations: frozenset[str]) -> N
                 and isinstance(by := shift.operands[1], Const)
                 and 0 <= by.word < 64
             ):
-                shift.name, shift.operands[1], shift.attrs = "mul", Const.of(by.type, 1 << by.word), {}
+                shift.name, shift.operands[1], shift.attrs = (
+                    "mul",
+                    Const.of(shift.result.type, 1 << by.word),
+                    {},
+                )
                 break
     pair = _SUBTRACTS.get(op.name)
-    product = private.get(op.operands[1]) if pair and _FUSED[pair] in operations else None
+    product = private.get(op.operands[1]) if pair and FUSIONS[pair] in operations else None
     if pair and product and product.name == pair[0] and isinstance(factor := product.operands[1], Const):
-        product.operands[1], product.attrs = Const.of(factor.type, -factor.number), {}
+        product.operands[1], product.attrs = Const.of(product.result.type, -factor.number), {}
         op.name, op.attrs = pair[1], {}

@@ -1,0 +1,1 @@
+"""Legalisation: rewrites a dataflow function to use only the widths, units and instructions of an array."""

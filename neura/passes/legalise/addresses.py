@@ -1,0 +1,98 @@
+"""Turns an address into words that a memory port takes: few enough, and with strides that it can apply."""
+
+from math import gcd
+from typing import NamedTuple
+
+from neura.ir import PTR, Const, Operand, Value
+from neura.ir.capacities import needs_multiplier, term_limit
+from neura.passes.legalise.intervals import Interval, point
+from neura.passes.legalise.multiword import Integer, Multiword
+from neura.passes.legalise.places import Place, index_bounds
+
+
+class Term(NamedTuple):
+    index: Integer
+    stride: int
+
+    @property
+    def routed(self) -> int:
+        return sum(isinstance(word, Value) for word in self.index.words)
+
+    @property
+    def span(self) -> int:
+        return (self.index.range.high - self.index.range.low) * abs(self.stride)
+
+
+def fit_address(
+    multi: Multiword, name: str, base: Operand, terms: list[Term], offset: int, reach: Interval
+) -> tuple[Place, list[int]]:
+    """The address, and the positions of its unsigned indices. It lies within `reach` of its base.
+
+    Where a routed pointer can carry part of the sum, too many terms are left for `split_wide_addresses`.
+    """
+    build, target = multi.build, multi.build.target
+    total, terms = reach.minus(point(offset)), [term for term in terms if term.stride]
+    chains = target.routes_pointers and target.address_terms > 1
+    room = term_limit(name, target.address_terms)
+    while True:
+        terms = [_bounded(multi, terms, position, total) for position in range(len(terms))]
+        multiplied = [term for term in terms if term.routed and needs_multiplier(term.stride)]
+        if len(terms) > 1 and any(_is_longer_than_needed(multi, term, total) for term in terms):
+            terms = _merge_first_two(multi, sorted(terms, key=lambda term: -term.span))
+        elif (
+            not chains and sum(term.routed for term in terms) > room and sum(t.routed > 0 for t in terms) > 1
+        ):
+            terms = _merge_first_two(multi, sorted(terms, key=lambda term: (not term.routed, term.span)))
+        elif min(room, sum(term.routed for term in multiplied)) > target.address_multipliers:
+            plainest = min(multiplied, key=lambda term: term.stride.bit_count())
+            terms[terms.index(plainest)] = _rescaled(multi, plainest, plainest.stride & -plainest.stride)
+        else:
+            break
+    if not chains and isinstance(base, Value) and (moving := [term for term in terms if term.routed]):
+        base = build.pure("add", PTR, base, _rescaled(multi, moving[0], 1).index.words[0])
+        terms.remove(moving[0])
+    return _in_words(multi, base, terms, offset)
+
+
+def _bounded(multi: Multiword, terms: list[Term], position: int, total: Interval) -> Term:
+    index, stride = terms[position]
+    if index.range.fits(multi.bits):
+        return terms[position]
+    others = [(term.index.range, term.stride) for at, term in enumerate(terms) if at != position]
+    return Term(multi.narrowed(index, index_bounds(total, stride, others)), stride)
+
+
+def _is_longer_than_needed(multi: Multiword, term: Term, total: Interval) -> bool:
+    """Two indices may each be huge and cancel. Their sum is bounded."""
+    if multi.build.target.routes_pointers:
+        return not term.index.range.fits(multi.bits)
+    return len(term.index.words) > multi.length(index_bounds(total, term.stride, ()))
+
+
+def _merge_first_two(multi: Multiword, terms: list[Term]) -> list[Term]:
+    stride = gcd(terms[0].stride, terms[1].stride)
+    first, second = (_rescaled(multi, term, stride).index for term in terms[:2])
+    return [Term(multi.add(first, second), stride), *terms[2:]]
+
+
+def _rescaled(multi: Multiword, term: Term, stride: int) -> Term:
+    return Term(multi.multiply(term.index, multi.constant(term.stride // stride)), stride)
+
+
+def _in_words(multi: Multiword, base: Operand, terms: list[Term], offset: int) -> tuple[Place, list[int]]:
+    build = multi.build
+    indices: list[tuple[Operand, int]] = []
+    unsigned = []
+    for (words, interval), stride in terms:
+        # Where pointers fit a word, so does the sum, and it may wrap on the way.
+        for position, word in enumerate(words[:1] if build.target.routes_pointers else words):
+            is_signed = build.target.routes_pointers or interval.fits((position + 1) * multi.bits)
+            scale = stride << position * multi.bits
+            if isinstance(word, Const):
+                offset += scale * (word.word if is_signed else word.word % (1 << multi.bits))
+            elif is_signed or word.type.bits == 1:
+                indices.append((word, scale))
+            else:
+                unsigned.append(len(indices))
+                indices.append((build.as_type(word, build.type), scale))
+    return Place(base, indices, offset), unsigned

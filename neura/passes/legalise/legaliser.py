@@ -1,0 +1,68 @@
+"""The steps of legalisation, in order."""
+
+from arch_space.spec import OPERAND_PORTS
+from neura.ir import PTR, Function, Op
+from neura.ir.capacities import needs_multiplier, routed_strides
+from neura.passes.dead_code import remove_dead_code
+from neura.passes.legalise.capacities import route_spare_constants, split_wide_addresses
+from neura.passes.legalise.counters import fit_counters
+from neura.passes.legalise.fuse import fuse
+from neura.passes.legalise.pointers import lower_pointers
+from neura.passes.legalise.ranges import Ranges
+from neura.passes.legalise.split import Unsplittable, split_into_words
+from neura.passes.rewrite import copy_function
+from neura.passes.target import FAN_IN, OPTIONAL, Target
+
+
+def legalise(function: Function, target: Target, optimise: bool = False) -> Function:
+    """A dataflow function as a new one that the array can encode; with `optimise`, its operations fused.
+
+    What no rewriting can make legal stays, for `encoding_fault` and the bounds to name.
+    """
+    function = copy_function(function)
+    if _has_foreign_pointers(function, target):
+        function = lower_pointers(function)
+        remove_dead_code(function)
+    if not all(_is_legal(op, target) for op in function.ops()):
+        ranges = Ranges(function, target)
+        if (counted := fit_counters(function, ranges)) is not function:
+            remove_dead_code(counted)
+            ranges = Ranges(counted, target)
+        try:
+            function = split_into_words(counted, ranges)
+        except Unsplittable:
+            return function
+        remove_dead_code(function)
+    # After splitting, which makes products and sums, and before the constants that it gathers are counted.
+    if optimise:
+        fuse(function, target.operations)
+    if target.routes_pointers and target.address_terms > 1:
+        split_wide_addresses(function, min(target.address_terms, FAN_IN if optimise else OPERAND_PORTS))
+    route_spare_constants(function, target)
+    return function
+
+
+def _has_foreign_pointers(function: Function, target: Target) -> bool:
+    """Whether it has pointers that a word cannot hold, or makes them from integers of several words."""
+    if not target.routes_pointers:
+        return any(result.type == PTR for op in function.ops() for result in op.results)
+    return target.word_bits < PTR.bits and any(
+        op.name == "cast" and op.result.type == PTR for op in function.ops()
+    )
+
+
+def _is_legal(op: Op, target: Target) -> bool:
+    """And it is no extension, which may turn out to be redundant."""
+    if op.name in ("sext", "zext") or op.attrs.get("cast_type") == "trunc":
+        return False
+    if op.name in OPTIONAL and op.name not in target.operations:
+        return False
+    if (
+        target.address_terms == 1
+        or target.address_multipliers < target.address_terms
+        or not target.routes_pointers
+    ):
+        strides = routed_strides(op)
+        if len(strides) > 1 or any(map(needs_multiplier, strides)):
+            return False
+    return all(target.is_native(value.type) for value in (*op.results, *op.operands))

@@ -8,6 +8,7 @@ from arch_space.spec import Array
 COMMAND_BITS = 128
 LINE_ADDRESS_BITS = 24
 DRAM_ADDRESS_BITS = 32
+CYCLE_BITS = 48
 
 WINDOW = ("remote_offset", "local_offset", "row_bytes", "rows", "remote_pitch", "local_pitch")
 """The 32-bit integers that say which bytes a transfer moves. Offsets are from the buffers' starts."""

@@ -14,6 +14,8 @@ from arch_space.units import LOAD_UNIT, MEMORY, ONE_WAY_MEMORY, STORE_UNIT, Timi
 SIZES = (1, 8, 16, 32, 64)
 """The widths that an operation can have. An instruction holds a position here."""
 OPCODE_BITS, MODE_BITS, SIZE_BITS = 6, 5, 3
+UNSIZED_BYTES = 4 << 20
+"""The scratchpad that is built for an array that states no capacity."""
 STORED_OPERAND = OPERAND_PORTS - 1
 """A store's value. The terms of an address are the first operands."""
 
@@ -124,11 +126,11 @@ class TileFormat:
     def fields(self) -> Mapping[str, Field]:
         """A word of zeros does nothing. An address shares its bits with all constants but the first."""
         operand, route = select_bits(len(self.operand_sources)), select_bits(len(self.crossbar_sources))
-        widths = [("issue", 1), ("opcode", OPCODE_BITS), ("mode", MODE_BITS), ("size", SIZE_BITS)]
-        widths += [("source_size", SIZE_BITS), ("stage", self.stage_bits)]
-        widths += [(f"operand{number}", operand) for number in range(OPERAND_PORTS)]
-        if self.counters:
-            widths += [("advance", operand), ("counter", select_bits(self.counters))]
+        widths = [
+            *self.operation_widths(),
+            *((f"operand{number}", operand) for number in range(OPERAND_PORTS)),
+        ]
+        widths += [("advance", operand)] * bool(self.counters)
         widths += [(f"link{number}", route) for number in range(self.links_out)]
         for number, size in enumerate(self.files):
             widths.append((f"file{number}", route))
@@ -136,9 +138,15 @@ class TileFormat:
         fields = pack([*widths, ("constant0", self.datapath_bits)])
         shared = sum(fields["constant0"])
         constants = [(f"constant{number}", self.datapath_bits) for number in range(1, self.constants)]
-        return fields | pack(constants, shared) | pack(self._address_widths(), shared)
+        return fields | pack(constants, shared) | pack(self.address_widths(), shared)
 
-    def _address_widths(self) -> Iterable[tuple[str, int]]:
+    def operation_widths(self) -> Iterable[tuple[str, int]]:
+        yield from (("issue", 1), ("opcode", OPCODE_BITS), ("mode", MODE_BITS), ("size", SIZE_BITS))
+        yield from (("source_size", SIZE_BITS), ("stage", self.stage_bits))
+        if self.counters:
+            yield "counter", select_bits(self.counters)
+
+    def address_widths(self) -> Iterable[tuple[str, int]]:
         if self.address_terms:
             yield "offset", self.pointer_bits
         for term in range(self.address_terms):
@@ -217,6 +225,11 @@ class ArrayFormat:
     def word_bytes(self) -> int:
         """Of the scratchpad."""
         return self.tiles[0].datapath_bits // 8
+
+    @property
+    def scratchpad_words(self) -> int:
+        """As built."""
+        return -(-(self.array.memory_bytes or UNSIZED_BYTES) // self.word_bytes)
 
     @property
     def dma_lanes(self) -> int:

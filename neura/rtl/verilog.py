@@ -1,7 +1,7 @@
 """Writes Amaranth components as Verilog that Icarus, Verilator and Yosys accept without a warning."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,7 +24,7 @@ from amaranth.lib.wiring import Component, In
 from neura.rtl.yosys import run_yosys
 
 _STEPS = (
-    *("read_rtlil design.il", "proc -norom", "memory_collect"),
+    *("read_verilog -lib written.v", "read_rtlil design.il", "proc -norom", "memory_collect"),
     *("opt_expr -keepdc -mux_bool", "opt_merge", "opt_clean", "wreduce -keepdc"),
     f'techmap -map "{Path(__file__).with_name("equal_widths.v")}"',
     "opt_clean -purge",
@@ -74,18 +74,22 @@ def to_verilog(component: Component, name: str) -> str:
     return "\n".join(verilog_modules(component, name).values())
 
 
-def verilog_modules(component: Component, name: str) -> dict[str, str]:
-    """The text of the module `name` and of each one below it, by name. All have `clk` and `rst`."""
+def verilog_modules(component: Component, name: str, written: Mapping[str, str] = {}) -> dict[str, str]:
+    """The text of the module `name` and of each one below it, by name. All have `clk` and `rst`.
+
+    `written` holds, once the component has been elaborated, the modules that are Verilog already.
+    """
     modules, definitions = {name: Submodule(component, name)}, []
     modules[name]._MustUse__used = True  # type: ignore[attr-defined]
     while len(definitions) < len(modules):
         definitions.append(list(modules.values())[len(definitions)].definition(modules))
     with TemporaryDirectory() as folder:
         Path(folder, "design.il").write_text("".join(definitions), encoding="utf-8")
+        Path(folder, "written.v").write_text("".join(written.values()), encoding="utf-8")
         run_yosys(_STEPS, Path(folder))
         text = Path(folder, "design.v").read_text(encoding="utf-8")
     found = re.finditer(r"^module \\?([^\s(]+).*?^endmodule\n", text, re.DOTALL | re.MULTILINE)
-    return {module[1]: _in_order(module[0]) for module in found}
+    return {module[1]: _in_order(module[0]) for module in found} | dict(written)
 
 
 def _in_order(module: str) -> str:

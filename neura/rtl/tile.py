@@ -1,0 +1,90 @@
+"""A tile: operand multiplexers, the functional unit, the crossbar, register files and link registers."""
+
+from typing import Any
+
+from amaranth.hdl import Array, Cat, Const, Module, Signal
+from amaranth.lib.wiring import In, Out
+
+from arch_space.datapath import Block
+from arch_space.instruction_format import NONE, ONE, ZERO, Source, TileFormat
+from neura.rtl.functional_unit import FunctionalUnit, has_late_loads, outside_ports
+from neura.rtl.hierarchy import Part, delayed, named, pass_through, place, token
+from neura.rtl.register_file import RegisterFile
+
+
+class Tile(Part):
+    """`rst` makes every value invalid and every counter idle, as the sequencer does between phases."""
+
+    stem = "tile"
+
+    def __init__(self, format: TileFormat, blocks: tuple[Block, ...]) -> None:
+        self._format, self._blocks, link = format, blocks, token(format.datapath_bits)
+        ports = {"word": In(format.bits), **outside_ports(format)}
+        ports |= {"links_in": In(link).array(format.links_in), "links_out": Out(link).array(format.links_out)}
+        super().__init__((format, blocks), ports)
+
+    def describe(self, m: Module) -> None:
+        format, bits = self._format, self._format.datapath_bits
+        fields = {
+            name: named(m, f"word_{name}", self.word[offset : offset + width]) if width else Const(0)
+            for name, (offset, width) in format.fields.items()
+        }
+        part = FunctionalUnit(format, self._blocks)
+        unit = place(m, "unit", part, **{name: fields[name] for name in part.fields})
+        pass_through(m, self, unit, outside_ports(format))
+        late_loads = has_late_loads(format)
+        files = [
+            place(m, f"file{number}", RegisterFile(size, bits, late_loads), enable=self.enable)
+            for number, size in enumerate(format.files)
+        ]
+
+        def value_of(source: Source) -> Any:
+            if source in (NONE, ZERO, ONE):
+                return Const((source != NONE) << bits | (source == ONE), bits + 1)
+            if source.kind == "constant":
+                return Cat(fields[f"constant{source.number}"], 1)
+            if source.kind in ("flag", "last"):
+                flag = getattr(unit, source.kind)
+                return Cat(flag.data, Const(0, bits - 1), flag.valid)
+            if source.kind == "result":
+                return getattr(unit, f"result{source.number}").as_value()
+            return (
+                self.links_in[source.number] if source.kind == "link" else files[source.number].read
+            ).as_value()
+
+        inputs, crossbar = (
+            [*map(value_of, sources)] for sources in (format.operand_sources, format.crossbar_sources)
+        )
+        for number, operand in enumerate(unit.operands):
+            m.d.comb += operand.eq(Array(inputs)[fields[f"operand{number}"]])
+        if format.counters:
+            m.d.comb += unit.advance.eq(Array(value[0] & value[-1] for value in inputs)[fields["advance"]])
+
+        def is_late(select: Any) -> Any:
+            return unit.late & (select == format.crossbar_sources.index(Source("result", 1)))
+
+        for number, file in enumerate(files):
+            select = fields[f"file{number}"]
+            m.d.comb += [file.write.eq(select.any()), file.written.eq(Array(crossbar)[select])]
+            m.d.comb += file.write_address.eq(fields[f"file{number}_write"])
+            m.d.comb += file.read_address.eq(fields[f"file{number}_read"])
+            if late_loads:
+                m.d.comb += [file.late.eq(is_late(select)), file.load_data.eq(unit.load_data)]
+        for number, link in enumerate(self.links_out):
+            name, sent = f"link{number}", Signal(token(bits), name=f"link{number}_sent")
+            m.d.comb += sent.eq(Array(crossbar)[fields[name]])
+            m.d.comb += link.eq(link_register(m, sent, self.enable, name))
+            if late_loads:  # the scratchpad's own output register stands in for the link's
+                late = delayed(m, is_late(fields[name]), 1, self.enable, f"{name}_late")
+                with m.If(late):
+                    m.d.comb += link.data.eq(unit.load_data)
+
+
+def link_register(m: Module, value: Any, enable: Any, name: str, domain: str = "sync") -> Any:
+    """Only the valid bit needs a reset."""
+    register = Signal.like(value, name=f"{name}_held")
+    valid = Signal(name=f"{name}_valid")
+    with m.If(enable):
+        m.d[domain] += valid.eq(value.valid)
+    m.d.comb += register.eq(Cat(delayed(m, value.data, 1, enable, f"{name}_data"), valid))
+    return register

@@ -42,12 +42,10 @@ def interpret(
         try:
             outcome = run_job(job, dataflow, trace)
         except InputError as fault:
-            faults.append(
-                f"{file}: {job.function.name}: {str(fault).removeprefix(job.function.name).lstrip(': ')}"
-            )
+            faults.append(f"{file}: {job.name}: {str(fault).removeprefix(job.name).lstrip(': ')}")
             continue
         if as_json:
-            reports[job.function.name] = outcome.json()
+            reports[job.name] = outcome.json()
         else:
             print(outcome.line())
     if faults:

@@ -1,7 +1,7 @@
 """`neura run`: the whole flow for one kernel."""
 
 import json
-from dataclasses import fields
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -80,14 +80,14 @@ def _report(outcome: "Outcome") -> dict[str, Any]:
     from neura.frontend.inputs import state_json
 
     row = outcome.evaluation
-    figures = {field.name: getattr(row, field.name) for field in fields(row) if field.name != "activity"}
+    figures = {
+        name: value for name, value in asdict(replace(row, activity=None)).items() if name != "activity"
+    }
     results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
     return figures | {"inputs_from": outcome.kernel.inputs_origin} | results
 
 
 def _summary(outcome: "Outcome", out: Path | None) -> str:
-    from neura.flow.selection import limiting_lines
-
     row, kernel, array = outcome.evaluation, outcome.kernel, outcome.array
     verdict = "verified against the native run" if row.verified else f"{row.status}: {row.message}"
     lines = [
@@ -109,7 +109,7 @@ def _summary(outcome: "Outcome", out: Path | None) -> str:
             f"  limit    {str(row.limit).replace('_', ' ')}: {row.limit_detail}",
         ]
         source = kernel.source_text.splitlines()
-        involved = limiting_lines(outcome.graph, outcome.mapped)
+        involved = outcome.phases[outcome.hottest].limiting_lines()
         lines += [
             f"  {number:6} | {source[number - 1].strip()}" for number in involved if number <= len(source)
         ]

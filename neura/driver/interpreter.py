@@ -3,34 +3,42 @@
 import sys
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
 from neura.errors import Trap
 from neura.frontend.generate import Generator
 from neura.frontend.inputs import read_inputs, state_json
-from neura.ir import Const, Function, Op
+from neura.ir import Const, Function, Interface, Op
+from neura.ir.sequence import SINGLE_PHASE
 from neura.llvm.clang import LANGUAGES
-from neura.mlir.text import read_functions
 from neura.options import KernelSource
 from neura.passes.scalarise import returned_lanes
 from neura.state import State
 from userfiles.errors import InputError, unknown
 from userfiles.text import suffix_of
 
+if TYPE_CHECKING:
+    from neura.mlir.phased import PhasedKernel
+
 PREFIX = "[neura-interpreter] "
 
 
 @dataclass(frozen=True)
 class Job:
-    function: Function
+    code: "Function | PhasedKernel"
     inputs: State | None
     """None if they are to be generated."""
 
+    @property
+    def name(self) -> str:
+        return _interface(self.code).name
+
 
 @dataclass(frozen=True)
-class Outcome:
+class Interpreted:
     state: State
     waves: int | None
     """None in control-flow mode."""
@@ -57,29 +65,44 @@ def jobs_in(source: KernelSource) -> list[Job]:
         kernel = load_kernel(source)
         print(f"inputs: {kernel.inputs_origin}", file=sys.stderr)
         return [Job(kernel.function, kernel.inputs)]
-    functions = {function.name: function for function in read_functions(source.path)}
+    functions = {_interface(code).name: code for code in _read(source.path)}
     if not functions:
         raise InputError(f"{source.path}: defines no function")
     if source.function is not None:
         if source.function not in functions:
             raise InputError(f"{source.path}: {unknown('function', source.function, functions)}")
         functions = {source.function: functions[source.function]}
+    interfaces = map(_interface, functions.values())
     return [
-        Job(
-            function,
-            read_inputs(source.inputs, function.params, True, function.globals) if source.inputs else None,
-        )
-        for function in functions.values()
+        Job(code, read_inputs(source.inputs, seen.params, True, seen.globals) if source.inputs else None)
+        for code, seen in zip(functions.values(), interfaces, strict=True)
     ]
 
 
-def run_job(job: Job, in_waves: bool, trace: TextIO | None = None) -> Outcome:
+def _read(path: Path) -> "list[Function] | list[PhasedKernel]":
+    from neura.mlir.lowering import lowered_function
+    from neura.mlir.module import read_module
+    from neura.mlir.phased import phased_kernel
+
+    module = read_module(path)
+    functions = [lowered_function(module, source) for source in module.candidates()]
+    return [kernel] if (kernel := phased_kernel(module, functions)) else functions
+
+
+def _interface(code: "Function | PhasedKernel") -> Interface:
+    return Interface.of(code) if isinstance(code, Function) else code.interface
+
+
+def run_job(job: Job, in_waves: bool, trace: TextIO | None = None) -> Interpreted:
     from neura.passes.pipelines import baseline, executable
 
-    lanes = returned_lanes(job.function)
-    functions = [executable(job.function, lane) for lane in range(lanes or 1)]
+    if not isinstance(job.code, Function):
+        kernel = job.code._replace(phases=[executable(phase) for phase in job.code.phases])
+        return _run(kernel, job.inputs or _generated(kernel), trace)
+    lanes = returned_lanes(job.code)
+    functions = [executable(job.code, lane) for lane in range(lanes or 1)]
     inputs = job.inputs or _generated(functions[0])
-    if in_waves and not job.function.dataflow:
+    if in_waves and not job.code.dataflow:
         functions = [baseline(function) for function in functions]
     outcomes = [_run(function, inputs, trace) for function in functions]
     if not lanes:
@@ -88,13 +111,14 @@ def run_job(job: Job, in_waves: bool, trace: TextIO | None = None) -> Outcome:
     return replace(outcomes[0], state=replace(outcomes[0].state, returned=vector))
 
 
-def _generated(function: Function) -> State:
+def _generated(code: "Function | PhasedKernel") -> State:
+    function = _interface(code)
     if not function.params:
         return State(())
 
     def runs(inputs: State) -> bool:
         try:
-            return _run(function, inputs, None) is not None
+            return _run(code, inputs, None) is not None
         except Trap:
             return False
 
@@ -102,14 +126,18 @@ def _generated(function: Function) -> State:
     return Generator(function.params, 0).best(runs)
 
 
-def _run(function: Function, inputs: State, trace: TextIO | None) -> Outcome:
-    from neura.execution import control_flow, dataflow
+def _run(code: "Function | PhasedKernel", inputs: State, trace: TextIO | None) -> Interpreted:
+    from neura.execution import control_flow, phased
 
-    watch = partial(_print_step, trace, "wave" if function.dataflow else "block") if trace else None
-    if function.dataflow:
-        run = dataflow.interpret(function, inputs, trace=watch)
-        return Outcome(run.state, run.waves)
-    return Outcome(control_flow.interpret(function, inputs, trace=watch).state, None)
+    in_blocks = isinstance(code, Function) and not code.dataflow
+    watch = partial(_print_step, trace, "block" if in_blocks else "wave") if trace else None
+    if not isinstance(code, Function):
+        run = phased.interpret(*code, inputs, watch)
+    elif in_blocks:
+        return Interpreted(control_flow.interpret(code, inputs, trace=watch).state, None)
+    else:
+        run = phased.interpret(Interface.of(code), [code], SINGLE_PHASE, inputs, watch)
+    return Interpreted(run.state, run.waves)
 
 
 def _print_step(stream: TextIO, unit: str, step: int, op: Op, values: list[Const | None]) -> None:

@@ -12,7 +12,7 @@ from neura.execution.memory import Memory
 from neura.execution.semantics import QUIET, RETURNED, STORED, TRAPPED, trap_message
 from neura.execution.trace import Trace, results
 from neura.execution.worklist import Worklist, run_waves
-from neura.ir import Function, Interface, Op
+from neura.ir import Const, Function, Interface, Op
 from neura.ir.opcodes import RETURNS, WIRING
 from neura.ir.operation import Operation
 from neura.state import State
@@ -66,20 +66,15 @@ def interpret(
     simulated_waves: int | None = None,
 ) -> Run:
     """Runs a dataflow function. Raises `Trap`, also when it stalls or has not returned in `max_waves`."""
-    machine = _Machine(function, inputs, trace)
-    checkpoint = None
-    machine.run_to(min(simulated_waves or SIMULATED_WAVES, max_waves))
-    if not machine.returned:
-        checkpoint = Snapshot.of(machine.wave, machine.memory.state(), machine.core, machine.placed)
-        machine.run_to(max_waves)
-    if not machine.returned:
-        raise Trap(f"{function.name} has not returned after {max_waves:,} waves; {machine.waiting()}")
-    is_long = simulated_waves or machine.core.counts[::RESULTS][machine.placed].sum() > SIMULATED_OPERATIONS
-    return machine.finish(checkpoint if is_long else None)
+    return WaveMachine(function, Memory(Interface.of(function), inputs), trace).run(
+        max_waves, simulated_waves
+    )
 
 
-class _Machine:
-    def __init__(self, function: Function, inputs: State, trace: Trace | None) -> None:
+class WaveMachine:
+    """One dataflow function, on a memory that others may share."""
+
+    def __init__(self, function: Function, memory: Memory, trace: Trace | None) -> None:
         if len(function.blocks) != 1:
             raise CompileError(f"{function.name} has branches; run --transform-ctrl-to-data-flow first")
         stages = {"reserve": 0, "ctrl_mov": 2}
@@ -88,10 +83,34 @@ class _Machine:
         )
         self.ops, self.trace = ops, trace
         self.placed = [index for index, op in enumerate(ops) if op.name not in WIRING]
-        self.memory = Memory(Interface.of(function), inputs)
+        self.memory = memory
         self.core = ValueCells(function, ops, self.memory).wired()
         self.work = Worklist.of(ops, self.core)
-        self.wave, self.returned, self.returner = 0, False, 0
+        self.wave, self.returned = 0, False
+        self.result: Const | None = None
+
+    def run(self, max_waves: int, simulated_waves: int | None = None) -> Run:
+        checkpoint = None
+        self.run_to(min(simulated_waves or SIMULATED_WAVES, max_waves))
+        if not self.returned:
+            checkpoint = Snapshot.of(self.wave, self.memory.state(), self.core, self.placed)
+            self._run_to_return(max_waves)
+        is_long = simulated_waves or self.core.counts[::RESULTS][self.placed].sum() > SIMULATED_OPERATIONS
+        return self.finish(checkpoint if is_long else None)
+
+    def run_again(self, max_waves: int) -> None:
+        """From the start, with the memory as it is. The counts go on."""
+        for remembered in (self.work.ready, self.core.latches.view(np.int64)):
+            remembered.fill(0)
+        self.work.last_waves.fill(-1)
+        self.wave, self.returned = 0, False
+        self._run_to_return(max_waves)
+
+    def _run_to_return(self, max_waves: int) -> None:
+        self.run_to(max_waves)
+        if not self.returned:
+            name = self.memory.interface.name
+            raise Trap(f"{name} has not returned after {max_waves:,} waves; {self.waiting()}")
 
     def run_to(self, stop: int) -> None:
         """Pauses ever more rarely, to see Ctrl-C and whether anything still changes."""
@@ -123,7 +142,11 @@ class _Machine:
             if effect == TRAPPED:
                 word = self.core.words[RESULTS * index]
                 raise Trap(trap_message(Operation.of(self.ops[index]), self.memory, word))
-            self.returned, self.returner = effect == RETURNED, index
+            if effect == RETURNED:
+                self.returned, self.result = (
+                    True,
+                    next(iter(results(self.core, index, self.ops[index])), None),
+                )
 
     def waiting(self) -> str:
         """Names the returns, and the operations behind them whose results did not come in the last wave."""
@@ -142,14 +165,13 @@ class _Machine:
         return f"waiting: {', '.join(labels[:_NAMED_OPERATIONS])}{rest}"
 
     def finish(self, checkpoint: Snapshot | None) -> Run:
-        state = self.memory.state(
-            next(iter(results(self.core, self.returner, self.ops[self.returner])), None)
-        )
-        counts = self.core.counts.reshape(-1, RESULTS)
+        state = self.memory.state(self.result)
+        counts = self.core.counts.reshape(-1, RESULTS).copy()
         by_op = dict(zip(self.ops, counts.max(axis=1).tolist(), strict=True))
         by_result, last_waves = counts[self.placed], self.work.last_waves[self.placed]
         effect, index, waves = run_waves(
             self.core, self.work, self.wave, self.wave + _WAVES_AFTER_RETURN, STORED
         )
+        self.core.counts[:] = counts.reshape(-1)
         overrun = None if effect == QUIET else (Operation.of(self.ops[index]), waves - 1)
         return Run(state, self.wave, by_op, by_result, last_waves, overrun, checkpoint)

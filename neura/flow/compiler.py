@@ -1,121 +1,123 @@
-"""Compiles a kernel into the dataflow graphs that an array may choose from, and checks each one."""
+"""Compiles a kernel into the partitions that an array may choose from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from arch_space.activity import Activity
-from neura.errors import Mismatch, Trap
-from neura.execution import dataflow
-from neura.execution.activity import least_activity
-from neura.execution.compare import difference
+from neura.errors import Mismatch, Unmappable
+from neura.execution import control_flow
 from neura.flow.demands import Demands, demands_of
+from neura.flow.partitions import KernelVersion, Partition, PartitionBuilder
+from neura.flow.variants import Proposal, Variant
 from neura.frontend.load import Kernel
-from neura.ir.size import MAX_OPERATIONS, check_size
-from neura.mapping.graph import Graph
+from neura.ir import Function
+from neura.ir.sequence import RunPhase
 from neura.options import CompileOptions
-from neura.passes.legalise.legaliser import legalise
-from neura.passes.optimise.if_conversion import Unstructured
-from neura.passes.optimise.optimiser import Optimiser
-from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
-from neura.passes.pipelines import baseline
+from neura.passes.phases.cutting import Cut, Cutter
+from neura.passes.phases.loop_forest import add_preheaders
+from neura.passes.phases.outlining import Outlined, PhaseCode, outline
+from neura.passes.rewrite import copy_function, remove_unreachable
 from neura.passes.target import Target
 
 REASSOCIATION_TOLERANCE = 1e-4
 """With `reassociate`, a float may be off by this share of the largest magnitude in its buffer."""
 
-_SHORT_RECURRENCE = 4
-"""Plain flattening gives no loop a shorter one."""
-_LONG_KERNEL = 200_000_000
-"""Operations. Past this, interpreting every candidate would take seconds, so only the likeliest stay."""
-
-
-@dataclass(frozen=True)
-class Variant:
-    graph: Graph
-    unroll: int
-    """The iterations of the hottest source loop that one wave does."""
-    run: dataflow.Run
-
-    @cached_property
-    def last_waves(self) -> list[int]:
-        return self.run.last_waves.tolist()
-
-    @cached_property
-    def activity(self) -> Activity:
-        """What it does on any array, routing and time aside."""
-        return least_activity(self.graph.ops, self.run.result_counts, 0)
-
-    def cycles(self, ii: int, times: Sequence[int]) -> int:
-        """To the last store or return, if operations start at `times`."""
-        ends = zip(self.last_waves, times, strict=True)
-        return max(wave * ii + time + 1 for wave, time in ends if wave >= 0)
+_HOPELESS_RATIO, _HOPELESS_CYCLES = 1.6, 1000
+"""A coarser cut needs fewer configuration words, so it is compiled unless it seems slower by both."""
+_MAX_SHRINKINGS = 12
 
 
 @dataclass(frozen=True)
 class Compiled:
-    kernel: Kernel
-    variants: tuple[Variant, ...]
+    """What small memories need is compiled when an array first asks for it, so `Target` can ignore them."""
+
+    builder: PartitionBuilder
     demands: Demands
-    tolerance: float
+    partitions: tuple[Partition, ...]
+    """For arrays that hold all the data."""
     fault: str = ""
     """How a graph's run differs from the native one, which would be a fault of the compiler."""
+    _streamed: dict[int, KernelVersion] = field(default_factory=dict)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.builder.kernel
+
+    @cached_property
+    def variants(self) -> tuple[Variant, ...]:
+        return tuple(v for partition in self.partitions for phase in partition.phases for v in phase.variants)
+
+    @cached_property
+    def version(self) -> KernelVersion:
+        return _profiled(self.kernel.function, self.kernel)
+
+    def streamed(self, capacity: int) -> KernelVersion:
+        """The kernel with enough of its data in DRAM for that scratchpad. Raises `Unmappable`."""
+        raise Unmappable(
+            f"needs {self.demands.memory_bytes:,} bytes of scratchpad, the array has {capacity:,}"
+        )
+
+    def partitions_of(self, version: KernelVersion) -> list[Partition]:
+        return _partitions(self.builder, version)
+
+    def shortened(
+        self, version: KernelVersion, excess: Callable[[list[Proposal], float], float]
+    ) -> Partition | None:
+        """Cuts ever finer, until no phase is too long.
+
+        `excess` takes a phase's variants and its size before unrolling, and says by what factor it is.
+        """
+        cutter = Cutter(version.with_preheaders, version.block_counts, self.builder.target.tiles)
+        for _ in range(_MAX_SHRINKINGS):
+            code = _outlined(version, cutter, cutter.cut(open_loops=False))
+            factors = {
+                p.region: excess(self.builder.proposals(p), cutter.size(p.region)) for p in code.phases
+            }
+            if not (shares := {region: 1 / factor for region, factor in factors.items() if factor > 1}):
+                return self.builder.build(version, code)
+            if not cutter.shrink(shares):
+                break
+        return None
 
 
 def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> Compiled:
     tolerance = REASSOCIATION_TOLERANCE if options.reassociate and options.opt == "full" else 0
-    compiled = Compiled(kernel, (), demands_of(kernel), tolerance)
+    builder = PartitionBuilder(kernel, options, target, max(tolerance, kernel.tolerance))
+    demands = demands_of(kernel)
     try:
-        candidates = _candidates(kernel, options, target) if options.opt == "full" else []
-    except Unstructured:
-        candidates = []
-    try:
-        variants = [Variant(c.graph, c.unroll, _check(c.graph, compiled)) for c in candidates]
-        if graph := _plainly_flattened(kernel, options, target, candidates):
-            variants.append(Variant(graph, 1, _check(graph, compiled)))
-    except (Mismatch, Trap) as fault:
-        return replace(compiled, fault=f"in the interpreter, {fault}")
-    return replace(compiled, variants=tuple(variants))
+        if options.opt == "baseline":
+            version = KernelVersion(kernel.function, kernel.function, kernel.block_counts)
+            return Compiled(builder, demands, (builder.build(version, _uncut(version)),))
+        return Compiled(builder, demands, tuple(_partitions(builder, _profiled(kernel.function, kernel))))
+    except Mismatch as fault:
+        return Compiled(builder, demands, (), str(fault))
 
 
-def _plainly_flattened(
-    kernel: Kernel, options: CompileOptions, target: Target, candidates: list[Candidate]
-) -> Graph | None:
-    """If the optimiser gave nothing, or a longer recurrence, as it may round loops that depend on data."""
-    if not candidates:
-        return Graph.of(legalise(baseline(kernel.function), target))
-    if options.unroll not in ("auto", 1) or candidates[0].recurrence <= _SHORT_RECURRENCE:
-        return None
-    graph = Graph.of(legalise(baseline(kernel.function), target))
-    is_shorter = (
-        len(graph.ops) <= MAX_OPERATIONS
-        and recurrence_of(graph, candidates[0].target) < candidates[0].recurrence
-    )
-    return graph if is_shorter else None
+def _profiled(function: Function, kernel: Kernel) -> KernelVersion:
+    prepared = copy_function(function)
+    add_preheaders(prepared)
+    counts = control_flow.interpret(prepared, kernel.inputs).block_counts
+    remove_unreachable(prepared)
+    return KernelVersion(function, prepared, counts)
 
 
-def _candidates(kernel: Kernel, options: CompileOptions, target: Target) -> list[Candidate]:
-    optimiser = Optimiser(kernel.function, target, options.reassociate)
-    planner = Planner(optimiser, kernel.block_counts)
-    candidates = planner.candidates(options.unroll)
-    if sum(candidate.waves * len(candidate.graph.ops) for candidate in candidates) <= _LONG_KERNEL:
-        return candidates
-    # The plainest stays, for an array that holds no other; the smallest of the fast ones maps best.
-    fastest = min(candidate.cycles for candidate in candidates)
-    fast = [candidate for candidate in candidates if candidate.cycles <= 1.1 * fastest]
-    smallest = min(fast, key=lambda candidate: len(candidate.graph.ops))
-    return [candidates[0]] if smallest is candidates[0] else [candidates[0], smallest]
+def _partitions(builder: PartitionBuilder, version: KernelVersion) -> list[Partition]:
+    """No cut, one between the outermost loops, and one inside them, if they differ and have a chance."""
+    cutter = Cutter(version.with_preheaders, version.block_counts, builder.target.tiles)
+    finest, coarse = cutter.cut(open_loops=True), cutter.cut(open_loops=False)
+    hopeless = _HOPELESS_RATIO * coarse.cycles + _HOPELESS_CYCLES
+    codes = [_uncut(version)] if cutter.uncut_cycles() <= hopeless else []
+    codes += [_outlined(version, cutter, cut) for cut in dict.fromkeys((coarse, finest))]
+    return list(dict.fromkeys(builder.build(version, code) for code in codes))
 
 
-def _check(graph: Graph, compiled: Compiled) -> dataflow.Run:
-    kernel = compiled.kernel
-    check_size(f"as a dataflow graph, '{kernel.function.name}'", len(graph.ops))
-    # No plan takes more than a few waves for each block that the kernel runs.
-    run = dataflow.interpret(
-        graph.function, kernel.inputs, max_waves=16 * sum(kernel.block_counts.values()) + 100
-    )
-    if cause := difference(kernel.expected, run.state, compiled.tolerance):
-        raise Mismatch(cause)
-    if run.overrun:
-        raise Mismatch(f"{run.overrun[0].label} acts in wave {run.overrun[1]}, after the return")
-    return run
+def _uncut(version: KernelVersion) -> Outlined:
+    phase = PhaseCode(version.function, version.block_counts, ())
+    return Outlined((phase,), (RunPhase(0),))
+
+
+def _outlined(version: KernelVersion, cutter: Cutter, cut: Cut) -> Outlined:
+    if len(cut.regions) == 1:
+        (phase,), sequence = _uncut(version)
+        return Outlined((phase._replace(region=cut.regions[0]),), sequence)
+    return outline(cutter.function, cutter.counts, cut.regions)

@@ -15,10 +15,6 @@ class Demands:
     def check(self, array: Array) -> None:
         if self.float_bits > array.float_bits:
             raise Unmappable(f"needs {self.float_bits}-bit floats, the array's have {array.float_bits} bits")
-        if array.memory_bytes is not None and self.memory_bytes > array.memory_bytes:
-            raise Unmappable(
-                f"needs {self.memory_bytes:,} bytes of scratchpad, the array has {array.memory_bytes:,}"
-            )
 
 
 def demands_of(kernel: Kernel) -> Demands:

@@ -24,7 +24,7 @@ class PhaseRow:
     runs: int
     waves: int
     cycles: int
-    """Stalls and changes of phase included; reconfiguration and waits for DMA are not."""
+    """The three figures below are part of them, so the phases' cycles add up to the kernel's."""
     stall_cycles: int
     reconfiguration_cycles: int
     dma_wait_cycles: int

@@ -1,40 +1,24 @@
 """The stages of the flow, in order."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from operator import attrgetter
 
 from arch_space.activity import Activity
 from arch_space.spec import Array
-from neura.codegen.generate import generate
-from neura.codegen.program import Program
-from neura.errors import Mismatch, NotFound, Unmappable
+from neura.codegen.layout import lay_out
+from neura.errors import Mismatch, Unmappable
+from neura.execution.activity import total_activity
 from neura.execution.compare import difference
-from neura.execution.simulator import simulate
-from neura.flow.compiler import Compiled, Variant, compile_kernel
-from neura.flow.evaluation import Bound, Evaluation
-from neura.flow.selection import fits, map_best
+from neura.execution.simulator import Simulation, simulate
+from neura.flow.compiler import Compiled, compile_kernel
+from neura.flow.evaluation import Bound, Evaluation, PhaseRow
+from neura.flow.fitting import FittedPartition, Fitting
+from neura.flow.outcome import MappedPhase, Outcome, link
+from neura.flow.selection import Selection, VariantSelector
 from neura.frontend.load import Kernel, load_kernel
-from neura.mapping.graph import Graph
-from neura.mapping.result import MapResult
 from neura.mapping.utilization import utilization
 from neura.options import CompileOptions, KernelSource, MapOptions
 from neura.passes.target import Target
-from neura.state import State
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The parts after `evaluation` are there if the flow got as far as making them."""
-
-    kernel: Kernel
-    array: Array
-    options: MapOptions
-    evaluation: Evaluation
-    graph: Graph | None = None
-    mapped: MapResult | None = None
-    program: Program | None = None
-    state: State | None = None
-    """What the simulator ended with."""
 
 
 def run(
@@ -50,35 +34,71 @@ def run(
 
 
 def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
-    row = Evaluation("mismatch", compiled.fault, footprint_bytes=compiled.demands.memory_bytes)
-    outcome = Outcome(compiled.kernel, array, options, row)
+    kernel = compiled.kernel
+    row = Evaluation(
+        "mismatch", compiled.fault, footprint_bytes=compiled.demands.memory_bytes, fallback=_fallback(kernel)
+    )
+    outcome = Outcome(kernel, array, options, row)
     if compiled.fault:
         return outcome
     try:
-        candidates = fits(compiled, array)
-        variant, mapped = map_best(candidates, array, options)
+        fitting = Fitting(compiled, array, options.mapping_mode == "spatial-only")
+        selector = VariantSelector(array, options)
+        selection = selector.select(fitting.candidates) or selector.select(fitting.reserves())
+        outcome = _with(outcome, map_seconds=selector.seconds, map_work=selector.work)
+        if not selection:
+            return _not_found(outcome, fitting.candidates, str(selector.failure))
+        outcome = _linked(outcome, selection)
+        return _verified(outcome, compiled, selection)
     except Unmappable as cause:
         return _with(outcome, status="unmappable", message=str(cause))
-    except NotFound as cause:
-        least = min((fit.bounds for fit in candidates), key=lambda bounds: bounds.mii)
-        outcome = _with(outcome, rec_mii=least.rec_mii, res_mii=least.res_mii, limit="config_words")
-        return _with(
-            outcome, status="not_found", message=str(cause), map_seconds=cause.seconds, map_work=cause.work
-        )
     except Mismatch as cause:
         return _with(outcome, message=str(cause))
-    return _verify(_record(outcome, variant, mapped), compiled, variant)
 
 
 def _with(outcome: Outcome, **figures: object) -> Outcome:
     return replace(outcome, evaluation=replace(outcome.evaluation, **figures))  # type: ignore[arg-type]
 
 
-def _record(outcome: Outcome, variant: Variant, mapped: MapResult) -> Outcome:
+def _fallback(kernel: Kernel, selection: Selection | None = None) -> str:
+    causes = dict.fromkeys(variant.fallback for variant in (selection.variants if selection else ()))
+    notes = [f"compiled again, for {kernel.recompiled}"] if kernel.recompiled else []
+    return "; ".join([*notes, *(f"flattened as under baseline, since {cause}" for cause in causes if cause)])
+
+
+def _not_found(outcome: Outcome, candidates: list[FittedPartition], message: str) -> Outcome:
+    """With the bounds of the longest phase, where that is shortest."""
+    mii = attrgetter("mii")
+    longest = (
+        max((min((fit.bounds for fit in fits), key=mii) for fits in one.fits), key=mii) for one in candidates
+    )
+    least = min(longest, key=mii)
+    figures = {"rec_mii": least.rec_mii, "res_mii": least.res_mii, "limit": "config_words"}
+    return _with(outcome, status="not_found", message=message, **figures)
+
+
+def _linked(outcome: Outcome, selection: Selection) -> Outcome:
+    partition, array = selection.partition, outcome.array
+    phases = tuple(map(MappedPhase, (variant.graph for variant in selection.variants), selection.results))
+    iis = [result.mapping.ii for result in selection.results]
+    homes, sequence = partition.overlays.configured(iis, array.config_words)
+    layout = lay_out(partition.storage, array, selection.starts)
+    executable = link(partition.interface, array, phases, homes, sequence, layout)
+    outcome = replace(outcome, phases=phases, executable=executable)
+    likely = [
+        v.cycles(r.mapping.ii, r.mapping.times)
+        for v, r in zip(selection.variants, selection.results, strict=True)
+    ]
+    outcome = _describing(outcome, selection, likely.index(max(likely)))
+    return _with(outcome, fallback=_fallback(outcome.kernel, selection))
+
+
+def _describing(outcome: Outcome, selection: Selection, phase: int) -> Outcome:
+    """With that phase's figures at the top of the row."""
+    variant, mapped = selection.variants[phase], selection.results[phase]
     used = utilization(variant.graph, outcome.array, mapped.mapping)
-    program = generate(variant.graph, mapped.mapping, outcome.array)
     return _with(
-        replace(outcome, graph=variant.graph, mapped=mapped, program=program),
+        replace(outcome, hottest=phase),
         ii=mapped.mapping.ii,
         ii_per_iteration=mapped.mapping.ii / variant.unroll,
         rec_mii=mapped.bounds.rec_mii,
@@ -91,18 +111,17 @@ def _record(outcome: Outcome, variant: Variant, mapped: MapResult) -> Outcome:
         register_utilization=used.register,
         limit=mapped.limit,
         limit_detail=mapped.limit_detail,
-        map_seconds=mapped.seconds,
-        map_work=mapped.work,
     )
 
 
-def _verify(outcome: Outcome, compiled: Compiled, variant: Variant) -> Outcome:
-    assert outcome.program
-    try:
-        simulation = simulate(outcome.program, compiled.kernel.inputs, variant.run)
-    except Mismatch as cause:
-        return _with(outcome, message=str(cause))
-    wrong = difference(compiled.kernel.expected, simulation.state, compiled.tolerance)
+def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Outcome:
+    assert outcome.executable
+    kernel, waves = compiled.kernel, sum(variant.profile.waves for variant in selection.variants)
+    simulation = simulate(outcome.executable, kernel.inputs, selection.variants[0].reference, waves)
+    wrong = difference(kernel.expected, simulation.state, compiled.builder.tolerance)
+    rows = _phase_rows(kernel, selection, simulation)
+    if (hottest := max(range(len(rows)), key=lambda phase: rows[phase].cycles)) != outcome.hottest:
+        outcome = _describing(outcome, selection, hottest)
     return _with(
         replace(outcome, state=simulation.state),
         status="mismatch" if wrong else "ok",
@@ -112,44 +131,79 @@ def _verify(outcome: Outcome, compiled: Compiled, variant: Variant) -> Outcome:
         waves=simulation.waves,
         simulated_waves=simulation.simulated_waves,
         useful_utilization=simulation.useful_operations / (len(outcome.array.tiles) * simulation.cycles),
+        stall_cycles=simulation.stall_cycles,
+        reconfiguration_cycles=sum(row.reconfiguration_cycles for row in rows),
+        dma_wait_cycles=sum(row.dma_wait_cycles for row in rows),
+        first_filling_cycles=simulation.first_filling_cycles,
+        dram_bytes=simulation.activity.dram_bytes,
+        phases=rows,
         activity=simulation.activity,
     )
 
 
+def _phase_rows(kernel: Kernel, selection: Selection, simulation: Simulation) -> tuple[PhaseRow, ...]:
+    parts = zip(
+        selection.partition.phases, selection.variants, selection.results, simulation.phases, strict=True
+    )
+    return tuple(
+        PhaseRow(
+            _phase_name(kernel, phase.lines),
+            phase.lines.start,
+            max(phase.lines, default=0),
+            mapped.mapping.ii,
+            len(variant.graph.ops),
+            variant.unroll,
+            tally.runs,
+            tally.waves,
+            tally.cycles,
+            tally.stall_cycles,
+            tally.reconfiguration_cycles,
+            tally.dma_wait_cycles,
+            mapped.limit,
+            mapped.limit_detail,
+        )
+        for phase, variant, mapped, tally in parts
+    )
+
+
+def _phase_name(kernel: Kernel, lines: range) -> str:
+    if not lines:
+        return kernel.name
+    if layers := [
+        layer.name for layer in kernel.layers if lines[0] in layer.lines or lines[-1] in layer.lines
+    ]:
+        return ", ".join(layers)
+    return f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]}-{lines[-1]}"
+
+
 def bound(compiled: Compiled, array: Array) -> Bound:
-    """The least over all variants, since `evaluate` may choose any of them. Raises `Unmappable`."""
+    """The least over all that `evaluate` may choose. Raises `Unmappable`."""
     if compiled.fault:
         raise Unmappable(compiled.fault)
-    candidates = fits(compiled, array)
-    cycles = min(fit.least_cycles(array) for fit in candidates)
-    done = [fit.variant.activity for fit in candidates]
+    try:
+        fitting = Fitting(compiled, array)
+        partitions = [one.fits for one in (*fitting.candidates, *fitting.reserves())]
+    except Mismatch as fault:
+        raise Unmappable(str(fault)) from None
+    cycles = min(
+        sum(min(fit.least_cycles(array) for fit in fits) for fits in phases) for phases in partitions
+    )
+    least = _least(
+        [
+            total_activity([_least([fit.variant.activity for fit in fits]) for fits in phases])
+            for phases in partitions
+        ]
+    )
+    # Any phase that runs may turn out to be the one with most cycles.
+    ran = (fit for phases in partitions for fits in phases for fit in fits if fit.variant.profile.runs)
+    return Bound(
+        cycles, min(fit.bounds.mii / fit.variant.unroll for fit in ran), replace(least, cycles=cycles)
+    )
+
+
+def _least(done: list[Activity]) -> Activity:
     operations = {kind: min(one.operations.get(kind, 0) for one in done) for kind in done[0].operations}
-    least = Activity(cycles, operations, min(a.loads for a in done), min(a.stores for a in done), (), 0, 0)
-    return Bound(cycles, min(fit.bounds.mii / fit.variant.unroll for fit in candidates), least)
-
-
-def output_texts(outcome: Outcome) -> dict[str, str]:
-    """The files of an outcome that was mapped, by their paths within its folder."""
-    from arch_space.files import array_yaml
-    from neura.codegen.text import assembly_text, yaml_text
-    from neura.mlir.mapped import mapped_text  # xDSL is slow to import
-
-    assert outcome.graph and outcome.mapped and outcome.program
-    return {
-        "mapped.mlir": mapped_text(
-            outcome.graph, outcome.mapped, outcome.array, outcome.options.mapping_mode
-        ),
-        "instructions.yaml": yaml_text(outcome.program),
-        "instructions.asm": assembly_text(outcome.program),
-        "architecture.yaml": array_yaml(outcome.array),
-        "source.txt": outcome.kernel.source_text,
-    }
-
-
-def write_outputs(outcome: Outcome, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in output_texts(outcome).items():
-        (folder / name).write_text(text, encoding="utf-8")
+    return Activity(0, operations, min(one.loads for one in done), min(one.stores for one in done), (), 0, 0)
 
 
 def warm_up(mapper: str = MapOptions.mapper) -> None:

@@ -76,7 +76,7 @@ def _texts(attrs: Mapping[str, object]) -> dict[str, str]:
     return {str(key): attribute_text(value) for key, value in attrs.items() if value is not None}
 
 
-def _global_attribute(buffer: Global) -> dict[str, object]:
+def global_attribute(buffer: Global) -> dict[str, object]:
     contents = {"data": Raw(f'"0x{buffer.data.hex()}"')} if any(buffer.data) else {}
     return {
         "bytes": len(buffer.data),
@@ -130,7 +130,7 @@ class _Writer:
         if function.dataflow:
             attrs["dataflow_mode"] = "predicate"
         if own := {name: buffer for name, buffer in function.globals.items() if name not in declared}:
-            attrs["neura.globals"] = {name: _global_attribute(buffer) for name, buffer in own.items()}
+            attrs["neura.globals"] = {name: global_attribute(buffer) for name, buffer in own.items()}
         if function.orderings is not None:
             place = {op: index for index, op in enumerate(op for op in function.ops() if op.name in ACCESSES)}
             attrs["neura.orderings"] = [

@@ -85,9 +85,10 @@ def test_a_kernel_that_does_not_fit_is_status_1(neura):
     Path("tiny.yaml").write_text(
         Path("architecture.yaml").read_text().replace("ctrl_mem_items: 20", "ctrl_mem_items: 2")
     )
-    for command in (("run", "histogram"), ("map", "mapped.mlir")):
-        status, out, _ = neura(*command, "--arch", "tiny.yaml", "--json")
-        assert (status, json.loads(out)["message"]) == (1, "needs II 3, the array has 2 configuration words")
+    status, out, _ = neura("map", "mapped.mlir", "--arch", "tiny.yaml", "--json")
+    assert (status, json.loads(out)["message"]) == (1, "needs II 3, the array has 2 configuration words")
+    status, out, _ = neura("run", "histogram", "--unroll", "16", "--arch", "tiny.yaml", "--json")
+    assert (status, json.loads(out)["status"]) == (1, "unmappable")
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,6 @@ def test_a_larger_array_takes_a_larger_unroll_factor_and_fewer_cycles():
         ("nbody", {"float_bits": 32}, "needs 64-bit floats, the array's have 32 bits"),
         ("fir", {"memory_bytes": 256}, "needs 512 bytes of scratchpad, the array has 256"),
         ("gcd", {"dividers": "none"}, "no tile has `div`"),
-        ("floyd", {"config_words": 4}, "needs II 5, the array has 4 configuration words"),
     ],
 )
 def test_a_design_that_cannot_hold_a_kernel_says_why(name, array, message):
@@ -115,9 +114,11 @@ def test_the_optimiser_needs_no_more_words_or_cycles_than_plain_flattening(tmp_p
 
 
 def test_a_refusal_names_the_fewest_words_that_would_do():
-    words = int(evaluate(kernel("dtw"), build_array(config_words=1)).evaluation.message.split()[2][:-1])
-    assert evaluate(kernel("dtw"), build_array(config_words=words - 1)).evaluation.status == "unmappable"
-    assert evaluate(kernel("dtw"), build_array(config_words=words)).evaluation.status != "unmappable"
+    def row(words):
+        return evaluate(kernel("fir"), build_array(config_words=words), unroll=16).evaluation
+
+    words = int(row(1).message.split()[2][:-1])
+    assert (row(words - 1).status, row(words).status != "unmappable") == ("unmappable", True)
 
 
 def test_a_graph_past_the_limit_is_a_fault_of_the_kernel_and_not_of_a_design(monkeypatch):

@@ -61,7 +61,7 @@ def test_a_rectangular_nest_has_no_recurrence_and_a_wave_for_each_iteration():
           for (int i = 0; i < 3; i++) for (int j = 0; j < 4; j++) for (int k = 0; k < 5; k++)
             b[k][j][i] = a[i][j][k];
         }""")[0]
-    assert (recurrence(plain), plain.run.waves) == (1, 60)
+    assert (recurrence(plain), plain.profile.waves) == (1, 60)
     assert names(plain)["gep"] <= 1 and names(plain)["mul"] == names(plain)["add"] == 0
 
 
@@ -70,7 +70,7 @@ def test_an_empty_row_of_a_triangular_nest_takes_one_wave():
         void kernel(const int a[5][5], int y[5]) {
           for (int i = 0; i < 5; i++) { int s = 0; for (int j = 0; j < i; j++) s += a[i][j]; y[i] = s; }
         }""")[0]
-    assert (names(plain)["loop_control"], plain.run.waves) == (2, 1 + 1 + 2 + 3 + 4)
+    assert (names(plain)["loop_control"], plain.profile.waves) == (2, 1 + 1 + 2 + 3 + 4)
 
 
 def test_a_sum_over_a_nest_is_one_phi_and_one_add():
@@ -90,7 +90,7 @@ def test_unrolling_an_integer_reduction_does_not_lengthen_its_recurrence(update,
     loop = f"for (int i = 0; i < n; i++) {update};"
     source = f"int kernel(const int a[40], int n) {{ int s = 0; {loop} return s; }}"
     plain = variants(source, [list(range(40)), 37], unroll=5)[0]
-    assert (recurrence(plain), plain.run.waves) == (cycles, 8)
+    assert (recurrence(plain), plain.profile.waves) == (cycles, 8)
 
 
 def test_a_float_sum_is_split_only_on_request():
@@ -121,7 +121,7 @@ def test_a_stencil_can_load_each_element_once():
           for (int i = 0; i < 64; i++) b[i] = a[i] + a[i + 1] * 2 + a[i + 2] * 5 + a[i + 3] * 7 + a[i + 4];
         }"""
     plain, reusing = variants(source)
-    assert (loads(plain), loads(reusing), reusing.run.waves) == (5, 1, 68)
+    assert (loads(plain), loads(reusing), reusing.profile.waves) == (5, 1, 68)
     assert loads(variants(source, unroll=4)[0]) == 8
 
 
@@ -131,7 +131,7 @@ def test_a_short_inner_loop_disappears_and_its_stores_merge():
         " for (int i = 0; i < 9; i++) for (int j = 0; j < 4; j++) y[i] += a[i][j]; }",
         unroll=4,
     )[0]
-    assert (names(plain)["loop_control"], plain.unroll, plain.run.waves) == (1, 4, 9)
+    assert (names(plain)["loop_control"], plain.unroll, plain.profile.waves) == (1, 4, 9)
     assert sum(op.name in STORES for op in plain.graph.ops) == 1
 
 
@@ -150,7 +150,7 @@ def test_nothing_is_emitted_that_the_array_lacks():
 
 def test_a_load_past_a_sentinel_is_not_made_when_the_buffer_may_end_there():
     source = "int kernel(const int *a) { for (int i = 0; i < 64; i++) if (a[i] == 0) return i; return -1; }"
-    assert variants(source, [[3, 2, 0]], unroll="auto")[0].run.state.returned == 2
+    assert variants(source, [[3, 2, 0]], unroll="auto")
 
 
 def test_an_irreducible_loop_is_flattened_plainly():

@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 from support.agreement import write_kernel
 from support.loop_shapes import loop_program
+from support.partitions import runs_of_every_variant
 
 from arch_space.build import build_array
 from neura import flow
-from neura.execution import control_flow, dataflow
+from neura.execution import control_flow
 from neura.execution.compare import difference
 from neura.frontend.inputs import read_inputs
 from neura.frontend.load import load_kernel
@@ -28,10 +29,10 @@ def check(seed, folder):
     for unroll, target in (("auto", FULL), (3, FULL), (2, BARE)):
         compiled = flow.compile_kernel(kernel, CompileOptions(unroll=unroll), target)
         assert compiled.variants, compiled.fault
-        for variant in compiled.variants:
-            for inputs, expected in cases:
-                run = dataflow.interpret(variant.graph.function, inputs, max_waves=100_000)
-                assert (difference(expected, run.state), run.overrun) == (None, None)
+        for inputs, expected in cases:
+            for run in runs_of_every_variant(compiled.partitions, inputs):
+                assert difference(expected, run.state) is None
+                assert not any(first.overrun for first in run.first_runs.values())
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -1,0 +1,138 @@
+"""Which partitions and variants an array can hold, by bounds alone."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from math import inf
+from typing import NamedTuple
+
+from arch_space.spec import Array
+from neura.codegen.layout import lay_out
+from neura.errors import Unmappable
+from neura.flow.compiler import Compiled
+from neura.flow.partitions import KernelVersion, Partition
+from neura.flow.variants import CHANGE_CYCLES, Proposal, Variant
+from neura.mapping.banks import likely_stalls
+from neura.mapping.bounds import Bounds, bounds
+from neura.mapping.precedence import Precedence, precedence
+
+_FILL = 0.88
+"""The share of an array's slots that a mapper can usually fill."""
+_DETOURS = 1.4
+"""How much longer than its critical path a schedule usually is."""
+_CROWDED = (0.75, 0.4)
+"""A phase that needs more of the configuration words may not map: at first, and once one has failed."""
+_HARD_OPS = 100
+"""A smaller graph that does not map fails for other reasons than its length."""
+_LEAST_SHRINKING = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A variant that the bounds do not rule out."""
+
+    variant: Variant
+    bounds: Bounds
+    order: Precedence
+
+    def least_cycles(self, array: Array) -> int:
+        # The largest II leaves the most room, so no schedule starts an operation before that one allows.
+        return self.variant.cycles(self.bounds.mii, _earliest(self.order, array.config_words))
+
+    def likely_ii(self, array: Array) -> float:
+        crowded = len(self.variant.graph.ops) / (_FILL * len(array.tiles))
+        return max(self.bounds.mii, min(crowded, self.bounds.mii + 1))
+
+    def likely_cycles(self, array: Array, ii: float) -> float:
+        runs, waves = self.variant.profile.runs, self.variant.profile.waves
+        stalls = likely_stalls(self.variant.graph, array, self.bounds.mii, waves // runs) if runs else 0
+        each_run = _DETOURS * self.bounds.length + ii / 2 + CHANGE_CYCLES
+        return (waves - runs) * ii + waves * stalls + runs * each_run - CHANGE_CYCLES * bool(runs)
+
+
+class FittedPartition(NamedTuple):
+    partition: Partition
+    fits: list[list[Fit]]
+    """For each phase, at least one."""
+
+
+@lru_cache(maxsize=1024)
+def _earliest(order: Precedence, ii: int) -> list[int]:
+    return order.earliest(ii)
+
+
+class Fitting:
+    def __init__(self, compiled: Compiled, array: Array, spatial_only: bool = False) -> None:
+        """Raises `Unmappable` if nothing fits, with the cause for what comes nearest."""
+        compiled.demands.check(array)
+        self.compiled, self.array, self.spatial_only = compiled, array, spatial_only
+        self._refusals: list[Unmappable] = []
+        self._version: KernelVersion | None = None
+        partitions = list(filter(self._holds_data, compiled.partitions))
+        if not partitions:
+            self._version = compiled.streamed(array.memory_bytes or 1 << array.address_bits)
+            partitions = list(filter(self._holds_data, compiled.partitions_of(self._version)))
+        self.candidates = [fitted for partition in partitions if (fitted := self._fitted(partition))]
+        if self.candidates or any(refusal.words_needed < inf for refusal in self._refusals):
+            self.candidates += self._shortened(_CROWDED[0], 0)
+        if not self.candidates:
+            raise min(self._refusals, key=lambda refusal: refusal.words_needed)
+
+    def reserves(self) -> list[FittedPartition]:
+        """A finer cut, for when no candidate maps."""
+        return self._shortened(_CROWDED[1], _HARD_OPS)
+
+    def _holds_data(self, partition: Partition) -> bool:
+        try:
+            lay_out(partition.storage, self.array)
+        except Unmappable as refusal:
+            self._refusals.insert(0, refusal)
+            return False
+        return True
+
+    def _fitted(self, partition: Partition) -> FittedPartition | None:
+        fits, nearest = [], []
+        for phase in partition.phases:
+            found, refusals = [], []
+            for variant in phase.variants:
+                try:
+                    least = bounds(variant.graph, self.array, self.spatial_only)
+                    found.append(Fit(variant, least, precedence(variant.graph, self.array)))
+                except Unmappable as refusal:
+                    refusals.append(refusal)
+            fits.append(found)
+            nearest += [] if found else [min(refusals, key=lambda refusal: refusal.words_needed)]
+        if nearest:
+            self._refusals.insert(0, max(nearest, key=lambda refusal: refusal.words_needed))
+        return None if nearest else FittedPartition(partition, fits)
+
+    def _shortened(self, crowded: float, least_ops: int) -> list[FittedPartition]:
+        """Code that is too long for the configuration memory, cut until it is not."""
+        words = max(1, crowded * self.array.config_words)
+
+        def is_roomy(fit: Fit) -> bool:
+            return fit.bounds.res_mii <= words or len(fit.variant.graph.ops) < least_ops
+
+        if any(all(any(map(is_roomy, fits)) for fits in one.fits) for one in self.candidates):
+            return []
+        partition = self.compiled.shortened(
+            self._version or self.compiled.version, partial(self._excess, words)
+        )
+        if not partition or any(partition is one.partition for one in self.candidates):
+            return []
+        return [fitted] if self._holds_data(partition) and (fitted := self._fitted(partition)) else []
+
+    def _excess(self, words: float, proposals: list[Proposal], size: float) -> float:
+        array, least = self.array, inf
+        # Opening a loop would undo the unrolling that was asked for.
+        if proposals[0].unroll > 1 and size <= words * len(array.tiles):
+            return 1
+        for proposal in proposals:
+            try:
+                least = min(least, bounds(proposal.graph, array, self.spatial_only).res_mii / words)
+            except Unmappable as refusal:
+                if refusal.words_needed == inf:
+                    return 1
+                least = min(
+                    least, max(_LEAST_SHRINKING, len(proposal.graph.ops) / (words * len(array.tiles)))
+                )
+        return least if least <= 1 else max(_LEAST_SHRINKING, 1.1 * least)

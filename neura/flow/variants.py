@@ -1,0 +1,112 @@
+"""The dataflow graphs that may stand for one phase, from which each array chooses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+from arch_space.activity import Activity
+from neura.execution.activity import least_activity
+from neura.execution.dataflow import Run
+from neura.execution.phased import PhaseProfile
+from neura.ir import Function
+from neura.ir.size import MAX_OPERATIONS, check_size
+from neura.mapping.graph import Graph
+from neura.options import CompileOptions
+from neura.passes.legalise.legaliser import legalise
+from neura.passes.optimise.if_conversion import Unstructured
+from neura.passes.optimise.optimiser import Optimiser
+from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
+from neura.passes.pipelines import baseline
+from neura.passes.target import Target
+
+CHANGE_CYCLES = 2
+"""Between one phase's last operation and the next one's first."""
+
+_SHORT_RECURRENCE = 4
+"""Plain flattening gives no loop a shorter one."""
+
+
+class Proposal(NamedTuple):
+    """A variant that has not run yet."""
+
+    graph: Graph
+    unroll: int
+    work: float
+    """A guess at the operations that it takes to run."""
+    cycles: float
+    """A guess, for the target."""
+    fallback: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    graph: Graph
+    unroll: int
+    """The iterations of the hottest source loop that one wave does."""
+    fallback: str
+    """Why it is flattened as under `baseline`, though the optimiser was asked for."""
+    profile: PhaseProfile
+    reference: Run | None
+    """Of a kernel of one phase that is too long to simulate whole."""
+
+    @cached_property
+    def last_waves(self) -> list[int] | None:
+        """Only the kernel's last phase may end before it has drained."""
+        return self.profile.last_waves.tolist() if self.profile.ends_kernel else None
+
+    @cached_property
+    def activity(self) -> Activity:
+        """What it does on any array, routing and time aside."""
+        return least_activity(self.graph.ops, self.profile.result_counts, 0)
+
+    def cycles(self, ii: int, times: Sequence[int]) -> int:
+        """Of all its runs, without stalls, if operations start at `times`."""
+        runs, waves = self.profile.runs, self.profile.waves
+        drain = max(times) + 1 + CHANGE_CYCLES
+        if not self.last_waves:
+            return (waves - runs) * ii + runs * drain
+        final = max(self.last_waves)
+        ends = zip(self.last_waves, times, strict=True)
+        tail = max((wave - final) * ii + time + 1 for wave, time in ends if wave >= 0)
+        return (waves - runs) * ii + (runs - 1) * drain + tail
+
+
+def propose(
+    function: Function, counts: dict[int, int], options: CompileOptions, target: Target
+) -> list[Proposal]:
+    """The plainest comes first. Code that never ran gets no other."""
+    runs = next(iter(counts.values()))
+    each_run = {label: ceil(count / max(1, runs)) for label, count in counts.items()}
+    candidates: list[Candidate] = []
+    cause = ""
+    try:
+        if options.opt == "full":
+            planner = Planner(Optimiser(function, target, options.reassociate), each_run)
+            candidates = planner.candidates(options.unroll if runs else 1)
+    except Unstructured:
+        cause = "its control flow is irreducible or has too many branches"
+    proposals = [Proposal(c.graph, c.unroll, runs * c.waves * len(c.graph.ops), c.cycles) for c in candidates]
+    if not proposals:
+        proposals = [Proposal(_flattened(function, target), 1, 0, 0, cause)]
+    elif runs and options.unroll in ("auto", 1) and candidates[0].recurrence > _SHORT_RECURRENCE:
+        # Round loops that depend on data, the optimiser's recurrence may be the longer one.
+        graph = _flattened(function, target)
+        if len(graph.ops) <= MAX_OPERATIONS and recurrence_of(graph, target) < candidates[0].recurrence:
+            proposals.append(proposals[0]._replace(graph=graph, unroll=1, fallback="that is faster"))
+    for proposal in proposals:
+        check_size(f"as a dataflow graph, '{function.name}'", len(proposal.graph.ops))
+    return proposals if runs else proposals[:1]
+
+
+def likeliest(proposals: list[Proposal]) -> list[Proposal]:
+    """The plainest, for an array that holds no other, and the smallest of the fast ones, which maps best."""
+    fastest = min(proposal.cycles for proposal in proposals)
+    fast = [proposal for proposal in proposals if proposal.cycles <= 1.1 * fastest]
+    smallest = min(fast, key=lambda proposal: len(proposal.graph.ops))
+    return [proposals[0]] if smallest is proposals[0] else [proposals[0], smallest]
+
+
+def _flattened(function: Function, target: Target) -> Graph:
+    return Graph.of(legalise(baseline(function), target))

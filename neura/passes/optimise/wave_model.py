@@ -170,7 +170,7 @@ class WaveModel:
     def _fused_steps(self) -> set[Step]:
         """Those that become part of their only user."""
         uses, fused = count_uses(self.body), set[Step]()
-        for step in steps(self.body):
+        for step in (step for step in steps(self.body) if step.result):
             for first in filter(None, map(self.sums.steps.get, step.operands)):
                 pair = first.name, {"sub": "add", "fsub": "fadd"}.get(step.name, step.name)
                 whole = first not in fused and fused.isdisjoint(map(self.sums.steps.get, first.operands))

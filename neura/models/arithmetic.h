@@ -49,6 +49,21 @@ static inline int32_t normalised_reciprocal(int32_t x) {
   return reciprocal_of_one_plus((uint32_t)x << __builtin_clz(x) & INT32_MAX);
 }
 
+// log(x) from Q12.19 to Q5.26, for x of at least 1: a power of 2^(1/4), and a Pade approximant for the rest.
+static inline int32_t fixed_log(int32_t x) {
+  const int32_t root_half = 1518500250, fourth_root_half = 1805811301, quarter = 1 << 23;
+  int32_t zeros = __builtin_clz(x), other_zeros = __builtin_clz(fixed_product(x, root_half));
+  int32_t rest = min_int(saturating_shift(fixed_product(x << (zeros - 1), root_half), 1),
+                         saturating_shift(x, other_zeros - 1));
+  int32_t twos = max_int((12 - zeros) * 4 * quarter + quarter, (13 - other_zeros) * 4 * quarter - quarter);
+  int32_t mean = ((uint32_t)rest + fourth_root_half + 1) >> 1, gap = 2 * (rest - fourth_root_half);
+  int32_t square = fixed_product(gap, gap);
+  int32_t above = fixed_product(gap, rest) + fixed_product(fixed_product(gap, square), 117049297);
+  int32_t below = fixed_product(mean, 1057819769 + gap + fixed_product(square, 127690142));
+  int32_t ratio = fixed_product(rounding_shift(above, 6), reciprocal_of_one_plus(below + fixed_product(gap, 638450708)));
+  return 2 * (fixed_product(twos, 1488522236) + ratio);
+}
+
 // 1 / sqrt(x) is `inverse_root_multiplier(x)` * 2^(`inverse_root_exponent(x)` - 31), for x below 2^29.
 static inline int32_t root_headroom(int32_t x) { return (__builtin_clz(max_int(x, 2)) - 1) / 2 - 1; }
 static inline int32_t inverse_root_exponent(int32_t x) { return x > 1 ? min_int(root_headroom(x) - 11, 0) : 0; }

@@ -1,11 +1,13 @@
 """ONNX's convolutions, matrix products and pooling. On 8-bit operands, sums are of integers."""
 
+import functools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from neura.models import products
-from neura.models.expressions import Expression, reduce
+from neura.models.expressions import Expression, expression, reduce
 from neura.models.graph import UnsupportedUse
 from neura.models.onnx.node import Lower, OnnxNode
 from neura.models.products import Window
@@ -100,6 +102,26 @@ def _gemm(node: OnnxNode) -> Expression:
     return value + node.real(2) * node.get("beta", 1.0) if 2 in node.inputs else value
 
 
+def _einsum(node: OnnxNode) -> Expression:
+    left, arrow, result = node.get("equation").replace(" ", "").partition("->")
+    terms = left.split(",")
+    if "." in left or len(terms) > 2 or any(len(set(term)) < len(term) for term in terms):
+        raise UnsupportedUse("with an ellipsis, a diagonal or over two operands")
+    letters = sorted(set("".join(terms)))
+    result = result if arrow else [letter for letter in letters if left.count(letter) == 1]
+    order = [*result, *(letter for letter in letters if letter not in result)]
+    factors = []
+    for position, term in enumerate(terms):
+        view = node.floats(position).view.transpose(
+            [term.index(letter) for letter in order if letter in term]
+        )
+        for axis in (axis for axis, letter in enumerate(order) if letter not in term):
+            view = view.insert(axis)
+        factors.append(expression(view))
+    summed = len(order) - len(result)
+    return reduce("sum", functools.reduce(operator.mul, factors), summed, is_product=len(factors) > 1)
+
+
 def _pooling_windows(node: OnnxNode) -> tuple[list[Window], list[Window]]:
     """As padded, and with what `ceil_mode` adds for a last window that starts inside the image."""
     padded, ceiled = _windows(node, node.get("kernel_shape", node.input.shape[2:])), []
@@ -139,6 +161,7 @@ PRODUCTS: dict[str, Lower] = {
     "ConvTranspose": _transposed_convolution,
     "MatMul": matrix_product,
     "Gemm": _gemm,
+    "Einsum": _einsum,
     **dict.fromkeys(("MaxPool", "GlobalMaxPool"), _max_pool),
     **dict.fromkeys(("AveragePool", "GlobalAveragePool"), _average_pool),
 }

@@ -10,6 +10,8 @@ from neura.models.expressions import Expression, Operand, apply, call, clamp, ex
 _MAX_FOLDED_SHIFT = 21
 """Up to here, a zero point and the rounding constant fit in a word before the shift."""
 _FRACTION_BITS = 22
+_NEGLIGIBLE = -17 << 26
+"""An exponent below the range of a quantised log-softmax."""
 
 
 def split_scale(scale: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
@@ -87,10 +89,11 @@ def divide(total: Expression, counts: np.ndarray) -> Expression:
     return call("select_int", total < 0, -expression(quotient), quotient)
 
 
-def exponentials(scale: float) -> np.ndarray:
-    """exp(-d * scale) in Q0.31 for d from 0 to 255, by gemmlowp's method.
+def softmax_tables(scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """For d from 0 to 255, -d * scale in Q5.26 and its exponential in Q0.31.
 
-    That is a Taylor series about -1/8 for what lies within a quarter, times a constant for each higher bit.
+    gemmlowp takes a Taylor series about -1/8 for what lies within a quarter, times a constant for each
+    higher bit. Exponents that might not fit count as infinitely small.
     """
     multiplier, exponent = split_scale(min(scale * 2**26, 2**31 - 1))
     distances = np.arange(256, dtype=np.int64)
@@ -104,7 +107,8 @@ def exponentials(scale: float) -> np.ndarray:
     for bit in range(24, 31):
         factor = _fixed(math.exp(-(2.0 ** (bit - 26))))
         result = np.where((within - x) >> bit & 1, fixed_product(result, factor), result)
-    return np.select([distances > radius, x == 0], [0, 2**31 - 1], result)
+    powers = np.select([distances > radius, x == 0], [0, 2**31 - 1], result)
+    return np.where(distances > radius, _NEGLIGIBLE, np.maximum(x, _NEGLIGIBLE)), powers
 
 
 def _fixed(number: float) -> int:

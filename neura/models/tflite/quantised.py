@@ -1,4 +1,4 @@
-"""The TFLite operators on 8-bit tensors. Scales are combined in the precision that LiteRT uses for each."""
+"""The TFLite operators on 8-bit tensors. As in LiteRT, scales are combined in double precision."""
 
 from math import prod
 
@@ -24,6 +24,7 @@ from neura.models.tensor import Tensor
 from neura.models.tflite import fixed_point, plain
 from neura.models.tflite.fixed_point import requantise, split_scale
 from neura.models.tflite.operator import PRODUCTS, Lower, Operator
+from neura.models.views import View
 
 
 def _limits(op: Operator) -> tuple[int, int]:
@@ -43,10 +44,8 @@ def _product(kind: str) -> Lower:
         sums, weights = op.sums(kind), op.inputs[1].step
         if op.output.scale is None:
             raise UnsupportedUse("whose output is not quantised")
-        in_floats = kind == "BATCH_MATMUL" or op.input.dtype == np.uint8
-        scale = op.input.step * weights.astype(np.float32 if in_floats else np.float64).reshape(-1)
-        scale = scale.astype(np.float64) / op.output.step
-        if kind == "FULLY_CONNECTED" and not in_floats:
+        scale = np.float64(op.input.step) * weights.reshape(-1) / op.output.step
+        if kind == "FULLY_CONNECTED":
             return fixed_point.requantise_once(sums.value, scale, op.output.zero_point.item(), _limits(op))
         return _requantised(op, *sums, scale)
 
@@ -82,13 +81,13 @@ def _squared_difference(op: Operator) -> Expression:
 
 def _multiply(op: Operator) -> Expression:
     first, second = op.inputs
-    scale = first.step * second.step / op.output.step
+    scale = np.float64(first.step) * second.step / op.output.step
     return _requantised(op, first.centred() * second.centred(), 255 * 255, scale)
 
 
 def _prelu(op: Operator) -> Expression:
     x = op.input.centred()
-    return select(x < 0, _multiply(op), _requantised(op, x, 255, op.input.step / op.output.step))
+    return select(x < 0, _multiply(op), _requantised(op, x, 255, np.float64(op.input.step) / op.output.step))
 
 
 def _average_pool(op: Operator) -> Expression:
@@ -116,11 +115,29 @@ def _sum(op: Operator, averages: bool) -> Expression:
     return requantise(total, 255 * count, (multiplier, exponent), op.output.zero_point.item(), _limits(op))
 
 
+def _exponentials(op: Operator, beta: float) -> tuple[Expression, Expression, View]:
+    """Each element less its row's largest, in Q5.26; its exponential, in Q0.31; and their sum, in Q12.19."""
+    if op.output.dtype != op.input.dtype:
+        raise UnsupportedUse(f"from {op.input.dtype} to {op.output.dtype}")
+    largest = op.graph.compute(reduce_axes("max", op.input.view, [-1]), op.input.dtype)
+    distance = expression(largest) - op.input.view
+    exponents, powers = fixed_point.softmax_tables(beta * float(op.input.step))
+    power = look_up(powers, distance)
+    total = op.graph.compute(reduce_axes("sum", apply("((({0} >> 11) + 1) >> 1)", power), [-1]))
+    return look_up(exponents, distance), power, total
+
+
+def _log_softmax(op: Operator) -> Expression:
+    exponent, _, total = _exponentials(op, 1.0)
+    if op.input.dtype != np.int8:
+        raise UnsupportedUse(f"on {op.input.dtype}")
+    sixteenths = call("rounding_shift", exponent - op.graph.compute(call("fixed_log", total)), 22)
+    return maximum(sixteenths, -255) + 127
+
+
 def _softmax(op: Operator) -> Expression:
-    graph, x = op.graph, op.input.view
-    table = fixed_point.exponentials(op.option("beta") * float(op.input.step))
-    power = look_up(table, expression(graph.compute(reduce_axes("max", x, [-1]), op.input.dtype)) - x)
-    total = graph.compute(reduce_axes("sum", apply("((({0} >> 11) + 1) >> 1)", power), [-1]))  # Q12.19
+    graph = op.graph
+    _, power, total = _exponentials(op, op.option("beta"))
     reciprocal = graph.compute(call("normalised_reciprocal", total))
     bits = graph.compute(minimum(35 - call("__builtin_clz", total), 31), np.dtype(np.int8))
     share = call("rounding_shift", call("fixed_product", reciprocal, power), bits)
@@ -162,6 +179,7 @@ QUANTISED: dict[str, Lower] = {
     "SUM": lambda op: _sum(op, averages=False),
     **{kind: plain.PLAIN[kind] for kind in ("REDUCE_MAX", "REDUCE_MIN", "ARG_MAX", "ARG_MIN")},
     "SOFTMAX": _softmax,
+    "LOG_SOFTMAX": _log_softmax,
     "L2_NORMALIZATION": _l2_normalisation,
     "DEQUANTIZE": lambda op: op.input.real(),
 }

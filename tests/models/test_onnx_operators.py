@@ -143,4 +143,4 @@ def test_networks_that_onnxruntime_quantised_agree_and_multiply_integers(network
     kernel = agreeing_kernel(path)
     lines = kernel.source_text.splitlines()
     largest = max(kernel.layers, key=lambda layer: layer.multiply_adds)
-    assert any("int32_t total0" in lines[number - 1] for number in largest.lines)
+    assert any("int32_t total" in lines[number - 1] for number in largest.lines)

@@ -21,7 +21,7 @@ class TfliteWriter:
         dtype = np.dtype(dtype or self.dtype)
         tensor = schema.TensorT(list(shape), getattr(schema.TensorType, dtype.name.upper()))
         tensor.name = f"t{len(self.graph.tensors)}"
-        if quantisation is None and dtype.itemsize == 1 and dtype != bool:
+        if quantisation is None and dtype.itemsize == 1 and dtype.kind != "b":
             quantisation = (
                 self.random.uniform(0.02, 0.06),
                 self.random.integers(-40, 40) + 128 * (dtype == "u1"),

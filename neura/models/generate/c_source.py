@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby
 from math import prod
 
 import numpy as np
 
 from neura.models.expressions import FLOAT, Expression, Load, Reduction, expression, maximum, minimum
 from neura.models.fusion import fused_layers
-from neura.models.generate.blocking import Blocking, blocking, weights_outermost
 from neura.models.generate.borders import border_layers
 from neura.models.generate.nest import Loop, Nest, Start, coalesced, lay_out
+from neura.models.generate.strips import Strips, strips, weights_outermost
 from neura.models.graph import Graph, Layer
 from neura.models.span import LayerSpan
 from neura.models.views import Buffer, View
 
-Indices = Mapping[Loop, str | int]
+Indices = Mapping[Loop, str]
 
 
 @dataclass(frozen=True)
@@ -70,65 +70,54 @@ class _Writer:
     def layer(self, layer: Layer) -> None:
         nest = Nest(layer)
         self._starts = nest.starts
-        if blocked := blocking(nest):
-            self._blocked(nest, blocked)
+        if tiled := strips(nest):
+            self._strips(nest, tiled)
             return
         loops = weights_outermost(nest)
         nest.pack_constants(loops + nest.reduced)
         with self._loops(loops, {}) as indices:
-            known: dict[Expression, str] = {}
-            if reduction := nest.value.reduction:
-                [known[reduction]] = self._accumulate(reduction, nest.reduced, indices, [{}])
-            self._assign(nest.store, indices, self._value(nest.value, indices, known))
+            self._finish(nest, indices, self._accumulate(nest, indices) if nest.value.reduction else "")
 
-    def _blocked(self, nest: Nest, blocked: Blocking) -> None:
-        reduction, (outer, strip, block) = nest.value.reduction, blocked
-        assert reduction
-        nest.pack_constants([*outer, *strip, *nest.reduced, *block])
-        # The epilogue's own constants, such as the bias, then stay the same through its inner loops.
-        tables = [load for load in nest.value.loads if load.view.is_constant]
-        finishing = sorted(strip + block, key=lambda loop: _finishing_order(loop, tables, nest.store))
-        sums = expression(View.empty((prod(loop.extent for loop in finishing),), reduction.dtype))
+    def _strips(self, nest: Nest, tiled: Strips) -> None:
+        assert nest.value.reduction
+        outer, inner = tiled
+        nest.pack_constants([*outer, *inner[:-1], *nest.reduced, inner[-1]])
+        sums = expression(View.empty((prod(loop.extent for loop in inner),), nest.value.reduction.dtype))
         assert isinstance(sums, Load)
         self._starts[sums] = Start(sums.view.buffer)
-        lay_out(sums, finishing)
-        positions = product(*(range(loop.extent) for loop in block))
-        lanes = [dict(zip(block, position, strict=True)) for position in positions]
-        with self._loops(outer, {}) as strip_indices:
-            with self._loops(strip, strip_indices) as indices:
-                totals = self._accumulate(reduction, nest.reduced, indices, lanes)
-                for lane, total in zip(lanes, totals, strict=True):
-                    self._assign(sums, {**indices, **lane}, total)
+        lay_out(sums, inner)
+        with self._loops(outer, {}) as strip:
+            with self._loops(inner, strip) as indices:
+                self.write(f"{self._element(sums, indices)} = {self._accumulate(nest, indices)};")
             used = {sums, nest.store, *nest.value.loads}
-            with self._loops(coalesced([loop.only(used) for loop in finishing]), strip_indices) as indices:
-                known: dict[Expression, str] = {reduction: self._element(sums, indices)}
-                self._assign(nest.store, indices, self._value(nest.value, indices, known))
+            with self._loops(coalesced([loop.only(used) for loop in inner]), strip) as indices:
+                self._finish(nest, indices, self._element(sums, indices))
 
-    def _accumulate(
-        self, reduction: Reduction, loops: list[Loop], indices: Indices, lanes: Sequence[Indices]
-    ) -> list[str]:
-        """Returns the accumulator of each lane."""
-        totals = [f"total{at}" for at in range(len(lanes))]
-        total = Expression("", (), reduction.dtype)
-        limit = np.inf if reduction.dtype == FLOAT else np.iinfo(reduction.dtype).max
+    def _accumulate(self, nest: Nest, indices: Indices) -> str:
+        """Returns the accumulator."""
+        reduction = nest.value.reduction
+        assert reduction
+        total = Expression("total", (), reduction.dtype)
+        lowest, highest = (-np.inf, np.inf) if total.dtype == FLOAT else (-(2**31), 2**31 - 1)
         identity, step = {
             "sum": (0, total + reduction.term),
             "product": (1, total * reduction.term),
-            "max": (-limit, maximum(total, reduction.term)),
-            "min": (limit, minimum(total, reduction.term)),
+            "max": (lowest, maximum(total, reduction.term)),
+            "min": (highest, minimum(total, reduction.term)),
         }[reduction.combiner]
-        initial = _number(reduction.dtype.type(identity))
-        self.write(f"{_type(reduction.dtype)} {', '.join(f'{name} = {initial}' for name in totals)};")
-        with self._loops(loops, indices) as inner:
-            for name, lane in zip(totals, lanes, strict=True):
-                self.write(f"{name} = {self._value(step, {**inner, **lane}, {total: name})};")
-        return totals
+        self.write(f"{_type(total.dtype)} total = {_number(total.dtype.type(identity))};")
+        with self._loops(nest.reduced, indices) as inner:
+            self.write(f"total = {self._value(step, inner)};")
+        return "total"
+
+    def _finish(self, nest: Nest, indices: Indices, total: str) -> None:
+        self.write(f"{self._element(nest.store, indices)} = {self._value(nest.value, indices, total)};")
 
     @contextmanager
     def _loops(self, loops: Sequence[Loop], around: Indices) -> Iterator[Indices]:
         indices = dict(around)
         heads = []
-        for loop in loops:
+        for loop in (loop for loop in loops if loop.extent > 1):
             indices[loop] = name = f"i{len(indices)}"
             heads.append(f"for (int {name} = 0; {name} < {loop.extent}; {name}++)")
         for head in [*heads[:-1], " ".join([*heads[-1:], "{"])]:
@@ -138,21 +127,19 @@ class _Writer:
         self._depth -= 1
         self.write("}")
 
-    def _assign(self, access: Load, indices: Indices, text: str) -> None:
-        self.write(f"{self._element(access, indices)} = {text};")
-
-    def _value(self, value: Expression, indices: Indices, known: Mapping[Expression, str]) -> str:
-        """What is used twice gets a variable."""
-        texts = dict(known)
+    def _value(self, value: Expression, indices: Indices, total: str = "") -> str:
+        """`total` stands for its reduction. What is used twice gets a variable."""
+        texts: dict[Expression, str] = {}
         uses = Counter(operand for node in value.walk() for operand in node.operands)
-        for node in (node for node in value.walk() if node not in known):
+        for node in value.walk():
             operands = [texts[operand] for operand in node.operands]
-            is_load = isinstance(node, Load)
-            texts[node] = self._element(node, indices, *operands) if is_load else node.form.format(*operands)
-            if uses[node] > 1 and not is_load:
-                name = f"value{len(self.lines)}"
-                self.write(f"{_type(node.dtype)} {name} = {texts[node]};")
-                texts[node] = name
+            if isinstance(node, Load | Reduction):
+                texts[node] = self._element(node, indices, *operands) if isinstance(node, Load) else total
+            elif uses[node] > 1:
+                texts[node] = f"value{len(self.lines)}"
+                self.write(f"{_type(node.dtype)} {texts[node]} = {node.form.format(*operands)};")
+            else:
+                texts[node] = node.form.format(*operands)
         return texts[value]
 
     def _element(self, access: Load, indices: Indices, looked_up: str = "") -> str:
@@ -161,15 +148,10 @@ class _Writer:
             return _number(buffer.data.flat[0])
         terms = [(at, loop.strides[access]) for loop, at in indices.items() if access in loop.strides]
         terms += [(looked_up, access.view.stride(access.along))] if access.along else []
-        offset += sum(at * stride for at, stride in terms if isinstance(at, int))
-        parts = [at if stride == 1 else f"{stride} * {at}" for at, stride in terms if isinstance(at, str)]
+        parts = [at if stride == 1 else f"{stride} * {at}" for at, stride in terms]
         kind = "tensor" if buffer.data is None else "constant"
         name = self.names.setdefault(buffer, f"{kind}{len(self.names)}")
         return f"{name}[{' + '.join(parts + [str(offset)] * (offset != 0 or not parts))}]"
-
-
-def _finishing_order(loop: Loop, tables: list[Load], store: Load) -> tuple[bool, int]:
-    return not any(load in loop.strides for load in tables), -abs(loop.strides[store])
 
 
 def _declaration(buffer: Buffer, name: str) -> str:

@@ -222,6 +222,10 @@ class ArrayFormat:
         return sum(tile.has_memory_port for tile in self.tiles)
 
     @property
+    def math_ports(self) -> int:
+        return sum("fmath" in tile.units for tile in self.tiles)
+
+    @property
     def word_bytes(self) -> int:
         """Of the scratchpad."""
         return self.tiles[0].datapath_bits // 8

@@ -19,17 +19,14 @@ from neura.rtl.sram import place_sram
 from neura.rtl.tile import Tile, link_register
 
 
-def math_tiles(array: Array) -> int:
-    return sum("fmath" in tile.units for tile in array.tiles)
-
-
 class Cgra(Part):
     """docs/hardware.md describes its ports."""
 
     stem = "cgra"
 
     def __init__(self, array: Array) -> None:
-        self._formats, bits, math = ArrayFormat.of(array), array.datapath_bits, math_tiles(array)
+        self._formats = ArrayFormat.of(array)
+        bits, math = array.datapath_bits, self._formats.math_ports
         ports = {"start": In(1), "busy": Out(1), "cycles": Out(CYCLE_BITS), "result": Out(bits)}
         ports |= {
             "host_enable": In(1),

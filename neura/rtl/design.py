@@ -1,18 +1,12 @@
 """An array's Verilog, a file for each module. It does not depend on any kernel."""
 
-import hashlib
 import json
-from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path
 
-from filelock import FileLock
-
-import arch_space
+from arch_space.files import array_yaml
 from arch_space.spec import Array
-from neura import ir
+from neura.rtl.cache import cached
 from userfiles.errors import InputError
-from userfiles.folders import cache_folder
 
 MAX_SCRATCHPAD_BYTES = 256 << 20
 MAX_TILES = 256
@@ -28,25 +22,15 @@ def check_buildable(array: Array) -> None:
 
 
 def array_verilog(array: Array) -> dict[str, str]:
-    """By file name. Kept in the user's cache, since elaborating takes longer than running a kernel."""
+    """By file name."""
     check_buildable(array)
-    folders = [Path(file).parent for file in (__file__, arch_space.__file__, ir.__file__)]
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
-    tiles = [(tile.x, tile.y, sorted(tile.units), tile.registers) for tile in array.tiles]
-    key = repr((vars(array) | {"tiles": tiles}, sources, version("amaranth"), version("pyosys")))
-    path = cache_folder() / "rtl" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            path.with_suffix(".new").write_text(json.dumps(_elaborated(array)), encoding="utf-8")
-            path.with_suffix(".new").replace(path)
-    return dict(json.loads(path.read_bytes()))
+    return dict(json.loads(cached(array_yaml(array), lambda: _elaborated(array))))
 
 
-def _elaborated(array: Array) -> dict[str, str]:
+def _elaborated(array: Array) -> bytes:
     from neura.rtl.array import Cgra
     from neura.rtl.verilog import verilog_modules
 
     top = Cgra(array)
     modules = verilog_modules(top, "cgra", top.memories)
-    return {f"{name}.v": text for name, text in modules.items()}
+    return json.dumps({f"{name}.v": text for name, text in modules.items()}).encode()

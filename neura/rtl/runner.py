@@ -1,13 +1,8 @@
-"""Runs a kernel's bitstream on the array's Verilog, compiled by CXXRTL."""
+"""Runs a kernel's bitstream on the array's Verilog."""
 
-import ctypes
-from collections.abc import Callable, Mapping, Sequence
-from ctypes import c_bool, c_uint64, c_void_p
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-from arch_space.command_format import line_bits
 from arch_space.instruction_format import MODE_BITS, ArrayFormat
 from arch_space.spec import Array
 from neura.codegen.bitstream import assemble
@@ -18,8 +13,8 @@ from neura.execution.image import Image
 from neura.execution.memory import PADDING
 from neura.ir import Const, Type
 from neura.ir.encoding import Code
-from neura.rtl.cxxrtl import build_simulator
 from neura.rtl.design import array_verilog
+from neura.rtl.testbed import Testbed
 from neura.state import State
 from userfiles.errors import InputError
 
@@ -27,9 +22,6 @@ MathCalls = dict[tuple[int, int, int], int]
 """The result of each request to the `fmath` port: its select byte and its two operands."""
 
 _MATH_DOUBLE, _MATH_VALID = 1 << MODE_BITS, 2 << MODE_BITS
-_MATH_MODEL = ctypes.CFUNCTYPE(c_uint64, c_uint64, c_uint64, c_uint64)
-_COMPILED_ONCE = ("functional_unit*", "unit_*")
-_CLOCKS_BETWEEN_PAUSES = 2048  # compiled code does not see Ctrl-C
 
 
 @dataclass(frozen=True)
@@ -40,27 +32,12 @@ class RtlRun:
     math_calls: MathCalls
 
 
-def world_parameters(array: Array) -> dict[str, int]:
-    """What the harness and the test bench need to know."""
-    formats = ArrayFormat.of(array)
-    return {
-        "WORD": formats.word_bytes,
-        "LINE_BYTES": -(-line_bits(array) // 8),
-        "DRAM_BEAT": formats.dma_lanes * formats.word_bytes,
-        "DRAM_BANDWIDTH": array.dram_bandwidth,
-        "DRAM_LATENCY": array.dram_latency,
-        "MATH_TILES": sum("fmath" in tile.units for tile in array.tiles),
-        "MATH_VALID": _MATH_VALID,
-    }
-
-
 def clock_limit(cycles: int, lines: Sequence[int]) -> int:
     """Far more than a run that should take `cycles` needs, with its first filling."""
     return 4 * cycles + 2 * len(lines) + 10_000
 
 
-def scratchpad_words(image: Image, array: Array) -> int:
-    """Those in use."""
+def words_in_use(image: Image, array: Array) -> int:
     formats, used = ArrayFormat.of(array), len(image.scratchpad) - PADDING
     if not array.memory_bytes and used > formats.scratchpad_words * formats.word_bytes:
         raise InputError(
@@ -82,62 +59,97 @@ def run_on_rtl(
     `lines` and `verilog` replace the bitstream and the array's files.
     """
     array, image = executable.array, Image(executable, inputs)
-    words, lines = scratchpad_words(image, array), lines or assemble(executable, image.word)
-    library, calls = _library(array, verilog or array_verilog(array)), MathCalls()
-    store = b"".join(line.to_bytes(world_parameters(array)["LINE_BYTES"], "little") for line in lines)
-    model = _MATH_MODEL(_math_model(calls, array.datapath_bits))
-    world = library.world_open(store, len(lines), image.dram.ctypes.data, len(image.dram), model)
-
-    def access(writes: bool) -> None:
-        for first in range(0, words, _CLOCKS_BETWEEN_PAUSES):
-            stop = min(words, first + _CLOCKS_BETWEEN_PAUSES)
-            library.world_access(world, image.scratchpad.ctypes.data, first, stop, writes)
-
-    try:
-        access(writes=True)
-        limit = clock_limit(cycles, lines)
-        stretches = range(0, limit, _CLOCKS_BETWEEN_PAUSES)
-        if all(library.world_run(world, not done, _CLOCKS_BETWEEN_PAUSES) for done in stretches):
-            raise Mismatch(f"the RTL has not ended after {limit:,} cycles")
-        access(writes=False)
-        counted, result = library.world_cycles(world), library.world_result(world)
-    finally:
-        library.world_close(world)
+    lines = lines or assemble(executable, image.word)
+    words = image.scratchpad.view(f"<u{array.datapath_bits // 8}")[: words_in_use(image, array)]
+    bed = Testbed("".join((verilog or array_verilog(array)).values()), "cgra", apart=["unit_*"])
+    host = Host(bed, array, lines, image.dram.data)
+    host.write(words.tolist())
+    if not host.run(limit := clock_limit(cycles, lines)):
+        raise Mismatch(f"the RTL has not ended after {limit:,} cycles")
+    words[:] = host.read(len(words))
     returned = None
     if (dtype := executable.interface.returns) is not None:
         type = Type("float" if dtype.kind == "f" else "int", 8 * dtype.itemsize)
-        returned = Const(type, _signed(result, min(type.bits, array.datapath_bits)))
-    return RtlRun(image.state(returned), counted, calls)
+        returned = Const(type, _signed(bed["result"], min(type.bits, array.datapath_bits)))
+    return RtlRun(image.state(returned), bed["cycles"], host.math_calls)
+
+
+class Host:
+    """The world round the array: a host, the configuration store, DRAM and a model of `fmath`.
+
+    The test bench is the same world in Verilog.
+    """
+
+    def __init__(self, bed: Testbed, array: Array, lines: Sequence[int], dram: memoryview) -> None:
+        self._bed, self._array, self._lines, self._dram = bed, array, lines, dram
+        self._formats, self._debt = ArrayFormat.of(array), 0
+        self.math_calls: MathCalls = {}
+        bed["rst"] = 1
+        bed.tick()
+        bed["rst"] = 0
+
+    def write(self, words: Sequence[int]) -> None:
+        bed = self._bed
+        bed["host_enable"] = bed["host_write"] = 1
+        for address, word in enumerate(words):
+            bed["host_address"], bed["host_write_data"] = address, word
+            bed.tick()
+        bed["host_enable"] = bed["host_write"] = 0
+
+    def read(self, count: int) -> list[int]:
+        bed, words = self._bed, []
+        bed["host_enable"] = 1
+        for address in range(count + 1):  # a word comes a clock after its address
+            bed["host_address"] = address % max(count, 1)
+            words.append(bed["host_read_data"])
+            bed.tick()
+        return words[1:]
+
+    def run(self, limit: int) -> bool:
+        """Whether the array ends within so many clocks."""
+        bed, lines = self._bed, self._lines
+        beat, math_tiles = self._formats.dma_lanes * self._formats.word_bytes, self._formats.math_ports
+        for clock in range(limit):
+            bed["start"] = clock == 0
+            if beat:
+                bed["dram_ready"] = self._debt < self._array.dram_bandwidth
+            if clock and not bed["busy"]:
+                return True
+            if math_tiles:
+                self._answer_math(math_tiles)
+            if beat:
+                self._serve_dram(beat)
+            address = bed["line_address"]
+            bed.tick()
+            if address < len(lines):
+                bed["line"] = lines[address]
+        return False
+
+    def _serve_dram(self, beat: int) -> None:
+        """It is ready while the bytes that it owes are fewer than it moves in a cycle."""
+        bed, bandwidth, address = self._bed, self._array.dram_bandwidth, self._bed["dram_address"]
+        bed["dram_read_data"] = int.from_bytes(self._dram[address : address + beat], "little")
+        if written := bed["dram_write_bytes"]:
+            first, data = bed["dram_write_address"], bed["dram_write_data"].to_bytes(beat, "little")
+            for byte in range(min(beat, len(self._dram) - first)):
+                if written >> byte & 1:
+                    self._dram[first + byte] = data[byte]
+        owed = max(0, self._debt + beat * bed["dram_beat"] - bandwidth)
+        self._debt = self._array.dram_latency * bandwidth if bed["dram_open"] else owed
+
+    def _answer_math(self, tiles: int) -> None:
+        bed, width, results = self._bed, self._array.datapath_bits, 0
+        for tile, select in enumerate(bed["math_select"].to_bytes(tiles, "little")):
+            if select & _MATH_VALID:
+                a, b = (bed[port] >> tile * width & (1 << width) - 1 for port in ("math_a", "math_b"))
+                bits = 64 if select & _MATH_DOUBLE else 32
+                word = compute(
+                    int(Code.MATH), select % _MATH_DOUBLE, bits, bits, _signed(a, bits), _signed(b, bits), 0
+                )
+                self.math_calls[select, a, b] = word % 2**width
+                results |= word % 2**width << tile * width
+        bed["math_result"] = results
 
 
 def _signed(number: int, bits: int) -> int:
     return Const.of(Type("int", bits), number).word
-
-
-def _math_model(calls: MathCalls, datapath_bits: int) -> Callable[[int, int, int], int]:
-    def model(select: int, a: int, b: int) -> int:
-        bits = 64 if select & _MATH_DOUBLE else 32
-        word = compute(
-            int(Code.MATH), select % _MATH_DOUBLE, bits, bits, _signed(a, bits), _signed(b, bits), 0
-        )
-        calls[select, a, b] = word % 2**datapath_bits
-        return calls[select, a, b]
-
-    return model
-
-
-def _library(array: Array, verilog: Mapping[str, str]) -> Any:
-    macros = "".join(f"#define {name} {value}\n" for name, value in world_parameters(array).items())
-    harness = Path(__file__).with_name("harness.cc").read_text(encoding="utf-8")
-    library = build_simulator("".join(verilog.values()), "cgra", macros + harness, apart=_COMPILED_ONCE)
-    for name, result, arguments in (
-        ("open", c_void_p, (c_void_p, c_uint64, c_void_p, c_uint64, _MATH_MODEL)),
-        ("close", None, (c_void_p,)),
-        ("access", None, (c_void_p, c_void_p, c_uint64, c_uint64, c_bool)),
-        ("run", c_bool, (c_void_p, c_bool, c_uint64)),
-        ("cycles", c_uint64, (c_void_p,)),
-        ("result", c_uint64, (c_void_p,)),
-    ):
-        function = getattr(library, f"world_{name}")
-        function.restype, function.argtypes = result, arguments
-    return library

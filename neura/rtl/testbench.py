@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import StrictUndefined, Template
 
 from arch_space.command_format import CYCLE_BITS, LINE_ADDRESS_BITS, line_bits
-from arch_space.instruction_format import select_bits
+from arch_space.instruction_format import ArrayFormat, select_bits
 from neura.codegen.bitstream import assemble
 from neura.codegen.program import Executable
 from neura.execution.image import Image
@@ -15,7 +15,7 @@ from neura.execution.memory import PADDING
 from neura.ir import RESULT
 from neura.ir.opcodes import MATH
 from neura.ir.records import columns
-from neura.rtl.runner import MathCalls, clock_limit, run_on_rtl, scratchpad_words, world_parameters
+from neura.rtl.runner import MathCalls, clock_limit, run_on_rtl, words_in_use
 from neura.state import State
 
 
@@ -24,8 +24,8 @@ def bench_files(
 ) -> dict[str, str]:
     """By name. `cycles` only set the limit. A kernel with `fmath` is run, to get its `math_calls`."""
     array, image = executable.array, Image(executable, inputs)
-    parameters, lines = world_parameters(array), assemble(executable, image.word)
-    word, local_words = parameters["WORD"], scratchpad_words(image, array)
+    formats, lines = ArrayFormat.of(array), assemble(executable, image.word)
+    word, local_words = formats.word_bytes, words_in_use(image, array)
 
     def words_of(one: Image, *tail: np.ndarray) -> np.ndarray:
         return np.concatenate([one.scratchpad[: local_words * word], one.dram[:-PADDING], *tail]).view(
@@ -51,11 +51,12 @@ def bench_files(
     calls = sorted(
         ((s << bits | a) << bits | b) << bits | answer for (s, a, b), answer in (math_calls or {}).items()
     )
-    if parameters["MATH_TILES"]:
+    if formats.math_ports:
         files["math.hex"] = _hex(calls or [0], 3 * bits + 8)
     text = Path(__file__).with_name("testbench.v.j2").read_text(encoding="utf-8")
     files["testbench.v"] = Template(text, trim_blocks=True, undefined=StrictUndefined).render(
-        parameters,
+        array=array,
+        formats=formats,
         local_words=local_words,
         words=len(initial),
         lines=len(lines),

@@ -1,18 +1,14 @@
 """`neura run`: the whole flow for one kernel."""
 
 import json
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from neura.cli import options as flag
 from neura.options import MAX_UNROLL, CompileOptions, KernelSource, MapOptions
 from userfiles.errors import InputError
-
-if TYPE_CHECKING:
-    from neura.flow import Outcome
 
 
 def run(
@@ -38,6 +34,9 @@ def run(
     backtrack_config: flag.Backtrack = MapOptions.backtrack_config,
     mapping_mode: flag.Mode = MapOptions.mapping_mode,
     sort_strategy: flag.Sort = MapOptions.sort_strategy,
+    technology: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="The process that time, area and power are for.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the mapping and instructions.")
     ] = None,
@@ -47,6 +46,8 @@ def run(
 
     Example: neura run fir --unroll 4 --out fir-4x4
     """
+    from arch_space.cost import Hardware
+    from arch_space.technology import default_table, load_table
     from neura.mapping.strategy import check_options
 
     source = flag.or_bundled(
@@ -56,15 +57,19 @@ def run(
     map_options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)
     check_options(map_options)
     array = flag.array_from(arch)
+    hardware = Hardware(array, load_table(technology) if technology else default_table())
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
     from neura import flow
+    from neura.cli.summary import json_report, summary
 
     outcome = flow.run(source, array, compile_options, map_options)
     if out and outcome.program:
         flow.write_outputs(outcome, out)
-    print(json.dumps(_report(outcome)) if as_json else _summary(outcome, out))
+    print(json.dumps(json_report(outcome, hardware)) if as_json else summary(outcome, hardware))
+    if out and outcome.program and not as_json:
+        print(f"  written  to {out}")
     raise typer.Exit(outcome.evaluation.status != "ok")
 
 
@@ -74,45 +79,3 @@ def _factor(text: str) -> int | Literal["auto"]:
     if not (text.isdecimal() and 1 <= int(text) <= MAX_UNROLL):
         raise InputError(f"--unroll: '{text}' is neither auto nor a whole number from 1 to {MAX_UNROLL}")
     return int(text)
-
-
-def _report(outcome: "Outcome") -> dict[str, Any]:
-    from neura.frontend.inputs import state_json
-
-    row = outcome.evaluation
-    figures = {
-        name: value for name, value in asdict(replace(row, activity=None)).items() if name != "activity"
-    }
-    results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
-    return figures | {"inputs_from": outcome.kernel.inputs_origin} | results
-
-
-def _summary(outcome: "Outcome", out: Path | None) -> str:
-    row, kernel, array = outcome.evaluation, outcome.kernel, outcome.array
-    verdict = "verified against the native run" if row.verified else f"{row.status}: {row.message}"
-    lines = [
-        f"{kernel.name} on {array.rows}x{array.columns}: {verdict}",
-        f"  inputs   from {kernel.inputs_origin}",
-    ]
-    pairs = zip(kernel.function.params, kernel.inputs.args, strict=True)
-    if sizes := [f"{param.name}={int(value)}" for param, value in pairs if param.type.kind == "int"]:
-        lines.append(f"           with {', '.join(sizes)}")
-    if row.cycles:
-        lines.append(f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}")
-    if outcome.graph and outcome.mapped:
-        lines += [
-            f"  II       {row.ii} (RecMII {row.rec_mii}, ResMII {row.res_mii}), "
-            f"{row.ii_per_iteration:.3g} an iteration",
-            f"  graph    {row.ops} operations, unrolled by {row.unroll_factor}, "
-            f"mapped in {row.map_seconds:.2f} s",
-            f"  in use   {row.fu_utilization:.0%} of tile slots, {row.link_utilization:.0%} of link slots",
-            f"  limit    {str(row.limit).replace('_', ' ')}: {row.limit_detail}",
-        ]
-        source = kernel.source_text.splitlines()
-        involved = outcome.phases[outcome.hottest].limiting_lines()
-        lines += [
-            f"  {number:6} | {source[number - 1].strip()}" for number in involved if number <= len(source)
-        ]
-    if out and outcome.program:
-        lines.append(f"  written  to {out}")
-    return "\n".join(lines)

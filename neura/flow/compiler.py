@@ -13,6 +13,7 @@ from neura.frontend.load import Kernel
 from neura.ir import Function
 from neura.ir.sequence import RunPhase
 from neura.options import CompileOptions
+from neura.passes.nests.rewrites import rewrites
 from neura.passes.phases.cutting import Cut, Cutter
 from neura.passes.phases.loop_forest import add_preheaders
 from neura.passes.phases.outlining import Outlined, PhaseCode, outline
@@ -24,6 +25,9 @@ REASSOCIATION_TOLERANCE = 1e-4
 
 _HOPELESS_RATIO, _HOPELESS_CYCLES = 1.6, 1000
 """A coarser cut needs fewer configuration words, so it is compiled unless it seems slower by both."""
+_WORTH_OPENING = 0.9
+_SHORT_KERNEL = 1000
+"""Blocks that run."""
 _MAX_SHRINKINGS = 12
 
 
@@ -88,9 +92,21 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
         if options.opt == "baseline":
             version = KernelVersion(kernel.function, kernel.function, kernel.block_counts)
             return Compiled(builder, demands, (builder.build(version, _uncut(version)),))
-        return Compiled(builder, demands, tuple(_partitions(builder, _profiled(kernel.function, kernel))))
+        partitions = (p for f in _forms(kernel) for p in _partitions(builder, _profiled(f, kernel)))
+        return Compiled(builder, demands, tuple(partitions))
     except Mismatch as fault:
         return Compiled(builder, demands, (), str(fault))
+
+
+def _forms(kernel: Kernel) -> list[Function]:
+    """A copy for the inputs' sizes costs only its test, so it replaces a kernel that is not short."""
+    forms = rewrites(kernel.function, kernel.inputs)
+    is_versioned = any(form.blocks.keys() >= kernel.function.blocks.keys() for form in forms)
+    return (
+        forms
+        if is_versioned and sum(kernel.block_counts.values()) > _SHORT_KERNEL
+        else [kernel.function, *forms]
+    )
 
 
 def _profiled(function: Function, kernel: Kernel) -> KernelVersion:
@@ -105,9 +121,12 @@ def _partitions(builder: PartitionBuilder, version: KernelVersion) -> list[Parti
     """No cut, one between the outermost loops, and one inside them, if they differ and have a chance."""
     cutter = Cutter(version.with_preheaders, version.block_counts, builder.target.tiles)
     finest, coarse = cutter.cut(open_loops=True), cutter.cut(open_loops=False)
-    hopeless = _HOPELESS_RATIO * coarse.cycles + _HOPELESS_CYCLES
-    codes = [_uncut(version)] if cutter.uncut_cycles() <= hopeless else []
-    codes += [_outlined(version, cutter, cut) for cut in dict.fromkeys((coarse, finest))]
+    has_chance = cutter.uncut_cycles() <= _HOPELESS_RATIO * coarse.cycles + _HOPELESS_CYCLES
+    is_rewrite = version.function is not builder.kernel.function and cutter.is_substantial(coarse)
+    codes = [_uncut(version)] if has_chance and not is_rewrite else []
+    cuts = [coarse] if not codes or cutter.is_substantial(coarse) else []
+    cuts += [finest] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
+    codes += [_outlined(version, cutter, cut) for cut in cuts]
     return list(dict.fromkeys(builder.build(version, code) for code in codes))
 
 

@@ -25,6 +25,7 @@ _OPS_PER_TILE = 56
 _MERGED_OPS_PER_TILE = 8
 """Loops are not merged past this, even where they never ran: it would take long to map."""
 _UNCUT_OPS = 4096
+_GLUE_OPS = 6
 _PIECES = 4
 """A block that is too long is split into pieces of this share of a phase."""
 _BRANCH_CYCLES = 2
@@ -52,6 +53,11 @@ class Cutter:
     def uncut_cycles(self) -> float:
         total = reduce(Summary.then, map(self._estimator.summary, self._forest))
         return self._estimator.cycles(total, 1) if total.size <= _UNCUT_OPS else inf
+
+    def is_substantial(self, cut: Cut) -> bool:
+        """False if the cut only takes off a guard or a few last steps, which gains next to nothing."""
+        sizes = sorted(map(self.size, cut.regions))
+        return sum(sizes[:-1]) > _GLUE_OPS
 
     def size(self, region: Region) -> float:
         return sum(self._estimator.summary(label).size for label in region)

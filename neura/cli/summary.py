@@ -1,0 +1,106 @@
+"""What `neura run` prints: a summary to read, or every figure as JSON."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from arch_space.cost import Hardware
+from neura.flow.evaluation import Evaluation, PhaseRow
+from neura.flow.outcome import Outcome
+from neura.frontend.inputs import state_json
+
+_SHOWN_PHASES = 12
+
+
+def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
+    row, kernel = outcome.evaluation, outcome.kernel
+    figures = asdict(replace(row, activity=None))
+    del figures["activity"]
+    results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
+    if kernel.outputs:
+        results["outputs"] = results["args"] and results["args"][-kernel.outputs :]
+    return figures | _costs(row, hardware) | {"inputs_from": kernel.inputs_origin} | results
+
+
+def summary(outcome: Outcome, hardware: Hardware) -> str:
+    row, kernel, array = outcome.evaluation, outcome.kernel, outcome.array
+    verdict = f"verified against {kernel.reference}" if row.verified else f"{row.status}: {row.message}"
+    lines = [
+        f"{kernel.name} on {array.rows}x{array.columns}: {verdict}",
+        f"  inputs   from {kernel.inputs_origin}",
+    ]
+    if kernel.sizes:
+        lines.append(f"           with {kernel.sizes}")
+    if row.fallback:
+        lines.append(f"  note     {row.fallback}")
+    if row.cycles:
+        lines += _totals(row, _costs(row, hardware))
+    if len(row.phases) > 1:
+        lines += [*_phase_table(row), f"  phase {outcome.hottest}, {row.phases[outcome.hottest].name}:"]
+    return "\n".join(lines + (_hottest_phase(outcome) if outcome.phases else []))
+
+
+def _costs(row: Evaluation, hardware: Hardware) -> dict[str, float | None]:
+    costs: dict[str, float | None] = {"clock_ns": hardware.clock_ns, "area_mm2": hardware.area_mm2}
+    if not row.activity:
+        return costs | dict.fromkeys(("time_us", "energy_nj", "power_mw"))
+    time, energy = hardware.time_us(row.activity.cycles), sum(hardware.energy(row.activity).values())
+    return costs | {"time_us": time, "energy_nj": energy, "power_mw": hardware.power_mw(energy, time)}
+
+
+def _totals(row: Evaluation, costs: dict[str, float | None]) -> list[str]:
+    lost = {
+        "stalled on banks": row.stall_cycles,
+        "reconfiguring": row.reconfiguration_cycles,
+        f"waiting for DMA, which moves {row.dram_bytes:,} bytes": row.dma_wait_cycles,
+    }
+    return [
+        f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}",
+        *(f"           {cycles:,} of them {cause}" for cause, cycles in lost.items() if cycles),
+        "  cost     {time_us:,.4g} us at {clock_ns:.3g} ns, {area_mm2:.3g} mm2, {power_mw:.3g} mW".format(
+            **costs
+        ),
+    ]
+
+
+def _phase_table(row: Evaluation) -> list[str]:
+    """The phases with most cycles, in the order of the program."""
+    ran = [number for number, phase in enumerate(row.phases) if phase.runs]
+    shown = sorted(sorted(ran, key=lambda number: -row.phases[number].cycles)[:_SHOWN_PHASES])
+    table = [("phase", "", "II", "runs", "cycles", "share", "stalls", "reconfiguring", "DMA", "limit")]
+    table += [_phase_cells(number, row.phases[number], row.cycles or 1) for number in shown]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    aligns = "<<>>>>>>><"
+    lines = ["  " + "  ".join(map("{:{}{}}".format, cells, aligns, widths)).rstrip() for cells in table]
+    if rest := [number for number in ran if number not in shown]:
+        lines.append(
+            f"  and {len(rest)} more, of {sum(row.phases[n].cycles for n in rest):,} cycles together"
+        )
+    if idle := len(row.phases) - len(ran):
+        lines.append(f"  and {idle} that these inputs do not reach")
+    return lines
+
+
+def _phase_cells(number: int, phase: PhaseRow, total: int) -> tuple[str, ...]:
+    counts = (f"{count:,}" for count in (phase.ii, phase.runs, phase.cycles))
+    waits = (
+        f"{count:,}" for count in (phase.stall_cycles, phase.reconfiguration_cycles, phase.dma_wait_cycles)
+    )
+    return str(number), phase.name, *counts, f"{phase.cycles / total:.0%}", *waits, _limit_text(phase.limit)
+
+
+def _hottest_phase(outcome: Outcome) -> list[str]:
+    row, source = outcome.evaluation, outcome.kernel.source_text.splitlines()
+    involved = outcome.phases[outcome.hottest].limiting_lines()
+    return [
+        f"  II       {row.ii} (RecMII {row.rec_mii}, ResMII {row.res_mii}), "
+        f"{row.ii_per_iteration:.3g} an iteration",
+        f"  graph    {row.ops} operations, unrolled by {row.unroll_factor}, "
+        f"mapped in {row.map_seconds:.2f} s",
+        f"  in use   {row.fu_utilization:.0%} of tile slots, {row.link_utilization:.0%} of link slots",
+        f"  limit    {_limit_text(str(row.limit))}: {row.limit_detail}",
+        *(f"  {number:6} | {source[number - 1].strip()}" for number in involved if number <= len(source)),
+    ]
+
+
+def _limit_text(limit: str) -> str:
+    return limit.replace("_", " ").replace("+", " and ")

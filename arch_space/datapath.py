@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from arch_space.spec import Array
-from arch_space.units import FLOAT, Timing
+from arch_space.units import Timing
 
 KINDS = {
     "alu": ("add", "logic", "shift", "cmp", "sel", "type_conv"),
@@ -34,7 +34,7 @@ class Block(NamedTuple):
 
 def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
     """Floats are compared and converted only in an array that has some floating-point unit."""
-    float_bits = array.float_bits if any(tile.units & FLOAT for tile in array.tiles) else 0
+    float_bits = array.float_bits if array.has_floats else 0
     shared: dict[tuple[str, int, bool], set[str]] = {}
     for kind, served in KINDS.items():
         if float_bits or not kind.startswith("float"):

@@ -89,6 +89,15 @@ class TileFormat:
         return self.loads or self.stores
 
     @property
+    def load_units(self) -> list[str]:
+        return sorted(MEMORY if LOAD_UNIT in self.units else MEMORY & self.units)
+
+    @property
+    def has_late_loads(self) -> bool:
+        """A load of one cycle gets its data only after the clock edge, and bypasses the registers."""
+        return any(self.cycles(unit) == 1 for unit in self.load_units)
+
+    @property
     def has_unsigned_terms(self) -> bool:
         """An address that is wider than a word may need an index in two, of which the low is unsigned."""
         return self.pointer_bits > self.word_bits

@@ -10,7 +10,6 @@ from amaranth.lib.wiring import In, Member, Out
 from arch_space.datapath import Block
 from arch_space.instruction_format import MODE_BITS, SIZES, STORED_OPERAND, TileFormat, select_bits
 from arch_space.spec import OPERAND_PORTS
-from arch_space.units import LOAD_UNIT, MEMORY
 from neura.ir.encoding import Code
 from neura.ir.words import INDEXED, ZERO_EXTENDS
 from neura.rtl.addressing import AddressGenerator, MemoryPort, request_layout
@@ -45,14 +44,6 @@ def return_layout(format: TileFormat) -> StructLayout:
     return StructLayout({"valid": 1, "stage": format.stage_bits, "data": format.datapath_bits})
 
 
-def has_late_loads(format: TileFormat) -> bool:
-    return any(format.cycles(unit) == 1 for unit in _load_units(format))
-
-
-def _load_units(format: TileFormat) -> list[str]:
-    return sorted(MEMORY if LOAD_UNIT in format.units else MEMORY & format.units)
-
-
 class _Producer(NamedTuple):
     name: str
     cycles: int
@@ -75,7 +66,7 @@ class FunctionalUnit(Part):
         ports |= {f"result{cycles}": Out(token(bits)) for cycles in format.latencies}
         if format.counters:
             ports |= {"flag": Out(token(1)), "last": Out(token(1))}
-        if has_late_loads(format):
+        if format.has_late_loads:
             ports |= {"late": Out(1), "load_data": Out(bits)}
         super().__init__((format.units, format.timings, blocks), ports)
 
@@ -208,7 +199,7 @@ class FunctionalUnit(Part):
             read_data=self.read_data,
         )
         m.d.comb += self.request.eq(port.request)
-        latencies = {format.cycles(unit): unit for unit in _load_units(format)}
+        latencies = {format.cycles(unit): unit for unit in format.load_units}
         for cycles, unit in latencies.items():
             valid = (
                 load & ((self.mode & INDEXED).any() == (unit == "mem_indexed"))

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from arch_space.datapath import Block
 from arch_space.instruction_format import NONE, ONE, ZERO, Source, TileFormat
-from neura.rtl.functional_unit import FunctionalUnit, has_late_loads, outside_ports
+from neura.rtl.functional_unit import FunctionalUnit, outside_ports
 from neura.rtl.hierarchy import Part, delayed, named, pass_through, place, token
 from neura.rtl.register_file import RegisterFile
 
@@ -32,7 +32,7 @@ class Tile(Part):
         part = FunctionalUnit(format, self._blocks)
         unit = place(m, "unit", part, **{name: fields[name] for name in part.fields})
         pass_through(m, self, unit, outside_ports(format))
-        late_loads = has_late_loads(format)
+        late_loads = format.has_late_loads
         files = [
             place(m, f"file{number}", RegisterFile(size, bits, late_loads), enable=self.enable)
             for number, size in enumerate(format.files)

@@ -13,7 +13,7 @@ from amaranth.hdl import Module, Mux, Signal, Value
 
 ADD, SHIFT, COUNT_ZEROS, SELECT = 220, 230, 200, 70
 """The delays of common steps."""
-_BEFORE_OPERANDS, _AFTER_RESULT = 450, 250
+_BEFORE_OPERANDS, _AFTER_RESULT = 330, 150
 """The first and last stages share their cycles with the tile's instruction decoding and crossbar."""
 
 

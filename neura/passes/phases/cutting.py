@@ -26,6 +26,7 @@ _MERGED_OPS_PER_TILE = 8
 """Loops are not merged past this, even where they never ran: it would take long to map."""
 _UNCUT_OPS = 4096
 _GLUE_OPS = 6
+_JAMMED_OPS = 64
 _PIECES = 4
 """A block that is too long is split into pieces of this share of a phase."""
 _BRANCH_CYCLES = 2
@@ -101,11 +102,16 @@ class Cutter:
                     best[stop] = Cut(before.cycles + step.cycles, before.regions + step.regions)
             if not isinstance(node, Cycle):
                 continue
-            if best[start + 1].cycles == inf or (open_loops and any(cycles_in(node.body))):
+            if best[start + 1].cycles == inf or (open_loops and self._may_gain_by_opening(node)):
                 opened = self._level(node.body, open_loops)
                 if before.cycles + opened.cycles < best[start + 1].cycles:
                     best[start + 1] = Cut(before.cycles + opened.cycles, before.regions + opened.regions)
         return best[-1]
+
+    def _may_gain_by_opening(self, loop: Cycle) -> bool:
+        """Not a single nest with little between its loops: the optimiser could then no longer jam them."""
+        nest = self._estimator.summary(loop)
+        return any(cycles_in(loop.body)) and (len(nest.loops) > 1 or nest.fixed_ops > _JAMMED_OPS)
 
     def _phases_from(self, nodes: tuple[Node, ...], start: int) -> Iterator[tuple[int, Cut]]:
         """Each phase that may begin with that node, and the position after its last."""

@@ -8,6 +8,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 RUNS = [
     "kernels.py",
+    "polybench.py",
     "mapping.py",
     "mapping_steadiness.py",
     "mapping_exact.py",

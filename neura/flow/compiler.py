@@ -13,6 +13,7 @@ from neura.frontend.load import Kernel
 from neura.ir import Function
 from neura.ir.sequence import RunPhase
 from neura.options import CompileOptions
+from neura.passes.nests.promises import check_promises
 from neura.passes.nests.rewrites import rewrites
 from neura.passes.phases.cutting import Cut, Cutter
 from neura.passes.phases.loop_forest import add_preheaders
@@ -92,6 +93,7 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
         if options.opt == "baseline":
             version = KernelVersion(kernel.function, kernel.function, kernel.block_counts)
             return Compiled(builder, demands, (builder.build(version, _uncut(version)),))
+        check_promises(kernel.function, kernel.inputs)
         partitions = (p for f in _forms(kernel) for p in _partitions(builder, _profiled(f, kernel)))
         return Compiled(builder, demands, tuple(partitions))
     except Mismatch as fault:

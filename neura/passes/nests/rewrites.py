@@ -1,14 +1,15 @@
 """The loop-nest transformations, in order."""
 
 from neura.ir import Function
+from neura.passes.nests.stages import unroll_stages
 from neura.passes.nests.to_cfg import to_cfg
 from neura.passes.nests.versioning import sizes_of, versioned
 from neura.passes.optimise import nest
 from neura.passes.optimise.if_conversion import Unstructured, if_convert
 from neura.passes.optimise.induction_variables import count_loops
+from neura.passes.optimise.optimiser import remove_accesses
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of
-from neura.passes.optimise.store_sinking import sink_stores
 from neura.state import State
 
 
@@ -21,12 +22,22 @@ def rewrites(function: Function, inputs: State) -> list[Function]:
     simplify(body)
     if all(loop.is_innermost for loop in nest.loops(body)):
         return []
-    sizes = sizes_of(body, inputs)
+    from neura.passes.nests.reordering import reorder_nests  # isl takes a while to import
+
+    sizes, extents = sizes_of(body, inputs), extents_of(function)
     body = nest.copy(body, lambda operand: sizes.get(operand, operand))
     simplify(body)
-    count_loops(body, extents_of(function))
+    count_loops(body, extents)
     simplify(body)
-    sink_stores(body)
-    forms = [body] if sizes else []
+    if staged := unroll_stages(body):
+        simplify(body)
+        count_loops(body, extents)
+    remove_accesses(body, extents)
+    for step in nest.steps(body):
+        step.safe = False  # in new loops it may need their guards
+    forms = [body] if sizes or staged else []
+    if reorder_nests(reordered := nest.copy(body)):
+        simplify(reordered)
+        forms.append(reordered)
     functions = [to_cfg(function, form, max(function.blocks) + 1) for form in forms]
     return [versioned(function, special, sizes) if sizes else special for special in functions]

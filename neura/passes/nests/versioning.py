@@ -16,15 +16,20 @@ from neura.state import State
 
 Sizes = dict[Operand, Const]
 
+_STEPS = frozenset({"add", "sub", "gep", "shl", "lshr", "ashr"})
+"""How an index gets its next value."""
+
 
 def sizes_of(body: list[Item], inputs: State) -> Sizes:
     """The arguments that loop bounds and strides are computed from without any data, and their values."""
     sums = Sums(body)
     inductions: dict[Operand, list[Operand]] = {
-        carried.value: [carried.init, *step.terms]
+        carried.value: [carried.init, carried.next]
         for loop in loops(body)
         for carried in loop.carried
-        if carried.value.type.kind != "float" and (step := sums.invariant_step(carried, loop))
+        if (step := sums.steps.get(carried.next))
+        and step.name in _STEPS
+        and step.operands[0] is carried.value
     }
 
     def arguments_of(operands: Iterable[Operand]) -> list[Argument]:

@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement
 from neura.ir.opcodes import STORES
 from neura.passes.optimise.dependence import Dependences
 from neura.passes.optimise.nest import Item, Loop, Origin, Path, SourceAccess, Step, common_loops, walk
-from neura.passes.optimise.presburger import Constraints, Variable
+from neura.passes.optimise.presburger import Constraints, Variable, overlap
 
 _MAX_TESTS = 600
 """Each takes about a millisecond. Past this, what is not yet known is taken to be dependent."""
@@ -42,10 +42,7 @@ class ExactDependences:
 
         A depth past their common loops means the same iteration of them all.
         """
-        if self._position[first] > self._position[second]:
-            first, second = second, first
-        carried = depth < len(common_loops(self.paths[first], self.paths[second]))
-        return self._test(first, second, depth) or (carried and self._test(second, first, depth))
+        return self._test(first, second, depth) or self._test(second, first, depth)
 
     def conflicts(self, loop: Loop) -> Iterator[tuple[Step, Step]]:
         """The pairs of accesses in `loop`, in program order, that share a buffer which one of them writes."""
@@ -80,7 +77,7 @@ class ExactDependences:
         return range(depth + 1, common + (apart and self._position[sink] < self._position[source]))
 
     def _collides_with(self, first: Step, other: SourceAccess, depth: int) -> bool:
-        return self.collide(first, self._sources[other], depth)
+        return self._test(first, self._sources[other], depth)
 
     def _test(
         self,
@@ -95,12 +92,15 @@ class ExactDependences:
         The loops outside it are in the same iteration, those at the `free` depths aside. With `back`, the
         loops inside it are too, down to that depth, at which the sink's index comes before the source's.
         """
+        common = common_loops(self.paths[source], self.paths[sink])
+        backward = self._position[sink] <= self._position[source]
+        if backward and depth == len(common):
+            source, sink = sink, source
         key = source, sink, depth, free, back
         if key not in self._answers:
-            common = common_loops(self.paths[source], self.paths[sink])
             if not self.quick.share_buffer(source, sink):
                 return False
-            if depth < len(common) and common[depth].promise is not None and not free:
+            if depth < len(common) and common[depth].promise is not None and backward and not free:
                 return False
             if len(self._answers) >= _MAX_TESTS:
                 return True
@@ -119,15 +119,13 @@ class ExactDependences:
             return f"{'s' if set(home) <= set(same) else side}{numbers.setdefault(variable, len(numbers))}"
 
         early, late = (Constraints(self.sums, partial(name, side)) for side in "ab")
-        early.access(source, self.paths[source], "byte")
-        late.access(sink, self.paths[sink], "byte")
-        order = []
+        order = [overlap(early, source, self.paths[source], late, sink, self.paths[sink])]
         for level, loop in enumerate(common[: depth + 1 if back is None else back + 1]):
             if level == depth:
                 order += [f"{early.progress(loop)} < {late.progress(loop)}", *self._moved(loop, early, late)]
             elif level >= len(same) and level not in free:
                 order.append(f"{early.progress(loop)} {'>' if level == back else '='} {late.progress(loop)}")
-        variables = dict.fromkeys(["byte", *early.variables.values(), *late.variables.values()])
+        variables = dict.fromkeys([*early.variables.values(), *late.variables.values()])
         formula = " and ".join([*early.parts, *late.parts, *order])
         return not islpy.Set(f"{{ [{', '.join(variables)}] : {formula} }}").is_empty()
 

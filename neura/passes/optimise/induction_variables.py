@@ -34,8 +34,24 @@ class _Count(NamedTuple):
 
 def count_loops(body: list[Item], extents: Extents) -> None:
     for loop, path in list(walk(body)):
-        if isinstance(loop, Loop):
+        if isinstance(loop, Loop) and not loop.counter:
+            _prove_no_overflow(loop, body)
             _count(loop, path[-1].body if path else body, not path, Sums(body), extents)
+
+
+def _prove_no_overflow(loop: Loop, body: list[Item]) -> None:
+    """A narrow index cannot overflow if, supposing that it does not, it stops within its range."""
+    for carried in (
+        each for each in loop.carried if isinstance(each.init, Const) and each.value.type.bits < 64
+    ):
+        step = next((step for step in steps(loop.body) if step.result is carried.next), None)
+        if step and step.name == "add" and not step.attrs.get("nsw") and isinstance(step.operands[1], Const):
+            attrs, step.attrs = step.attrs, {"nsw": True}
+            sums = Sums(body)
+            counts = (_match(loop, part, sums) for part in loop.proceed if isinstance(part, Test))
+            ends = (count.end + count.step for count in counts if count and count.carried is carried)
+            if not any(not end.terms and sums.fits(end, carried.value.type) for end in ends):
+                step.attrs = attrs
 
 
 def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents: Extents) -> None:
@@ -66,6 +82,21 @@ def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents:
     loop.proceed = others
     loop.carried = [c for c in loop.carried if c.value is not loop.counter.index]
     _derive_from_index(loop, loop.counter, count.start, sums)
+    if (count.certain or proven or sums.range(span)[0] > 0) and value is loop.counter.index:
+        _count_from_zero(loop, count, around, sums)
+
+
+def _count_from_zero(loop: Loop, count: _Count, around: list[Item], sums: Sums) -> None:
+    """Loop normalisation, where both bounds move with an outer index: the outer loop can then be jammed."""
+    assert loop.counter
+    index, span = loop.counter.index, count.end - count.start
+    moving = any(term in sums.counters and term not in span.terms for term in count.start.terms)
+    if moving and sums.fits(span, index.type):
+        before: list[Item] = []
+        counter = Counter(Value(index.type), Const(index.type, 0), span.build(before), count.step)
+        loop.body.insert(0, Step("add", [count.carried.init, counter.index], index, {"nsw": True}))
+        around[around.index(loop) : around.index(loop)] = before
+        loop.counter = counter
 
 
 def _match(loop: Loop, test: Test, sums: Sums) -> _Count | None:

@@ -143,6 +143,8 @@ class Sums:
     def _derive(self, step: Step) -> Linear | None:
         if step.name == "gep":
             return self.address(step)
+        if step.name == "merge" and not step.arms:
+            return self.of(step.operands[0])
         if step.value.type.kind != "int" or any(
             o.type.kind != "int" or o.type.bits == 1 for o in step.operands
         ):

@@ -67,7 +67,7 @@ class SourceAccess:
     headers: tuple[int, ...]
     """Of the loops round it, outermost first."""
     collides: Callable[["SourceAccess", int], bool]
-    """Whether another can touch the same byte in iterations that first differ at the given depth."""
+    """Whether another can touch its bytes later, in an iteration that first differs at that depth."""
 
 
 class Origin(NamedTuple):
@@ -208,7 +208,7 @@ class Loop:
     """Idle waves that end each iteration."""
     line: int = 0
     promise: int | None = None
-    """The line on which the source promises that this loop carries no dependence through memory."""
+    """The line on which the source promises that its iterations may run in step, as a vector's lanes do."""
 
     @property
     def is_innermost(self) -> bool:
@@ -298,4 +298,25 @@ def copy(body: list[Item], resolve: Resolve = lambda operand: operand) -> list[I
     for item in items:
         if isinstance(item, Loop):
             item.body = copy(item.body, resolve)
+    return items
+
+
+def clone(body: list[Item], names: dict[Operand, Operand], guard: Guard = ()) -> list[Item]:
+    """A copy under `guard` that defines new values. `names` gives what to replace, and gains those values."""
+
+    def fresh(value: Value) -> Value:
+        names[value] = renamed = Value(value.type)
+        return renamed
+
+    items: list[Item] = []
+    for item in body:
+        if isinstance(item, Loop):
+            counter = item.counter and replace(item.counter, index=fresh(item.counter.index))
+            carried = [replace(each, value=fresh(each.value)) for each in item.carried]
+            item = replace(item, body=clone(item.body, names), counter=counter, carried=carried)
+        items.append(copied := item.resolved(lambda operand: names.get(operand, operand)))
+        if isinstance(copied, Step) and copied.result:
+            copied.result = fresh(copied.result)
+        if isinstance(copied, Loop) or copied.needs_guard or copied.name == "merge":
+            copied.guard = guard + copied.guard
     return items

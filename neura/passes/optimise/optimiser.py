@@ -17,7 +17,8 @@ from neura.passes.optimise.negate_factors import negate_factors
 from neura.passes.optimise.reductions import isolate_reductions, merge_nested_accumulators
 from neura.passes.optimise.scalar_replacement import reuse_loads
 from neura.passes.optimise.simplify import simplify
-from neura.passes.optimise.speculate import extents_of, speculate_loads
+from neura.passes.optimise.speculate import Extents, extents_of, speculate_loads
+from neura.passes.optimise.store_bypass import bypass_stores
 from neura.passes.optimise.store_forwarding import forward_across_iterations, forward_within_iterations
 from neura.passes.optimise.store_sinking import sink_stores
 from neura.passes.optimise.to_dataflow import to_dataflow
@@ -37,8 +38,19 @@ class Plan:
     """Idle waves after each iteration of a loop that holds others, which its recurrence can spread over."""
     forward: bool = False
     reuse: bool = False
+    bypass: bool = False
     run: int = 4
     """Products in one fused chain."""
+
+
+def remove_accesses(body: list[nest.Item], extents: Extents) -> None:
+    """Keeps in values what the source passes through memory."""
+    sink_stores(body)
+    # Without their guards, more loads turn out to be the same load.
+    speculate_loads(body, extents)
+    ExactDependences(nest.copy(body)).mark_origins(body)
+    forward_within_iterations(body)
+    simplify(body)
 
 
 class Optimiser:
@@ -52,14 +64,8 @@ class Optimiser:
         simplify(body)
         if "loop_control" in operations:
             count_loops(body, self.extents)
-        sink_stores(body)
-        # Without their guards, more loads turn out to be the same load.
-        speculate_loads(body, self.extents)
-        forward_within_iterations(body)
-        simplify(body)
+        remove_accesses(body, self.extents)
         find_min_max(body)
-        if "fmul_fadd" in operations:
-            negate_factors(body)
         simplify(body)
         self.dependences = ExactDependences(body)
 
@@ -85,7 +91,11 @@ class Optimiser:
         speculate_loads(body, self.extents)
         forward_within_iterations(body)
         simplify(body)
+        if "fmul_fadd" in self.operations:
+            negate_factors(body)
         if plan.reuse and not reuse_loads(body):
+            return None
+        if plan.bypass and not bypass_stores(body):
             return None
         outer = [loop for loop in nest.loops(body) if not loop.is_innermost]
         if plan.pause and not outer:

@@ -70,7 +70,23 @@ class Planner:
         for style in styles:
             if not nested or counted != every or style.plan.reuse:
                 found += self._unrolled(style)
+        if "sel" in self.target.operations and self._scatters():
+            found += self._unrolled(replace(styles[0], plan=replace(styles[0].plan, bypass=True)))
         return styles + found
+
+    def _scatters(self) -> bool:
+        """Whether an innermost loop updates an element that is no linear function of its index."""
+        exact = self.optimiser.dependences
+        return any(
+            load.name in LOADS and exact.sums.address(load) == exact.sums.address(store)
+            for loop in loops(self.body)
+            if loop.is_innermost
+            for load, store in exact.conflicts(loop)
+            if any(
+                exact.sums.varies_in(t, loop) and t in exact.sums.steps
+                for t in exact.sums.address(load).terms
+            )
+        )
 
     def _blocked(self, styles: list[Candidate]) -> Iterator[Candidate]:
         """The nest under each proposal of register blocking, with forwarding if that helped a style."""

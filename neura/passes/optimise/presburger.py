@@ -44,7 +44,7 @@ class Constraints:
 
     def enter(self, path: Path) -> None:
         """Adds that an iteration of each loop is under way."""
-        for loop in path:
+        for loop in (loop for loop in path if loop not in self.variables):
             self.require(loop.guard)
             tick = self.variable(loop)
             self.parts.append(f"{tick} >= 0")
@@ -64,12 +64,11 @@ class Constraints:
     def require(self, guard: Guard) -> None:
         self.parts.append(self._formula(guard))
 
-    def access(self, step: Step, path: Path, byte: str) -> None:
-        """Adds that `step` runs, and touches the address `byte`."""
+    def address(self, step: Step, path: Path) -> str:
+        """Also adds that the access runs."""
         self.enter(path)
         self.require(step.guard)
-        address = self.text(self.sums.address(step))
-        self.parts.append(f"{address} <= {byte} < {address} + {access_type(step).size}")
+        return self.text(self.sums.address(step))
 
     def _formula(self, guard: Guard) -> str:
         return " and ".join(map(self._part, split_guard(guard, self.sums))) or "true"
@@ -94,3 +93,9 @@ class Constraints:
             number, mask = map(self.sums.of, step.operands)
             if is_mask(mask) and mask.offset < _HUGE:
                 self.parts.append(f"{name} = {self.text(number)} mod {mask.offset + 1}")
+
+
+def overlap(here: Constraints, first: Step, path: Path, there: Constraints, second: Step, other: Path) -> str:
+    """That two accesses, in those loops, have a byte in common."""
+    gap = f"{here.address(first, path)} - {there.address(second, other)}"
+    return f"{-access_type(first).size} < {gap} < {access_type(second).size}"

@@ -63,7 +63,7 @@ class _Simplifier:
 
     def _loop(self, loop: Loop, known: MutableMapping[Hashable, Operand]) -> Loop | None:
         entered = loop.resolved(self.resolve)
-        if _fold_guard(entered.guard + entered.nonempty) == NEVER or (
+        if fold_guard(entered.guard + entered.nonempty) == NEVER or (
             entered.counter and entered.counter.trips == 0
         ):
             for item, _ in walk([loop]):
@@ -71,7 +71,7 @@ class _Simplifier:
             return None
         loop.body = self.body(loop.body, ChainMap({}, known))
         loop = loop.resolved(self.resolve)
-        loop.guard, loop.nonempty, loop.proceed = map(_fold_guard, (loop.guard, loop.nonempty, loop.proceed))
+        loop.guard, loop.nonempty, loop.proceed = map(fold_guard, (loop.guard, loop.nonempty, loop.proceed))
         return loop
 
     def _undefine(self, *values: Value | None) -> None:
@@ -79,7 +79,7 @@ class _Simplifier:
 
     def _step(self, step: Step, known: MutableMapping[Hashable, Operand]) -> Step | None:
         step = step.resolved(self.resolve)
-        step.guard = _fold_guard(step.guard) if step.needs_guard or step.name in ("merge", "delay") else ()
+        step.guard = fold_guard(step.guard) if step.needs_guard or step.name in ("merge", "delay") else ()
         if step.guard == NEVER:
             self._undefine(step.result)
             return None
@@ -96,13 +96,13 @@ class _Simplifier:
         return None
 
 
-def _fold_guard(guard: Guard) -> Guard:
+def fold_guard(guard: Guard) -> Guard:
     """Drops the parts of `guard` whose outcome is plain."""
     parts: list[Test | AnyOf] = []
     for part in guard:
         pieces: Guard = (part,)
         if isinstance(part, AnyOf):
-            options = tuple(dict.fromkeys(o for o in map(_fold_guard, part.options) if o != NEVER))
+            options = tuple(dict.fromkeys(o for o in map(fold_guard, part.options) if o != NEVER))
             pieces = () if () in options else options[0] if len(options) == 1 else (AnyOf(options),)
         elif isinstance(part.value, Const):
             pieces = () if bool(part.value.word) == part.wanted else NEVER
@@ -113,7 +113,7 @@ def _fold_guard(guard: Guard) -> Guard:
 
 
 def _fold_merge(step: Step) -> Operand | None:
-    choices = zip((*map(_fold_guard, step.arms), ()), step.operands, strict=True)
+    choices = zip((*map(fold_guard, step.arms), ()), step.operands, strict=True)
     defined = [choice for choice in choices if not isinstance(choice[1], Poison)]
     arms, default = [], defined[-1][1] if defined else step.operands[-1]
     for arm, operand in defined:

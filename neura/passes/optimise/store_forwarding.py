@@ -67,17 +67,18 @@ def _known_value(
 
 
 def _remove_dead_stores(items: list[Item], dependences: Dependences) -> None:
-    latest: dict[Hashable, tuple[Step, int]] = {}
+    unread: dict[Hashable, dict[Step, int]] = {}
+    """The stores to each location, each with the number of loads before it."""
     loads: list[Step] = []
     dead: set[Item] = set()
     for item in items:
         if isinstance(item, Step) and item.name in STORES:
-            location = _location(item, dependences)
-            earlier, seen = latest.get(location, (None, 0))
-            if earlier and _implies(earlier.guard, item.guard):
-                read = any(dependences.collide_in_one_iteration(earlier, load) for load in loads[seen:])
-                dead.update([] if read else [earlier])
-            latest[location] = item, len(loads)
+            stores = unread.setdefault(_location(item, dependences), {})
+            for earlier in [earlier for earlier in stores if _implies(earlier.guard, item.guard)]:
+                since = loads[stores.pop(earlier) :]
+                if not any(dependences.collide_in_one_iteration(earlier, load) for load in since):
+                    dead.add(earlier)
+            stores[item] = len(loads)
         else:
             loads += (step for step in steps([item]) if step.name in LOADS)
     items[:] = [item for item in items if item not in dead]

@@ -231,6 +231,7 @@ class WaveModel:
     def _arrivals(self, line: list[Step], source: Operand | None) -> dict[Operand, float]:
         """How long after `source` each value that depends on it is ready; with None, after the start."""
         ready: dict[Operand, float] = {source: 0} if source else {}
+        reducing = source not in self.sums.steps
         for step in line:
             times = [ready[use] for use in step.uses() if use in ready]
             if step.result and (times or not source):
@@ -238,7 +239,7 @@ class WaveModel:
                 free = (
                     step in self.fused
                     or step.name in _FREE
-                    or (step.name in self.associative and len(times) == 1)
+                    or (reducing and step.name in self.associative and len(times) == 1)
                 )
                 ready[step.result] = max(times, default=0) + (0.01 if free else self._latency(step))
         return ready

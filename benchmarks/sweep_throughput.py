@@ -13,21 +13,18 @@ from unittest.mock import patch
 
 import yaml
 
-from neura.flow.evaluation import Evaluation
+from dse.runtime.jobs import Evaluated, evaluate
 
 QUICKSTART = yaml.safe_load((Path(__file__).resolve().parents[1] / "experiments/quickstart.yaml").read_text())
 WARM_SHARE = 0.2
 """Of a run's evaluations, those during which a worker may still be starting."""
-_answers: dict[str, Evaluation] = {}
+_answers: dict[str, Evaluated] = {}
 
 
-def at_once(design, seed, plugin, compiled):
-    """In place of an evaluation: a real one of the kernel on the default array, made once in each worker."""
-    from arch_space.build import build_array
-    from neura import flow
-
-    if (name := compiled.kernel.name) not in _answers:
-        _answers[name] = flow.evaluate(compiled, build_array(), design.map_options).evaluation
+def at_once(design, seed, plugin, kernel, compilation):
+    """In place of an evaluation: a real one of the kernel made once in each worker."""
+    if (name := kernel.name) not in _answers:
+        _answers[name] = evaluate(design, seed, plugin, kernel, compilation)
     return _answers[name]
 
 

@@ -25,21 +25,25 @@ class Answers:
     extra: Sequence[Constraint] = ()
     """The query's own constraints."""
 
-    def front(self, objectives: Sequence[Measure]) -> None:
+    def front(self, objectives: Sequence[Measure], *, folded: bool) -> None:
         rows = front.pareto(self.sweep, objectives, self.extra)
         if rows.empty:
             raise NoDesign(front.why_none(self.sweep, self.extra))
-        if not self._as_data(records(rows.reset_index()), rows.reset_index()):
-            self._front_table(rows, tuple(objectives or self.sweep.objectives), len(rows))
+        objectives = tuple(objectives or self.sweep.objectives)
+        data = rows.join(front.representatives(self.sweep, rows, objectives)).reset_index()
+        if not self._as_data(records(data), data):
+            self._front_table(rows, objectives, len(rows), folded)
 
     def overview(self) -> None:
         rows = front.pareto(self.sweep)
         if rows.empty:
             print_text(f"{capital(front.why_none(self.sweep))}.")
         else:
-            self._front_table(rows, self.sweep.objectives, MOST_OVERVIEW_ROWS)
+            self._front_table(rows, self.sweep.objectives, MOST_OVERVIEW_ROWS, True)
+            self._array_line(front.recommend(rows, self.sweep.objectives))
         if len(self.sweep.evaluations):
             print_text(f"\n{kernels.verification(self.sweep)}")
+        self._inputs()
 
     def best(self, objective: Measure | None) -> None:
         design_id = front.best(self.sweep, objective, self.extra)
@@ -53,7 +57,8 @@ class Answers:
     def design(self, design: str) -> None:
         design_id = front.resolve(self.sweep, design)
         rows = kernels.kernels_of(self.sweep, design_id).reset_index()
-        if not self._as_data(self._record(design_id) | {"kernels": records(rows)}, rows):
+        parts = {"kernels": records(rows), "phases": records(kernels.phases_of(self.sweep, design_id))}
+        if not self._as_data(self._record(design_id) | parts, rows):
             self._design_tables(design_id)
 
     def comparison(self, first: str, second: str) -> None:
@@ -91,26 +96,41 @@ class Answers:
     def _record(self, design_id: str) -> dict[str, Any]:
         return records(self.sweep.designs.loc[[design_id]].reset_index())[0]
 
-    def _front_table(self, rows: pd.DataFrame, objectives: tuple[Measure, ...], most: int) -> None:
+    def _front_table(
+        self, rows: pd.DataFrame, objectives: tuple[Measure, ...], most: int, folded: bool
+    ) -> None:
         chosen = front.recommend(rows, objectives)
-        shown = spread(rows, most, chosen)
+        entries = front.folded(self.sweep, rows, objectives) if folded else rows
+        shown = spread(entries, most, chosen)
         print_text(
             f"Pareto front of {self.sweep.name}: {len(rows):,} of {count(len(self.sweep.designs), 'design')}",
             "bold",
         )
         print_table(tables.designs(self.sweep, shown, objectives), chosen)
-        rest = f" {len(shown)} are listed; `dse pareto` lists all." if len(shown) < len(rows) else ""
+        rest = f" {len(shown)} are listed; `dse pareto` lists all." if len(shown) < len(entries) else ""
         print_text(f"* Recommended: {front.rule(objectives)}.{rest}")
+        if len(entries) < len(rows):
+            print_text(f"{tables.ALIKE_NOTE} `dse pareto --all` lists them.")
+        for assumption in self.sweep.assumptions:
+            print_text(assumption)
+
+    def _array_line(self, design_id: str) -> None:
+        print_text(f"Its array: {self._parameters(design_id, self.sweep.array_parameters)}")
+
+    def _parameters(self, design_id: str, names: Sequence[str]) -> str:
+        given = self.sweep.designs.loc[design_id, list(names)].dropna()
+        return ", ".join(f"{name}={str(value).removesuffix('.0')}" for name, value in given.items())
+
+    def _inputs(self) -> None:
+        for kernel, origin in self.sweep.inputs.items():
+            print_text(f"Inputs of {kernel}: from {origin}")
 
     def _design_tables(self, design_id: str) -> None:
         sweep, design = self.sweep, self.sweep.designs.loc[design_id]
         print_text(f"{design_id}  {sweep.describe(design_id)}", "bold")
         if design["message"]:
             print_text(design["message"])
-        parameters = design[list(sweep.parameters)].dropna()
-        print_text(
-            ", ".join(f"{name}={str(value).removesuffix('.0')}" for name, value in parameters.items()) + "\n"
-        )
+        print_text(f"{self._parameters(design_id, sweep.parameters)}\n")
         figures = []
         for each in sweep.measures:
             parts = sweep.parts.get(each.name, {}).items()
@@ -121,4 +141,13 @@ class Answers:
             ]
             figures.append({"": each.title, "Value": number(design[each.name]), "By part": ", ".join(shares)})
         print_table(pd.DataFrame(figures))
-        print_table(tables.kernels(kernels.kernels_of(sweep, design_id)))
+        rows = kernels.kernels_of(sweep, design_id)
+        print_table(tables.kernels(rows))
+        if len(phases := tables.phases(kernels.phases_of(sweep, design_id))):
+            print_table(phases)
+        self._inputs()
+        for kernel, cause in rows["fallback"].fillna("").items():
+            if cause:
+                print_text(f"Fell back for {kernel}: {cause}")
+        for assumption in sweep.assumptions:
+            print_text(assumption)

@@ -20,6 +20,11 @@ class Findings:
         self.recommended = front.recommend(self.front, sweep.objectives) if len(self.front) else None
 
     @cached_property
+    def entries(self) -> pd.DataFrame:
+        """The front, with designs that are alike listed once."""
+        return front.folded(self.sweep, self.front, self.sweep.objectives)
+
+    @cached_property
     def cells(self) -> pd.DataFrame:
         return kernels.by_kernel(self.sweep)
 

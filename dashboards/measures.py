@@ -11,6 +11,8 @@ class Measure(NamedTuple):
     label: str
     unit: str
     maximise: bool = False
+    error: float = 0
+    """Values that differ by a smaller share than this cannot be told apart."""
 
     @property
     def title(self) -> str:

@@ -23,6 +23,11 @@ def render(template: str, **context: Any) -> str:
     return environment.get_template(template).render(asset=asset, **context)
 
 
+def is_page(content: bytes) -> bool:
+    """Whether `render` made it, in this version or an earlier one. Keep this element in `page.html`."""
+    return content.startswith(b"<!doctype html>") and b'<script type="text/plain" id="data">' in content
+
+
 def asset(name: str) -> Markup:
     """A style sheet or script, to be placed in the page as it is."""
     return Markup(files("dashboards").joinpath("web", name).read_text(encoding="utf-8"))

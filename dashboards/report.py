@@ -44,7 +44,8 @@ def report_html(findings: Findings) -> str:
         verification=kernels.verification(sweep),
         mismatches=int((sweep.evaluations["status"] == "mismatch").sum()),
         tables=_tables(findings, failures, undecided),
-        totals={"front": len(findings.front), "failures": len(failures), "undecided": len(undecided)},
+        alike_note=tables.ALIKE_NOTE if len(findings.entries) < len(findings.front) else "",
+        totals={"front": len(findings.entries), "failures": len(failures), "undecided": len(undecided)},
         missing=tables.missing_pairs(sweep),
         data=packed(_data(findings)),
         plotly=packed_plotly(),
@@ -87,7 +88,7 @@ def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame)
     sweep, chosen = findings.sweep, findings.recommended
     if sweep.designs.empty:
         return {}
-    optimal = spread(findings.front, MOST_ROWS, chosen)
+    optimal = spread(findings.entries, MOST_ROWS, chosen)
     others = spread(sweep.designs.drop(optimal.index).sort_values("area_mm2"), MOST_ROWS - len(optimal))
     made = {
         "front": tables.designs(sweep, optimal, sweep.objectives),
@@ -95,8 +96,10 @@ def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame)
         "failures": tables.failures(failures.head(MOST_ROWS)),
         "undecided": tables.designs(sweep, undecided.head(MOST_ROWS), sweep.objectives),
     }
+    made["inputs"] = pd.DataFrame(sweep.inputs.items(), columns=["Kernel", "Inputs from"])
     if chosen:
         made["limits"] = tables.limits(kernels.kernels_of(sweep, chosen))
+        made["phases"] = tables.phases(kernels.phases_of(sweep, chosen))
         made["neighbours"] = tables.neighbours(sweep, chosen)
     if len(findings.effects):
         made["effects"] = tables.effects(sweep, findings.effects)
@@ -113,7 +116,17 @@ def _data(findings: Findings) -> dict[str, Any]:
     designs = sweep.designs[[*sweep.parameters, *(each.name for each in sweep.measures), "message"]].assign(
         role=role
     )
-    cells = findings.cells.drop(columns=["energy_nj", "fu_utilization", "useful_utilization", "seed"])
+    cells = findings.cells.drop(
+        columns=[
+            "stall_cycles",
+            "time_us",
+            "fallback",
+            "energy_nj",
+            "fu_utilization",
+            "useful_utilization",
+            "seed",
+        ]
+    )
     return {
         "charts": {
             name: [{"figure": view.figure, "table": view.data} for view in chart.views.values()]

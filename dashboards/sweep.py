@@ -1,9 +1,9 @@
-"""A sweep's two tables, and what is needed to read them."""
+"""A sweep's tables, and what is needed to read them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ class Constraint(NamedTuple):
 
     column: str
     relation: str
-    value: float | str
+    value: Any
 
     def __str__(self) -> str:
         words = {"max": "at most", "min": "at least", "is": "="}[self.relation]
@@ -33,11 +33,18 @@ class Sweep:
     designs: pd.DataFrame
     """Indexed by `design_id`, in the order in which they were evaluated."""
     evaluations: pd.DataFrame
+    phases: pd.DataFrame
     parameters: tuple[str, ...]
+    array_parameters: tuple[str, ...]
+    """Those that describe the hardware, and not how kernels are compiled for it."""
     factors: Mapping[str, tuple[str, ...]]
     """What the experiment chooses independently, and the parameters that each choice sets."""
     options: Mapping[str, pd.DataFrame]
     """For each factor that can be run in pairs, its parameters at each value, evaluated or not."""
+    new_designs: Callable[[pd.DataFrame], pd.DataFrame]
+    """From values of the factors, the parameters of those designs that are not stored, each once."""
+    has_repeats: bool
+    """Whether different values of the factors can give one design."""
     measures: tuple[Measure, ...]
     """Every figure of merit in the designs table."""
     objectives: tuple[Measure, ...]
@@ -45,6 +52,7 @@ class Sweep:
     """By kernel."""
     summed: bool = False
     """Kernels combine by weighted sum, not by weighted geometric mean."""
+    rate_hz: float | None = None
     constraints: tuple[Constraint, ...] = ()
     parts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For area and for energy, the column of the designs table that holds each part."""
@@ -73,6 +81,22 @@ class Sweep:
 
     def measure(self, name: str) -> Measure:
         return next(each for each in self.measures if each.name == name)
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """Where each kernel's inputs came from, and their sizes."""
+        known = self.evaluations.dropna(subset="inputs_from").groupby("kernel")["inputs_from"].first()
+        return {kernel: known[kernel] for kernel in self.kernels if kernel in known}
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the figures of a design take for granted."""
+        rate = f"Power is the mean at {number(self.rate_hz)} runs a second, idle time included."
+        left_out = (
+            "The sum over kernels leaves out reconfiguring between them and keeping all their data at once; "
+            "to count those, make one kernel that calls them in turn."
+        )
+        return [rate] * bool(self.rate_hz) + [left_out] * (self.summed and len(self.weights) > 1)
 
     @cached_property
     def seeds(self) -> int:
@@ -118,7 +142,11 @@ class Sweep:
             raise InputError(
                 f"{self.folder}: {len(found)} designs start with '{prefix}'; give more of the id"
             )
-        raise InputError(f"{self.folder}: no design '{prefix}'; `dse pareto` lists the best ones")
+        raise InputError(
+            f"{self.folder}: no design '{prefix}'; `dse pareto` lists the best ones. {self.progress}".rstrip(
+                ". "
+            )
+        )
 
     def combine(self, by_kernel: pd.DataFrame) -> pd.Series:
         """One value for each row of a table with a column for each kernel; missing where any is."""

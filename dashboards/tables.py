@@ -13,6 +13,9 @@ DESIGN = "Design"
 """The heading of a column of design ids."""
 LONGEST_FIGURE = 42
 NOISE = "≈ "
+ALIKE_NOTE = "Alike: further designs with the same array, or within the cost model's error."
+MOST_PHASES = 12
+"""Of one kernel."""
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -28,7 +31,10 @@ def is_prose(column: pd.Series) -> bool:
 def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.DataFrame:
     """Designs' figures, and what varies between them."""
     figures = pd.DataFrame({each.title: rows[each.name].map(number) for each in shown})
-    return figures.join(sweep.settings.loc[rows.index].astype(str)).rename_axis(DESIGN).reset_index()
+    table = figures.join(sweep.settings.loc[rows.index].astype(str))
+    if "alike" in rows and rows["alike"].any():
+        table["Alike"] = [f"+{amount}" if amount else "–" for amount in rows["alike"]]
+    return table.rename_axis(DESIGN).reset_index()
 
 
 def kernels(rows: pd.DataFrame) -> pd.DataFrame:
@@ -36,10 +42,34 @@ def kernels(rows: pd.DataFrame) -> pd.DataFrame:
     columns = {"ii": "II", "bound": "Bound", "ii_per_iteration": "II per iteration", "cycles": "Cycles"}
     table = rows[list(columns)].map(number).rename(columns=columns)
     table["Cycles"] += _ranges(rows["cycles_low"], rows["cycles_high"])
+    if (rows["stall_cycles"] > 0).any():
+        table["Of them stalls"] = rows["stall_cycles"].map(number)
+    table["Time (µs)"] = rows["time_us"].map(number)
     if (rows["seeds"] > 1).any():
         table["Seeds ok"] = _share(rows["seeds_ok"], rows["seeds"])
     table["Limit or failure"] = _causes(rows)
     return table.rename_axis("Kernel").reset_index()
+
+
+def phases(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where the time goes in the kernels that have several phases: the longest of each, in their order."""
+    by_kernel = rows.groupby("kernel")["share"]
+    rows = rows[
+        (by_kernel.transform("size") > 1) & (by_kernel.rank(method="first", ascending=False) <= MOST_PHASES)
+    ]
+    spans = zip(rows["first_line"], rows["last_line"], strict=True)
+    table = pd.DataFrame({"Kernel": rows["kernel"], "Phase": rows["phase"].map(number)})
+    table["Lines"] = [f"{first}–{last}" if first < last else str(first or "–") for first, last in spans]
+    if not rows["name"].str.startswith("line").all():
+        table["Name"] = rows["name"]
+    table["Share of time"] = rows["share"].map("{:.1%}".format)
+    counts = {"ii": "II", "runs": "Runs", "cycles": "Cycles", "stall_cycles": "Stalls"}
+    for column, heading in (
+        counts | {"reconfiguration_cycles": "Reconfiguring", "dma_wait_cycles": "DMA waits"}
+    ).items():
+        if rows[column].any():
+            table[heading] = rows[column].map(number)
+    return table.assign(Limit=rows["limit"])
 
 
 def comparison(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -120,7 +150,7 @@ def effects(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
 
 def missing_pairs(sweep: Sweep) -> list[tuple[str, str]]:
     """For each factor with pairs left to run: how many designs, and the command that runs them."""
-    amounts = {factor: len(analysis.gaps(sweep, factor)[0]) for factor in sweep.options}
+    amounts = {factor: analysis.missing_count(sweep, factor) for factor in sweep.options}
     run = ["dse", "run", sweep.experiment_file, "--out", sweep.folder, "--pairs"]
     return [(count(amount, "design"), shlex.join([*run, name])) for name, amount in amounts.items() if amount]
 

@@ -28,7 +28,14 @@ def compiler_version() -> str:
     ]
     files += [
         _ROOT / "dse" / name
-        for name in ("experiment/space.py", "experiment/metrics.py", "experiment/rows.py", "runtime/jobs.py")
+        for name in (
+            "experiment/parameters.py",
+            "experiment/values.py",
+            "experiment/space.py",
+            "experiment/metrics.py",
+            "experiment/rows.py",
+            "runtime/jobs.py",
+        )
     ]
     sources = sorted((path.relative_to(_ROOT).parts, path) for path in files)
     texts = [path.read_text(encoding="utf-8") for parts, path in sources if "cli" not in parts]

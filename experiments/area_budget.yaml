@@ -12,6 +12,6 @@ space:
   float_bits: 32
   dividers: one_tile
   fmath: none
-objectives: [cycles, area_mm2]
+objectives: [time_us, area_mm2]
 constraints: {area_mm2: {max: 1.0}}
 search: {sampler: auto, trials: 60}

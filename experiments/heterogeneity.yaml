@@ -7,5 +7,5 @@ space:
   memory_tiles: [left, left_top, all]
   dividers: one_tile
   fmath: none
-objectives: [cycles, area_mm2]
+objectives: [time_us, area_mm2]
 search: {sampler: grid}

@@ -6,5 +6,5 @@ space:
   topology: [ring, mesh, torus, two_hop_mesh, king_mesh]
   link_latency: [1, 2]
   config_words: 32
-objectives: [cycles, area_mm2, energy_nj]
+objectives: [time_us, area_mm2, energy_nj]
 search: {sampler: grid}

@@ -5,5 +5,5 @@ space:
   size: [2x2, 3x3, 4x4]
   topology: [mesh, king_mesh, torus]
   effort: [0.25, 1]
-objectives: [cycles, area_mm2]
+objectives: [time_us, area_mm2]
 search: {sampler: grid}

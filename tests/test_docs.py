@@ -34,7 +34,15 @@ def quickstart(tmp_path_factory):
     return folder / "results"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+# The first release's examples must keep running. A page that today's manual still has whole runs once.
+TODAYS = [example for page in PAGES for example in examples(page)]
+RELEASED = sorted((ROOT / "tests/released/manual").glob("*.md"))
+RUN = [page for page in PAGES if examples(page)] + [
+    page for page in RELEASED if not set(examples(page)) <= set(TODAYS)
+]
+
+
+@pytest.mark.parametrize("page", RUN, ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_the_examples_run(page, tmp_path, quickstart):
     shutil.copytree(quickstart, tmp_path / "results")
     for language, code in examples(page):

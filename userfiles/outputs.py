@@ -92,9 +92,10 @@ def _uninterrupted() -> Iterator[None]:
     """Ctrl-C and its kin take effect when the block is over."""
     received: list[int] = []
     with ExitStack() as stack:
-        stack.callback(lambda: [signal.raise_signal(number) for number in received[:1]])
         with suppress(ValueError):  # only the main thread has handlers
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 before = signal.signal(number, lambda number, _: received.append(number))
                 stack.callback(signal.signal, number, before or signal.SIG_DFL)
         yield
+    if received:
+        signal.raise_signal(received[0])

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from yaml.composer import Composer
 from yaml.constructor import SafeConstructor
-from yaml.cyaml import CParser
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.resolver import BaseResolver
 
 from userfiles.errors import InputError, nearest_file
@@ -68,7 +68,7 @@ def _syntax_message(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
     return f"{path}:{line}: not valid YAML: {error.problem}{context}{''.join(hints[:1])}"
 
 
-class _TreeLoader(Composer, CParser, SafeConstructor, BaseResolver):  # type: ignore[misc]
+class _TreeLoader(Composer, CParser, SafeConstructor, BaseResolver):
     """The Python composer over the C parser: the C composer has no place to check a limit."""
 
     def __init__(self, path: Path, text: str) -> None:
@@ -89,7 +89,8 @@ class _TreeLoader(Composer, CParser, SafeConstructor, BaseResolver):  # type: ig
         return self._plain(written[0], ())
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event, before = self.peek_event(), self.values
+        event: Any = self.peek_event()
+        before = self.values
         if is_alias := isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.sizes:
                 raise self._error(event, f"no anchor '&{event.anchor}' ends before this alias")

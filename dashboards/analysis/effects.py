@@ -58,12 +58,17 @@ def missing(sweep: Sweep, factor: str) -> pd.DataFrame:
         raise InputError(f"{sweep.folder}: pairs need one sweep, in which a parameter varies")
     if factor not in sweep.options:
         raise InputError(unknown("varied parameter", factor, sweep.options))
-    designs, options = gaps(sweep, factor)
+    designs, options = _gaps(sweep, factor)
     table = sweep.designs[list(sweep.parameters)].iloc[designs].reset_index(drop=True)
-    return table.assign(**sweep.options[factor].iloc[options].reset_index(drop=True))
+    return sweep.new_designs(table.assign(**sweep.options[factor].iloc[options].reset_index(drop=True)))
 
 
-def gaps(sweep: Sweep, factor: str) -> tuple[np.ndarray, np.ndarray]:
+def missing_count(sweep: Sweep, factor: str) -> int:
+    """Without building the designs, where that can be avoided."""
+    return len(missing(sweep, factor) if sweep.has_repeats else _gaps(sweep, factor)[0])
+
+
+def _gaps(sweep: Sweep, factor: str) -> tuple[np.ndarray, np.ndarray]:
     """For each missing design, the position of a feasible partner and that of its own option."""
     groups = sweep.alike_but_for(factor)
     options = pd.Index(np.asarray(categories(sweep.options[factor])))
@@ -163,7 +168,7 @@ def _pairs(sweep: Sweep, factor: str) -> Iterator[tuple[str, str, np.ndarray, np
 def _seed_variance(sweep: Sweep, objective: Measure) -> np.ndarray:
     """Of the logarithm of each design's objective; missing with one seed."""
     rows = sweep.evaluations[sweep.evaluations["status"] == "ok"]
-    if sweep.seeds < 2 or objective.name not in rows or objective.name == "area_mm2":
+    if sweep.seeds < 2 or objective.name not in rows or objective.name in ("area_mm2", "clock_ns"):
         return np.full(len(sweep.designs), np.nan)
     by_seed = sweep.combine(rows.pivot(index=["design_id", "seed"], columns="kernel", values=objective.name))
     spread = _log(by_seed).groupby("design_id")

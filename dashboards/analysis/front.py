@@ -54,23 +54,49 @@ def resolve(sweep: Sweep, design: str) -> str:
 
 
 def recommend(front: pd.DataFrame, objectives: Sequence[Measure]) -> str:
-    """The design nearest the ideal one, with each objective's logarithm scaled to 0..1 over the front.
-
-    A product of the objectives would be simpler, but speed-up is rarely linear in area, so it would
-    nearly always choose the smallest array.
-    """
-    values = costs(front, objectives)
-    logs = np.sign(values) * np.log1p(np.abs(values) / NEGLIGIBLE)
-    # An objective that hardly varies must not count as much as one that varies severalfold.
-    scaled = (logs - logs.min(axis=0)) / np.maximum(np.ptp(logs, axis=0), np.log(2))
-    return str(front.index[np.linalg.norm(scaled, axis=1).argmin()])
+    """The least product of the objectives, which no other design's presence changes."""
+    return str(_by_product(front, objectives).index[0])
 
 
 def rule(objectives: Sequence[Measure]) -> str:
     """`recommend` in a few words."""
     if len(objectives) == 1:
         return f"the {objectives[0].superlative}"
-    return f"the best balance of {listed([each.label for each in objectives])}"
+    labels = [f"1/{each.label}" if each.maximise else each.label for each in objectives]
+    return f"the least product of {listed(labels)}"
+
+
+def representatives(sweep: Sweep, front: pd.DataFrame, objectives: Sequence[Measure]) -> pd.Series:
+    """For each design, the one that it is listed under.
+
+    That is the first by the rule of `recommend` with the same array, or within the error of every objective.
+    """
+    ordered = _by_product(front, objectives)
+    logs = _logarithms(ordered, objectives)
+    arrays = ordered.groupby(list(sweep.array_parameters), dropna=False).ngroup().to_numpy()
+    errors = np.log1p([each.error for each in objectives])
+    under = np.full(len(ordered), -1)
+    for at in range(len(ordered)):
+        if under[at] < 0:
+            alike = (arrays == arrays[at]) | (np.abs(logs - logs[at]) <= errors).all(axis=1)
+            under[alike & (under < 0)] = at
+    return pd.Series(ordered.index[under], index=ordered.index, name="listed_under").reindex(front.index)
+
+
+def folded(sweep: Sweep, front: pd.DataFrame, objectives: Sequence[Measure]) -> pd.DataFrame:
+    """The representatives, each with the number of `alike` designs that it stands for."""
+    others = representatives(sweep, front, objectives).value_counts() - 1
+    return front[front.index.isin(others.index)].assign(alike=others)
+
+
+def _by_product(designs: pd.DataFrame, objectives: Sequence[Measure]) -> pd.DataFrame:
+    ordered = ranked(designs, objectives)
+    return ordered.iloc[np.argsort(_logarithms(ordered, objectives).sum(axis=1), kind="stable")]
+
+
+def _logarithms(designs: pd.DataFrame, objectives: Sequence[Measure]) -> np.ndarray:
+    signs = np.array([each.sign for each in objectives])
+    return signs * np.log(np.abs(costs(designs, objectives)) + NEGLIGIBLE)
 
 
 def why_none(sweep: Sweep, extra: Sequence[Constraint] = ()) -> str:
@@ -147,7 +173,9 @@ def _shortfalls(designs: pd.DataFrame, constraints: Sequence[Constraint]) -> pd.
     for position, (column, relation, value) in enumerate(constraints):
         if relation == "is":
             # Large, so that the nearest design is sought among those of the kind asked for.
-            columns[position] = 1e9 * (designs[column] != value).fillna(True).astype(float)
+            columns[position] = 1e9 * ~(
+                designs[column].isna() if value is None else designs[column].isin([value])
+            )
         else:
             excess = (designs[column].astype(float) - value) * (1 if relation == "max" else -1)
             columns[position] = excess.clip(lower=0) / (abs(float(value)) or 1)

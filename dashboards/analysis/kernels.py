@@ -10,10 +10,21 @@ from dashboards.sweep import Sweep
 from neura.mapping.limit import split_limit
 
 KEYS = ["design_id", "kernel"]
-FIGURES = ["ii", "bound", "ii_per_iteration", "cycles", "energy_nj", "fu_utilization", "useful_utilization"]
+FIGURES = [
+    "ii",
+    "bound",
+    "ii_per_iteration",
+    "cycles",
+    "stall_cycles",
+    "time_us",
+    "energy_nj",
+    "fu_utilization",
+    "useful_utilization",
+]
 
 COLUMNS = [
     *(*KEYS, "seed", "status", "message", "limit", "limit_detail", "unroll_factor", "rec_mii", "res_mii"),
+    *("inputs_from", "fallback"),
     *(name for name in FIGURES if name != "bound"),
 ]
 """All that the query commands read of the evaluations."""
@@ -33,7 +44,9 @@ def by_kernel(sweep: Sweep, designs: Sequence[str] | None = None) -> pd.DataFram
     rows = rows.assign(ok=ok, detail=rows["limit_detail"].where(ok, rows["message"]))
     groups = rows.sort_values(["cycles", "seed"]).groupby(KEYS, sort=False)
     middle = groups.cumcount() == (groups["ok"].transform("sum") - 1).clip(lower=0) // 2
-    chosen = rows.loc[middle.index[middle], [*KEYS, "seed", "status", "unroll_factor", "limit", "detail"]]
+    chosen = rows.loc[
+        middle.index[middle], [*KEYS, "seed", "status", "unroll_factor", "limit", "detail", "fallback"]
+    ]
     spread = groups.agg(
         cycles_low=("cycles", "min"),
         cycles_high=("cycles", "max"),
@@ -46,7 +59,17 @@ def by_kernel(sweep: Sweep, designs: Sequence[str] | None = None) -> pd.DataFram
 def kernels_of(sweep: Sweep, design_id: str) -> pd.DataFrame:
     """One design's kernels, in the experiment's order."""
     table = by_kernel(sweep, [design_id]).drop(columns="design_id").set_index("kernel")
-    return table.reindex([kernel for kernel in sweep.kernels if kernel in table.index])
+    table = table.reindex([kernel for kernel in sweep.kernels if kernel in table.index])
+    return table.assign(inputs_from=table.index.map(sweep.inputs))
+
+
+def phases_of(sweep: Sweep, design_id: str) -> pd.DataFrame:
+    """One design's phases under each kernel's middle seed, with their `share` of the kernel's time."""
+    runs = kernels_of(sweep, design_id)["seed"].reset_index()
+    rows = runs.merge(sweep.phases[sweep.phases["design_id"] == design_id]).drop(
+        columns=["design_id", "fingerprint"]
+    )
+    return rows.assign(share=rows["cycles"] / rows.groupby("kernel")["cycles"].transform("sum"))
 
 
 def compare(sweep: Sweep, first: str, second: str) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
     rows = cells[cells["design_id"].isin(designs.index)]
     descriptions = [plain(sweep.describe(each)) for each in designs.index]
     views = {}
-    for shown in map(sweep.measure, ("cycles", "ii_per_iteration", "energy_nj")):
+    for shown in map(sweep.measure, ("cycles", "time_us", "ii_per_iteration", "energy_nj")):
         table = rows.pivot(index="design_id", columns="kernel", values=shown.name)
         table = table.reindex(index=designs.index, columns=sweep.kernels)
         best = cells.groupby("kernel")[shown.name].min().reindex(sweep.kernels)

@@ -9,13 +9,14 @@ from dashboards.measures import count, number
 from dashboards.page import packed, render
 from dashboards.viewer import array_drawing, graph_drawing
 from dashboards.viewer.array_drawing import place
-from neura.flow.evaluation import Evaluation
+from neura.flow.evaluation import PhaseRow
 from neura.ir import Address, Argument, Const, Operand
 from neura.mapping.bounds import bounds
 from neura.mapping.graph import Edge, Graph
 from neura.mapping.legality import claims
 from neura.mapping.result import Hop, Mapping
 from neura.mapping.utilization import utilization
+from userfiles.errors import InputError
 
 
 class Mapped(NamedTuple):
@@ -27,7 +28,15 @@ class Mapped(NamedTuple):
     array: Array
     source: str
     design: str = ""
-    evaluation: Evaluation | None = None
+    run: PhaseRow | None = None
+    phase: tuple[int, int] = (0, 1)
+    """Its number, and how many the kernel has."""
+
+
+def choose_phase(number: int, phases: int) -> int:
+    if number not in range(phases):
+        raise InputError(f"the kernel has no phase {number}; choose from 0 to {phases - 1}")
+    return number
 
 
 def viewer_html(mapped: Mapped) -> str:
@@ -37,8 +46,9 @@ def viewer_html(mapped: Mapped) -> str:
     slots = _slots(mapped)
     registers = {claim.place for claim in claims(graph, array, mapping) if claim.kind == "register"}
     used = utilization(graph, array, mapping)
-    run = mapped.evaluation
+    run, (phase, phases) = mapped.run, mapped.phase
     facts = {
+        **({"phase": f"{phase} of 0–{phases - 1}"} if phases > 1 else {}),
         "II": f"{mapping.ii}",
         "RecMII": f"{bound.rec_mii}",
         "ResMII": f"{bound.res_mii}",

@@ -18,7 +18,10 @@ To = Annotated[Path, typer.Option(metavar="DIR", help="Where the copies go.")]
 
 def init(
     kernel: Annotated[
-        str, typer.Argument(metavar="KERNEL", help="A source file, or a bundled kernel's name.")
+        list[str],
+        typer.Argument(
+            metavar="KERNEL...", help="A kernel's source files, a model, or a bundled kernel's name."
+        ),
     ],
     function: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of the file's functions.")
@@ -26,6 +29,7 @@ def init(
     inputs: flag.Inputs = None,
     define: flag.Define = None,
     include: flag.Include = None,
+    arg: Annotated[list[str] | None, typer.Option(help="An argument for main; may repeat.")] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="By default, the kernel's name and .yaml."),
@@ -37,9 +41,9 @@ def init(
     """
     from dse.experiment.starter import write_starter
 
-    output = output or Path(f"{Path(kernel).stem}.yaml")
+    output = output or Path(f"{Path(kernel[0]).stem}.yaml")
     files = {"inputs": inputs and str(inputs), "includes": [str(folder) for folder in include or ()]}
-    write_starter(output, {"path": kernel, "function": function, "defines": define} | files)
+    write_starter(output, {"path": kernel, "function": function, "defines": define, "arguments": arg} | files)
     typer.echo(f"Wrote {output}. Next: dse run {shlex.quote(str(output))}")
 
 

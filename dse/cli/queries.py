@@ -40,6 +40,7 @@ def pareto(
     most: Most = None,
     least: Least = None,
     where: Where = None,
+    unfolded: Annotated[bool, typer.Option("--all", help="List designs that are alike one by one.")] = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
@@ -50,14 +51,16 @@ def pareto(
     from dse.results.reading import read_objectives
 
     objectives = read_objectives(objective or ())
-    _answers(folders, as_json, as_csv, _constraints(most, least, where)).front(objectives)
+    _answers(folders, as_json, as_csv, _constraints(most, least, where)).front(
+        objectives, folded=not unfolded
+    )
 
 
 def best(
     folders: Folders,
     objective: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="What to optimise; by default, all objectives in balance."),
+        typer.Option(metavar="NAME", help="What to optimise; by default, the product of all objectives."),
     ] = None,
     most: Most = None,
     least: Least = None,
@@ -119,6 +122,9 @@ def view(
     design: Annotated[str | None, typer.Argument(metavar="[DESIGN_ID]", help=_DESIGN)] = None,
     kernel: Annotated[str | None, typer.Argument(metavar="[KERNEL]", help="A kernel of the sweep.")] = None,
     seed: Annotated[int | None, typer.Option(help="The mapper's seed; by default, the median one.")] = None,
+    phase: Annotated[
+        int | None, typer.Option(help="Which phase; by default a sweep's longest, or 0.")
+    ] = None,
     output: Page = None,
 ) -> None:
     """Write a page that shows one mapping: the array slot by slot, the graph and the source.
@@ -128,7 +134,7 @@ def view(
     from dse.results import load, write_page
 
     if design and kernel:
-        typer.echo(load(folder).view(design, kernel, seed, output))
+        typer.echo(load(folder).view(design, kernel, seed, output, phase))
     elif design:
         kernels = ", ".join(load(folder).kernels(design)["kernel"])
         raise InputError(f"give a kernel after the design: {kernels}")
@@ -140,7 +146,7 @@ def view(
         from dse.storage.folder import Folder
 
         run = Folder.at(folder)
-        typer.echo(write_page(viewer_html(read_run(Path(run.name))), output, run, "mapping.html"))
+        typer.echo(write_page(viewer_html(read_run(Path(run.name), phase or 0)), output, run, "mapping.html"))
 
 
 def print_front(results: "Results") -> None:
@@ -161,7 +167,8 @@ def _answers(folders: list[str], as_json: bool, as_csv: bool, constraints: dict[
     extra = read_constraints(constraints)
     stores = [Store.open(folder) for folder in folders]
     # Reading is most of a query's time, so it takes only the columns that it needs.
-    sweep = as_sweep(stores, read_tables(stores, "designs"), read_tables(stores, "evaluations", COLUMNS))
+    designs, evaluations = read_tables(stores, "designs"), read_tables(stores, "evaluations", COLUMNS)
+    sweep = as_sweep(stores, designs, evaluations, read_tables(stores, "phases"))
     return Answers(sweep, "json" if as_json else "csv" if as_csv else "table", extra)
 
 

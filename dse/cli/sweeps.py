@@ -78,6 +78,8 @@ def run(
         typer.echo(f"Queries are quicker after: dse compact {shlex.quote(folder.argument)}")
     if wrong := int((results.evaluations["status"] == "mismatch").sum()):
         raise Mismatch(f"the simulated result differs from the native one in {wrong} of the rows")
+    if not results.designs["feasible"].any():
+        raise typer.Exit(1)
 
 
 def _limit_reached(experiment: "Experiment", designs: int, seconds: float) -> str:
@@ -132,8 +134,8 @@ def compact(
     Example: dse compact results/quickstart
     """
     from dse.storage import compact as merging
-    from dse.storage.store import TABLES, Store
+    from dse.storage.store import Store
 
     store = Store.open(folder)
     before = merging.compact_to(store, to) if to else merging.compact(store)
-    typer.echo(f"Merged {before} files into {len(TABLES)}.")
+    typer.echo(f"Merged {sum(before.values())} files into {len(before)}.")

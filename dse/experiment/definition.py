@@ -1,6 +1,8 @@
 """An experiment: which kernels, on which designs, judged how."""
 
-from dataclasses import dataclass
+import math
+import os
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, WithJsonSchema, field_validator, model_validator
 
 from arch_space.cost import Hardware
-from arch_space.technology import CostTable, default_table, load_table
+from arch_space.technology import TECHNOLOGIES, CostTable, load_table
 from dse.experiment.bundled import file_or_experiment
 from dse.experiment.kernel_entries import KernelEntry, WrittenKernel, read_kernels
 from dse.experiment.metrics import METRIC_NAME, METRICS
@@ -83,16 +85,18 @@ class _ExperimentFile(Section):
     seeds: Annotated[int, whole(1, 1000)] = 1
     """Mapper seeds for each kernel and design. Objectives use the median."""
     objectives: Annotated[tuple[Annotated[str, METRIC_NAME], ...], Field(min_length=1, fail_fast=True)] = (
-        "cycles",
+        "time_us",
         "area_mm2",
     )
     constraints: Annotated[
         dict[str, AllowedRange], Field(json_schema_extra={"propertyNames": {"enum": list(METRICS)}})
     ] = Field(default_factory=dict)
+    rate_hz: Annotated[float | None, number(1e-6, 1e9)] = None
+    """How often the kernels all run. Slower designs are infeasible, and power is the mean at this rate."""
     search: SearchSettings = SearchSettings.model_construct()
     limits: Limits = Limits.model_construct()
     cost: str | None = None
-    """A table of parts to use in place of the bundled one."""
+    """A technology table of your own, for every design."""
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -123,7 +127,9 @@ class Experiment:
     constraints: dict[str, AllowedRange]
     search: SearchSettings
     limits: Limits
-    cost: CostTable
+    cost_tables: dict[str, CostTable]
+    """By the value of the parameter `technology`. The table that `cost` names is under the empty string."""
+    rate_hz: float | None = None
 
     @property
     def planned_designs(self) -> int:
@@ -131,10 +137,10 @@ class Experiment:
         return min(self.space.size, self.search.trials or self.space.size)
 
     def hardware(self, design: Design) -> Hardware:
-        return _hardware(design, self.cost)
+        return _hardware(design, self.cost_tables[design.parameters["technology"] or ""])
 
     def to_json(self) -> dict[str, Any]:
-        """Holds the architectures and the cost table, so that `from_json` reads no file."""
+        """Holds the architectures and the cost tables, so that `from_json` reads no file."""
         return dict(_adapter().dump_python(self, mode="json"))
 
     @staticmethod
@@ -154,7 +160,7 @@ def _adapter() -> TypeAdapter[Experiment]:
 
 def load_experiment(path: Path | str) -> Experiment:
     """From a file or a bundled name. Checks all of it, and that the files it names exist."""
-    file = file_or_experiment(Path(path).expanduser())
+    file = file_or_experiment(Path(os.path.expanduser(path)))
     if file.suffix in KERNEL_SUFFIXES:
         raise InputError(f"{file}: a kernel, not an experiment; `dse init` writes an experiment for it")
     return load_document(file, lambda content: _interpret(content, file.absolute()))
@@ -172,8 +178,12 @@ def _interpret(content: Any, path: Path) -> Experiment:
         kernels = read_kernels(file.kernels, path.parent)
     with within("space"):
         space = read_space(file.space, path.parent)
-    with within("cost"):
-        cost = load_table(existing_file(file.cost, path.parent)) if file.cost else default_table()
+    if file.cost:
+        if "technology" in space.axes:
+            raise Mistake("the parameter 'technology' chooses the table too; give only one of them", "cost")
+        space = replace(space, defaults=space.defaults | {"technology": None})
+    if file.rate_hz and file.combine != "sum" and "combine" in file.model_fields_set and kernels[1:]:
+        raise Mistake("a rate is that of all the kernels in turn, so they must combine by 'sum'", "combine")
     with within("objectives"):
         _distinct_objectives(dict(enumerate(file.objectives)))
     return Experiment(
@@ -181,15 +191,39 @@ def _interpret(content: Any, path: Path) -> Experiment:
         description=file.description,
         path=path,
         kernels=kernels,
-        combine=file.combine,
+        combine="sum" if file.rate_hz else file.combine,
         space=space,
         seeds=file.seeds,
         objectives=file.objectives,
-        constraints={METRIC_NAME.read(name): limit for name, limit in file.constraints.items()},
+        constraints=_constraints(file),
         search=file.search,
         limits=file.limits,
-        cost=cost,
+        cost_tables=_cost_tables(file.cost, space),
+        rate_hz=file.rate_hz,
     )
+
+
+def _constraints(file: _ExperimentFile) -> dict[str, AllowedRange]:
+    """With the longest run time that the rate allows."""
+    constraints = {METRIC_NAME.read(name): limit for name, limit in file.constraints.items()}
+    if file.rate_hz:
+        own = constraints.get("time_us", AllowedRange.model_construct())
+        with within("rate_hz"):
+            constraints["time_us"] = AllowedRange(
+                min=own.min, max=min(own.max or math.inf, 1e6 / file.rate_hz)
+            )
+    return constraints
+
+
+def _cost_tables(cost: str | None, space: Space) -> dict[str, CostTable]:
+    def table(name: str) -> CostTable:
+        return load_table(name if name in TECHNOLOGIES else existing_file(name, space.folder))
+
+    if cost:
+        with within("cost"):
+            return {"": table(cost)}
+    with within("space", "technology"):
+        return {name: table(name) for name in map(str, space.axes.get("technology", TECHNOLOGIES[:1]))}
 
 
 def _distinct_objectives(written: dict[Any, str]) -> None:

@@ -53,8 +53,8 @@ def _read_defines(written: Any) -> tuple[str, ...]:
 
 
 class WrittenKernel(Section):
-    path: str | None = None
-    """A source file, or a bundled kernel's name."""
+    path: Annotated[tuple[str, ...], Read(_read_texts, type=["array", "string"])] = ()
+    """A source file or a model, a list of source files, or a bundled kernel's name."""
     name: str | None = None
     """Its name in the tables. Without `path`, a bundled kernel's."""
     function: str | None = None
@@ -63,6 +63,8 @@ class WrittenKernel(Section):
     input_seed: Annotated[int | None, whole(0, 2**32 - 1)] = None
     defines: Annotated[tuple[str, ...], Read(_read_defines, type=["object", "array", "string"])] = ()
     includes: Annotated[tuple[str, ...], Read(_read_texts, type=["array", "string"])] = ()
+    arguments: Annotated[tuple[str, ...], Read(_read_texts, type=["array", "string"])] = ()
+    """For a `main` that takes some."""
     weight: Annotated[float, number(1e-9, 1e12)] = 1.0
 
     @classmethod
@@ -98,7 +100,7 @@ def _source(kernel: WrittenKernel, folder: Path) -> KernelSource:
     elif kernel.defines or kernel.input_seed is not None:
         # A bundled kernel's inputs fit its own problem size only.
         source = replace(source, inputs=None)
-    includes = tuple(folder / name for name in kernel.includes)
+    includes = tuple(folder / os.path.expanduser(name) for name in kernel.includes)
     for at, include in enumerate(includes):
         if not os.path.isdir(include):
             raise Mistake(f"no folder '{clip(kernel.includes[at])}'", "includes", at)
@@ -108,13 +110,21 @@ def _source(kernel: WrittenKernel, folder: Path) -> KernelSource:
         defines=source.defines + kernel.defines,
         includes=source.includes + includes,
         input_seed=kernel.input_seed or 0,
+        arguments=source.arguments + tuple(_argument(text, folder) for text in kernel.arguments),
     )
 
 
+def _argument(text: str, folder: Path) -> str:
+    """One that names a file is relative to the experiment, like every other path in it."""
+    path = folder / os.path.expanduser(text)
+    return str(path) if os.path.isfile(path) else text
+
+
 def _original(kernel: WrittenKernel, folder: Path) -> KernelSource:
-    if not (text := kernel.path or kernel.name):
+    if not (text := next(iter(kernel.path), kernel.name)):
         raise Mistake("give a 'path', or the 'name' of a bundled kernel")
     with within("path" if kernel.path else "name"):
-        if "." in text or "/" in text:
-            return KernelSource(existing_file(text, folder))
+        if "." in text or "/" in text or kernel.path[1:]:
+            first, *others = (existing_file(name, folder) for name in kernel.path or [text])
+            return KernelSource(first, others=tuple(others))
         return kernels.bundled(read_name(text, "kernel", kernels.names()))

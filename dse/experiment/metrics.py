@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from arch_space.activity import Activity
 from arch_space.cost import AREA_PARTS, ENERGY_PARTS, Hardware
 from neura.flow.evaluation import Bound, Evaluation
 from userfiles.documents import one_of
 
 Figures = dict[str, float]
 """By metric."""
+_MODEL_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Metric:
     aliases: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
     """What it is the sum of. Each has a column."""
+    error: float = 0
+    """The least relative difference that the cost model tells. 0 for what is counted."""
     tight_bound: bool = True
     """Whether designs usually come close to their bound."""
 
@@ -56,7 +60,22 @@ class KernelMetric(Metric):
 class DerivedMetric(Metric):
     """A formula over the metrics before it, whether those are a kernel's, a design's or bounds."""
 
-    value: Callable[[Hardware, Mapping[str, float]], float]
+    value: Callable[[Hardware, Mapping[str, float], float | None], float]
+    """The last argument is the experiment's `rate_hz`."""
+    bound: Callable[[Hardware, Mapping[str, float], float | None], float] | None = None
+    """From the others' bounds, where `value` of those is no bound."""
+
+
+def _power(hardware: Hardware, known: Mapping[str, float], rate_hz: float | None) -> float:
+    return hardware.power_mw(known["energy_nj"], known["time_us"], rate_hz)
+
+
+def _least_power(hardware: Hardware, bounds: Mapping[str, float], rate_hz: float | None) -> float:
+    """Without a rate, a slower run spreads its energy thinner, down to that of cycles that do nothing."""
+    if rate_hz and bounds["time_us"] * rate_hz <= 1e6:
+        return _power(hardware, bounds, rate_hz)
+    idle = hardware.energy(Activity(1, {}, 0, 0, (), 0, 0, idle_cycles=1))
+    return sum(idle.values()) / hardware.time_us(1) * (1 - 1e-9)
 
 
 def _utilization(name: str, label: str, unit: str = "share of slots") -> Metric:
@@ -67,28 +86,54 @@ def _utilization(name: str, label: str, unit: str = "share of slots") -> Metric:
 
 
 _ALL = (
-    KernelMetric("cycles", "run time", "cycles", summed=True, bound=lambda _, least: least.cycles),
-    KernelMetric(
-        *("ii_per_iteration", "II per iteration", "cycles"),
-        aliases=("ii",),
-        summed=False,
-        bound=lambda _, least: least.ii_per_iteration,
+    KernelMetric("cycles", "cycle count", "", summed=True, bound=lambda _, least: least.cycles),
+    HardwareMetric(
+        *("clock_ns", "clock period", "ns"),
+        aliases=("clock",),
+        error=_MODEL_ERROR,
+        value=lambda hardware: hardware.clock_ns,
+    ),
+    DerivedMetric(
+        *("time_us", "run time", "µs"),
+        aliases=("time",),
+        error=_MODEL_ERROR,
+        value=lambda hardware, known, _: hardware.time_us(known["cycles"]),
     ),
     HardwareMetric(
-        "area_mm2", "area", "mm²", aliases=("area",), parts=AREA_PARTS, value=lambda hardware: hardware.area
+        *("area_mm2", "area", "mm²"),
+        aliases=("area",),
+        parts=AREA_PARTS,
+        error=_MODEL_ERROR,
+        value=lambda hardware: hardware.area,
     ),
     KernelMetric(
         *("energy_nj", "energy", "nJ"),
         aliases=("energy",),
         parts=ENERGY_PARTS,
+        error=_MODEL_ERROR,
         summed=True,
         value=lambda hardware, run: run.activity and hardware.energy(run.activity),
         bound=lambda hardware, least: sum(hardware.energy(least.activity).values()),
     ),
     DerivedMetric(
-        *("edp", "energy-delay product", "nJ·cycles"),
+        *("power_mw", "power", "mW"),
+        aliases=("power",),
+        error=_MODEL_ERROR,
+        tight_bound=False,
+        value=_power,
+        bound=_least_power,
+    ),
+    DerivedMetric(
+        *("edp", "energy-delay product", "nJ·ns"),
         aliases=("energy_delay_product",),
-        value=lambda _, known: known["energy_nj"] * known["cycles"],
+        error=_MODEL_ERROR,
+        value=lambda _, known, __: known["energy_nj"] * known["time_us"] * 1000,
+    ),
+    KernelMetric(
+        *("ii_per_iteration", "II per iteration", "cycles"),
+        aliases=("ii",),
+        summed=False,
+        bound=lambda _, least: least.ii_per_iteration,
     ),
     _utilization("fu_utilization", "unit utilisation"),
     _utilization("link_utilization", "link utilisation"),

@@ -40,7 +40,7 @@ def evaluation_row(
     for metric in OF_KERNELS:
         if metric.value:
             row |= _columns(metric, metric.value(hardware, evaluation))
-    return _with_derived(hardware, row)
+    return _with_derived(hardware, row, None)
 
 
 def design_row(
@@ -52,6 +52,8 @@ def design_row(
     row |= dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values())) | _of_hardware(hardware)
     stored = {(each["kernel"], each["seed"]): each for each in rows}
     runs = [[stored[kernel.name, seed] for seed in range(experiment.seeds)] for kernel in experiment.kernels]
+    checks = [run.get("rtl_verified") for seeds in runs for run in seeds]
+    row["rtl_verified"] = None if None in checks else all(checks)
     failures = [run for seeds in runs for run in seeds if run["status"] != "ok"]
     if failures:
         proven = [run for run in failures if run["status"] not in UNDECIDED]
@@ -62,7 +64,7 @@ def design_row(
         medians = [median(run[metric.name] for run in seeds) for seeds in runs]
         row[metric.name] = _combine(experiment, metric, medians)
         row |= _split(experiment, metric, runs, medians, row[metric.name])
-    row = _with_derived(hardware, row)
+    row = _with_derived(hardware, row, experiment.rate_hz)
     broken = [name for name, limit in experiment.constraints.items() if limit.excess(row[name]) > 0]
     message = ", ".join(f"{name} of {row[name]:.6g} is outside its constraint" for name in broken)
     return row | {"feasible": not broken, "message": message}
@@ -75,7 +77,10 @@ def best_case(experiment: Experiment, design: Design, bounds: Sequence[Bound]) -
         metric.name: _combine(experiment, metric, [metric.bound(hardware, each) for each in bounds])
         for metric in OF_KERNELS
     }
-    return _with_derived(hardware, figures | _of_hardware(hardware))
+    figures |= _of_hardware(hardware)
+    for derived in DERIVED:
+        figures[derived.name] = (derived.bound or derived.value)(hardware, figures, experiment.rate_hz)
+    return figures
 
 
 def _columns(metric: Metric, value: Any) -> Figures:
@@ -91,9 +96,9 @@ def _of_hardware(hardware: Hardware) -> Figures:
     }
 
 
-def _with_derived(hardware: Hardware, figures: dict[str, Any]) -> dict[str, Any]:
+def _with_derived(hardware: Hardware, figures: dict[str, Any], rate_hz: float | None) -> dict[str, Any]:
     for metric in DERIVED:
-        figures[metric.name] = metric.value(hardware, figures)
+        figures[metric.name] = metric.value(hardware, figures, rate_hz)
     return figures
 
 

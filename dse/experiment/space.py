@@ -3,8 +3,9 @@
 import hashlib
 import json
 import math
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,29 @@ import yaml
 from arch_space.build import build_array
 from arch_space.files import parse_array
 from arch_space.spec import Array
-from dse.experiment.parameters import ARRAY, AXES, COMPILER, DEFAULTS, MAPPER, PARAMETERS, Value
-from neura.mapping.strategy import effective_options
+from dse.experiment.parameters import ARRAY, AUTO, COMPILER, DEFAULTS, MAPPER, PARAMETERS
+from dse.experiment.values import Value
 from neura.options import CompileOptions, MapOptions
 
 Point = tuple[int, ...]
 """For each axis that varies, the position of a design's value."""
+_IN_EVERY_ID = frozenset(
+    {
+        "rows",
+        "columns",
+        "topology",
+        "link_latency",
+        "registers",
+        "config_words",
+        "memory_tiles",
+        "memory_bytes",
+    }
+    | {"load_latency", "multipliers", "dividers", "floating_point", "fmath", "word_bits", "float_bits"}
+    | {"latencies", "architecture", "opt", "unroll", "reassociate", "mapper", "effort", "backtrack_config"}
+    | {"mapping_mode", "sort_strategy"}
+)
+"""The parameters of the first format. Any other counts only where it has not its implied value."""
+_CONDITIONS = {name: each.matters for name, each in PARAMETERS.items() if each.matters}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +62,13 @@ class Design:
 
     @cached_property
     def id(self) -> str:
-        """The same on any machine, in any folder and in any experiment."""
-        text = json.dumps([self.parameters, self.architecture_yaml], sort_keys=True)
+        """The same on any machine, in any folder, in any experiment, and after parameters are added."""
+        defining = {
+            name: value
+            for name, value in self.parameters.items()
+            if name in _IN_EVERY_ID or value not in (None, PARAMETERS[name].implied)
+        }
+        text = json.dumps([defining, self.architecture_yaml], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
@@ -61,18 +84,25 @@ class Design:
     @property
     def map_options(self) -> MapOptions:
         """With seed 0."""
-        mapper = located(self.parameters["mapper"], self.folder)
-        return effective_options(MapOptions(**self._keywords(MAPPER) | {"mapper": mapper}))
+        options = MapOptions(**self._keywords(MAPPER))
+        return replace(options, mapper=located(options.mapper, self.folder))
 
     def _keywords(self, names: tuple[str, ...]) -> dict[str, Any]:
         values = ((name, self.parameters[name], PARAMETERS[name].decode) for name in names)
         return {name: decode(value) if decode else value for name, value, decode in values}
 
 
+def _without_idle(values: dict[str, Any]) -> dict[str, Any]:
+    """With one value for each parameter that cannot matter to the design."""
+    return values | {
+        name: when.idle for name, when in _CONDITIONS.items() if values[when.parameter] in when.unless
+    }
+
+
 def located(mapper: str, folder: Path) -> str:
     """A mapper's name, with a plug-in's file taken from `folder`."""
     file, _, name = mapper.rpartition(":")
-    return f"{folder / file}:{name}" if file.endswith(".py") else mapper
+    return f"{folder / os.path.expanduser(file)}:{name}" if file.endswith(".py") else mapper
 
 
 @lru_cache(maxsize=256)
@@ -82,13 +112,15 @@ def _parsed(text: str) -> Array:
 
 @dataclass(frozen=True)
 class Space:
-    """Every combination of the axes' values."""
+    """Every combination of the axes' values. Several points can be one design: see `is_canonical`."""
 
     axes: dict[str, tuple[Value, ...]]
     """By parameter, or `size` for rows and columns together. Any other parameter has its default."""
     architectures: dict[str, str] = field(default_factory=dict)
     """For each value of `architecture`, the array as `array_yaml` writes it."""
     folder: Path = Path()
+    defaults: dict[str, Value] = field(default_factory=DEFAULTS.copy)
+    """Kept with the space, so that a stored one holds the same designs when the defaults change."""
 
     @cached_property
     def varied(self) -> dict[str, tuple[Value, ...]]:
@@ -107,14 +139,15 @@ class Space:
     @cached_property
     def ordered(self) -> tuple[bool, ...]:
         """Whether each axis that varies runs along numbers."""
-        return tuple(AXES[name].type in (int, float) for name in self.varied)
+        return tuple(all(type(value) in (int, float) for value in values) for values in self.varied.values())
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def __contains__(self, design: Design) -> bool:
-        return self.point(design) is not None
+        point = self.point(design)
+        return point is not None and self.design(point) == design
 
     def point_at(self, index: int) -> Point:
         """In the order of a grid, where the last axis changes fastest."""
@@ -134,17 +167,26 @@ class Space:
             values |= dict.fromkeys(ARRAY) | {"rows": _parsed(text).rows, "columns": _parsed(text).columns}
         elif size := values.pop("size", None):
             values["rows"], values["columns"] = map(int, size.split("x"))
-        return Design(values, text, self.folder)
+        if open_ := [name for name in ARRAY if values[name] == AUTO]:
+            values |= {name: PARAMETERS[name].implied for name in open_}
+        return Design(_without_idle(values), text, self.folder)
 
     def point(self, design: Design) -> Point | None:
         """Where the design is, if it is in this space."""
-        values = design.parameters | {"size": "{rows}x{columns}".format_map(design.parameters)}
-        point = tuple(positions.get(values[name], -1) for name, positions in self._positions.items())
-        if -1 in point:
-            return None
+        wanted = _without_idle(design.parameters)
+        point = self._position_of(wanted)
         ours = self.design(point)
-        same = (ours.parameters, ours.architecture_yaml) == (design.parameters, design.architecture_yaml)
-        return point if same else None
+        return (
+            point if (ours.parameters, ours.architecture_yaml) == (wanted, design.architecture_yaml) else None
+        )
+
+    def is_canonical(self, point: Point) -> bool:
+        """Whether this is the one point that stands for its design."""
+        return not self.has_repeats or self.point(self.design(point)) == point
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return any(name in _CONDITIONS or AUTO in values for name, values in self.varied.items())
 
     def from_row(self, row: Mapping[str, Any]) -> Design:
         """The design of a stored row, from Arrow or from pandas. It may lie outside this space."""
@@ -154,9 +196,23 @@ class Space:
         }
         return Design(values, self.architectures.get(values["architecture"]), self.folder)
 
+    def chosen_by(self, row: Mapping[str, Any]) -> Design:
+        """The design with the row's value on each axis. What follows from those may differ from the row's."""
+        return self.design(self._position_of(self.from_row(row).parameters))
+
+    def values_of(self, name: str) -> tuple[Value, ...]:
+        """As the experiment gives them for a parameter, or by default."""
+        return self.axes.get(name, (self._fixed[name],))
+
+    def _position_of(self, parameters: dict[str, Any]) -> Point:
+        values = parameters | {"size": "{rows}x{columns}".format_map(parameters)}
+        # A value that is not on its axis may be what `auto` gives, or may not matter.
+        return tuple(at.get(values[name], at.get(AUTO, 0)) for name, at in self._positions.items())
+
     @cached_property
     def _fixed(self) -> dict[str, Value]:
-        return DEFAULTS | {name: values[0] for name, values in self.axes.items()}
+        implied = {name: parameter.implied for name, parameter in PARAMETERS.items()}
+        return implied | self.defaults | {name: values[0] for name, values in self.axes.items()}
 
     @cached_property
     def _positions(self) -> dict[str, dict[Value, int]]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from arch_space.files import array_yaml, load_array
-from dse.experiment.parameters import ARRAY, AXES, DesignParameter, Value, axis_name
+from dse.experiment.parameters import ARRAY, AXES, DEFAULTS, DesignParameter, axis_name
 from dse.experiment.space import Space, located
+from dse.experiment.values import Value
 from neura.mapping.strategy import BUILT_IN, find_strategy
 from neura.options import MAX_UNROLL
 from userfiles.documents import BYTES, Mistake, Section, as_list, clip, number, whole, within
@@ -30,6 +31,9 @@ def read_space(written: dict[str, Any], folder: Path) -> Space:
             if value is not None:
                 _check_compatible(name, axes)
                 axes[name] = _read_axis(AXES[name], value)
+    for key in written:
+        with within(key):
+            _check_takes_effect(AXES[axis_name(key)], axes)
     for at, mapper in enumerate(axes.get("mapper", ())):
         with within("mapper", at):
             _check_plug_in(str(mapper), folder)
@@ -51,6 +55,15 @@ def _check_compatible(name: str, earlier: dict[str, Any]) -> None:
                 raise Mistake(f"'{whole_name}' sets '{part}'; give only one of them")
 
 
+def _check_takes_effect(parameter: DesignParameter, axes: dict[str, tuple[Value, ...]]) -> None:
+    """An option that no design would use is a mistake. A part of the array that none has is not."""
+    if parameter.matters and parameter.stage != "array":
+        other, unless, idle = parameter.matters
+        chosen = axes.get(other, (DEFAULTS[other],))
+        if set(chosen) <= set(unless) and set(axes.get(parameter.name, ())) - {idle}:
+            raise Mistake(f"has no effect with {other} {' or '.join(map(str, chosen))}; remove it")
+
+
 def _read_axis(parameter: DesignParameter, written: Any) -> tuple[Value, ...]:
     if isinstance(written, dict) and parameter.ranged:
         return tuple(map(parameter.reader.read, _read_range(parameter, _Range.model_validate(written))))
@@ -59,10 +72,13 @@ def _read_axis(parameter: DesignParameter, written: Any) -> tuple[Value, ...]:
     values: dict[Any, None] = {}
     for at, item in enumerate(as_list(written)):
         with within(*([at] if isinstance(written, list) else [])):
-            if (value := parameter.reader.read(item)) in values:
+            if (value := parameter.read(item)) in values:
                 raise Mistake(f"'{clip(str(value))}' is in the list twice")
             values[value] = None
-    return tuple(sorted(values) if parameter.type in (int, float) else values)
+    if parameter.type not in (int, float):
+        return tuple(values)
+    words = [value for value in values if value in parameter.words.values()]
+    return (*sorted(values.keys() - words), *words)
 
 
 def _read_range(parameter: DesignParameter, span: _Range) -> list[float]:
@@ -93,7 +109,7 @@ def _check_plug_in(mapper: str, folder: Path) -> None:
 
 
 def existing_file(name: str, folder: Path) -> Path:
-    if not os.path.isfile(path := folder / name):
+    if not os.path.isfile(path := folder / os.path.expanduser(name)):
         raise Mistake(f"no file '{clip(name)}'{nearest_file(path)}")
     return path
 
@@ -108,10 +124,11 @@ def space_schema() -> dict[str, Any]:
 
 
 def _axis_schema(parameter: DesignParameter) -> dict[str, Any]:
-    value = parameter.reader.schema
+    plain = parameter.reader.schema
+    value = {"anyOf": [plain, {"enum": list(parameter.words)}]} if parameter.words else plain
     forms = [value, {"type": "array", "items": value, "minItems": 1}]
     if parameter.ranged:
-        ends = {"low": value, "high": value, "step": {"type": ["number", "string"]}}
+        ends = {"low": plain, "high": plain, "step": {"type": ["number", "string"]}}
         forms.append(
             {"type": "object", "properties": ends, "required": ["low", "high"], "additionalProperties": False}
         )

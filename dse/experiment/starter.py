@@ -25,6 +25,7 @@ kernels:
     $inputs
     $defines
     $includes
+    $arguments
     # weight: 2
 
 # A list is a choice, {low: 2, high: 8, step: 2} is a range, and one value is fixed.
@@ -32,12 +33,14 @@ space:
   size: [2x2, 3x3, 4x4, 6x6]            # rows x columns
   topology: [mesh, king_mesh, torus]
   registers: [8, 32]                    # in each tile
-  config_words: 32                      # the highest II that the array can hold
+  # Widths, units, scratchpad, banks and configuration words are `auto`: what the kernels need.
   # memory_tiles: [left, left_top, all]
   # multipliers: [all, checkerboard]
-  # latencies: realistic
+  # banks: [2, 4, 8]
+  # technology: sky130
 
-objectives: [cycles, area_mm2]          # or energy_nj, edp, ii_per_iteration, a utilization
+objectives: [time_us, area_mm2]         # or power_mw, energy_nj, edp, cycles, a utilization
+# rate_hz: 50                           # runs a second: slower designs are infeasible
 # constraints: {area_mm2: {max: 2.0}}
 
 # `auto` skips the designs that cannot reach the Pareto front; `grid` evaluates all.
@@ -63,14 +66,17 @@ def write_starter(output: Path, entry: dict[str, Any]) -> None:
     def line(key: str, value: str | list[str] | None, example: str) -> str:
         return f"{key}: {_quoted(value)}" if value else f"# {key}: {example}"
 
-    is_own = kernel.source.path == Path(entry["path"])
+    paths = [relative(path) for path in (kernel.source.path, *kernel.source.others)]
+    is_own = kernel.source.path == Path(entry["path"][0])
+    arguments = [relative(text) if os.path.isfile(text) else text for text in written.arguments]
     text = _TEMPLATE.substitute(
         name=_quoted(kernel.name),
-        path=_quoted(relative(kernel.source.path)) if is_own else kernel.name,
+        path=_quoted(paths if paths[1:] else paths[0]) if is_own else kernel.name,
         function=line("function", written.function, function.name),
         inputs=line("inputs", written.inputs and relative(written.inputs), _INPUTS_EXAMPLE),
         defines=line("defines", list(written.defines), "{N: 64}"),
         includes=line("includes", list(map(relative, written.includes)), "[include]"),
+        arguments=line("arguments", arguments, "[input.data]"),
     )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")

@@ -1,7 +1,9 @@
-"""A sweep's results in Python: the two tables, and the questions that people ask of them."""
+"""A sweep's results in Python: the tables, and the questions that people ask of them."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,6 +19,7 @@ from dashboards.terminal import records
 from dse.results.reading import as_sweep, read_constraints, read_objective, read_objectives, read_tables
 from dse.storage.folder import Folder, Location
 from dse.storage.store import Store
+from neura.flow.evaluation import PhaseRow
 from userfiles.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -50,11 +53,13 @@ class Results:
         """A row for each design."""
         self.evaluations = read_tables(stores, "evaluations")
         """A row for each design, kernel and seed."""
+        self.phases = read_tables(stores, "phases")
+        """A row for each phase of each evaluation."""
 
     @cached_property
     def sweep(self) -> Sweep:
         """The tables as `dashboards` reads them."""
-        return as_sweep(self._stores, self.designs, self.evaluations)
+        return as_sweep(self._stores, self.designs, self.evaluations, self.phases)
 
     def pareto(self, objectives: str | Sequence[str] = (), **constraints: Any) -> pd.DataFrame:
         """The feasible designs that no other dominates, in the experiment's objectives or in those given."""
@@ -132,26 +137,41 @@ class Results:
 
         return write_page(report_html(self._findings), path, self._stores[0].folder, "report.html")
 
-    def view(self, design: Which, kernel: str, seed: int | None = None, path: Location | None = None) -> str:
-        """Maps a kernel on a design again, and writes the page of that mapping. Returns where it is."""
-        from dashboards.viewer.page import Mapped, viewer_html
-        from dse.results.replay import replay
+    def view(
+        self,
+        design: Which,
+        kernel: str,
+        seed: int | None = None,
+        path: Location | None = None,
+        phase: int | None = None,
+    ) -> str:
+        """Writes the page of a kernel's mapping, by default of its longest phase. Returns where it is."""
+        from dashboards.viewer.page import Mapped, choose_phase, viewer_html
+        from dse.results.scored import choose_row, stored_mapping, stored_rows
 
         design_id = self._id(design)
         store = self._store_of(design_id)
-        again = replay(store, design_id, kernel, seed)
-        outcome = again.outcome
-        assert outcome.graph and outcome.mapped  # `replay` refuses a row without a mapping
+        row = choose_row(stored_rows(store, design_id), kernel, seed)
+        stored = stored_mapping(store, row)
+        tallies = store.table(
+            "phases", design_id=[design_id], kernel=[kernel], seed=[row["seed"]]
+        ).to_pylist()
+        longest = max(tallies, key=lambda tally: tally["cycles"], default={"phase": 0})["phase"]
+        number = choose_phase(longest if phase is None else phase, len(stored.phases))
+        graph, result = stored.phases[number]
+        tally = next((each for each in tallies if each["phase"] == number), None)
         mapped = Mapped(
             kernel=kernel,
-            graph=outcome.graph,
-            mapping=outcome.mapped.mapping,
-            array=again.design.array,
-            source=again.kernel.source_text,
+            graph=graph,
+            mapping=result.mapping,
+            array=stored.executable.array,
+            source=stored.source,
             design=self.sweep.describe(design_id),
-            evaluation=outcome.evaluation,
+            run=PhaseRow(**{field.name: tally[field.name] for field in fields(PhaseRow)}) if tally else None,
+            phase=(number, len(stored.phases)),
         )
         name = re.sub(r"[^\w-]", "_", f"mapping-{design_id[:SHORT_ID]}-{kernel}")[:MOST_NAME_LENGTH]
+        name += "" if phase is None else f"-phase{phase}"
         return write_page(viewer_html(mapped), path, store.folder, f"{name}.html")
 
     def export(self, design: Which, out: Location | None = None, seed: int | None = None) -> list[str]:
@@ -159,7 +179,7 @@ class Results:
         from dse.results.export import export
 
         design_id = self._id(design)
-        return export(self._store_of(design_id), design_id, Path(out or design_id).expanduser(), seed)
+        return export(self._store_of(design_id), design_id, Path(os.path.expanduser(out or design_id)), seed)
 
     def __repr__(self) -> str:
         folders = ", ".join(store.folder.name for store in self._stores)
@@ -180,13 +200,26 @@ class Results:
 def write_page(html: str, path: Location | None, folder: Folder, name: str) -> str:
     """Writes to `path` or, with none, to `name` in `folder`."""
     if path is None:
+        shown = f"{folder.name.rstrip('/')}/{name}"
+        _refuse_other_file(shown, folder.read(name))
         folder.write(name, html.encode())
-        return f"{folder.name.rstrip('/')}/{name}"
+        return shown
+    file = Path(os.path.expanduser(path))
     try:
-        Path(path).expanduser().write_text(html, encoding="utf-8")
+        _refuse_other_file(str(path), file.read_bytes() if file.is_file() else None)
+        file.write_text(html, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
     return str(path)
+
+
+def _refuse_other_file(name: str, content: bytes | None) -> None:
+    from dashboards.page import is_page
+
+    if content and not is_page(content):
+        raise InputError(
+            f"{name}: exists already and is not one of our pages; move it away, or write elsewhere"
+        )
 
 
 def _figure(figure: dict[str, Any]) -> "Figure":

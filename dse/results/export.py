@@ -4,36 +4,31 @@ from pathlib import Path
 
 from arch_space.files import array_yaml
 from dse.experiment.parameters import COMPILER, MAPPER
-from dse.results.replay import choose_row, replay_row, stored_rows
-from dse.storage.folder import Folder
+from dse.results.scored import choose_row, stored_mapping, stored_rows, why_no_mapping
 from dse.storage.store import Store
-from neura import flow
-from userfiles.errors import InputError
+from neura.flow.outcome import mapping_texts
+from userfiles.outputs import write_files
 
 ARCHITECTURE = "architecture.yaml"
-_HEADING = "# Exported design"
 
 
 def export(store: Store, design_id: str, out: Path, seed: int | None) -> list[str]:
     """Returns a line on each thing written or left out."""
-    with Folder.at(out).reporting("write"):
-        if (file := out / ARCHITECTURE).is_file() and not file.read_bytes().startswith(_HEADING.encode()):
-            raise InputError(f"{file}: exists already and is not an export; move it away, or write elsewhere")
     rows = stored_rows(store, design_id)
-    chosen = [choose_row(rows, kernel, seed) for kernel in sorted({row["kernel"] for row in rows})]
-    outcomes = {row["kernel"]: replay_row(store, row).outcome for row in chosen if row["status"] == "ok"}
     settings = ", ".join(f"{name} {rows[0][name]}" for name in (*COMPILER, *MAPPER))
     array = store.experiment.space.from_row(rows[0]).array
-    lines = [str(file)]
-    with Folder.at(out).reporting("write"):
-        out.mkdir(parents=True, exist_ok=True)
-        file.write_text(f"{_HEADING} {design_id}.\n# Scored with {settings}.\n{array_yaml(array)}", "utf-8")
-        for row in chosen:
-            if outcome := outcomes.get(row["kernel"]):
-                flow.write_outputs(outcome, folder := out / _folder_name(row["kernel"]))
-                lines.append(f"{folder}: II {row['ii']}, {row['cycles']} cycles, as in the sweep")
-            else:
-                lines.append(f"nothing for {row['kernel']}: {row['status']}: {row['message']}")
+    files = {ARCHITECTURE: f"# Exported design {design_id}.\n# Scored with {settings}.\n{array_yaml(array)}"}
+    lines = [str(out / ARCHITECTURE)]
+    for kernel in sorted({row["kernel"] for row in rows}):
+        row, folder = choose_row(rows, kernel, seed), _folder_name(kernel)
+        if row["status"] != "ok" or not row["mapping"]:
+            lines.append(f"nothing for {kernel}: {why_no_mapping({**row, 'mapping': None})}")
+            continue
+        phases, executable, source, _ = stored_mapping(store, row)
+        texts = mapping_texts(phases, executable, row["mapping_mode"]) | {"source.txt": source}
+        files |= {f"{folder}/{name}": text for name, text in texts.items()}
+        lines.append(f"{out / folder}: II {row['ii']}, {row['cycles']} cycles, as in the sweep")
+    write_files(out, files, "dse export")
     return lines
 
 

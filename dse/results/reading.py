@@ -10,13 +10,16 @@ from dashboards.measures import Measure, count
 from dashboards.sweep import Constraint, Sweep
 from dse.experiment.definition import Experiment
 from dse.experiment.metrics import METRIC_NAME, METRICS
-from dse.experiment.parameters import ARRAY, AXES, PARAMETERS
+from dse.experiment.parameters import ARRAY, AUTO, AXES, PARAMETERS
 from dse.experiment.space import Space
-from dse.storage.store import Store, TableName
+from dse.storage.schema import KEYS, TableName
+from dse.storage.store import Store
 from userfiles.documents import Mistake, clip, expected, read_number
 from userfiles.errors import InputError, unknown
 
-MEASURES = {name: Measure(name, each.label, each.unit, each.maximise) for name, each in METRICS.items()}
+MEASURES = {
+    name: Measure(name, each.label, each.unit, each.maximise, each.error) for name, each in METRICS.items()
+}
 
 
 def read_tables(stores: Sequence[Store], name: TableName, columns: list[str] | None = None) -> pd.DataFrame:
@@ -27,13 +30,15 @@ def read_tables(stores: Sequence[Store], name: TableName, columns: list[str] | N
     return pd.concat(tables, ignore_index=True)
 
 
-def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.DataFrame) -> Sweep:
+def as_sweep(
+    stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.DataFrame, phases: pd.DataFrame
+) -> Sweep:
     """The objectives and constraints are the first folder's, and so is a design that several have."""
     experiments = [store.experiment for store in stores]
     first = experiments[0]
-    for store, experiment in zip(stores, experiments, strict=True):
-        for what, theirs in _basis(store, experiment).items():
-            if theirs != _basis(stores[0], first)[what]:
+    for store in stores[1:]:
+        for what, theirs in _basis(stores, store).items():
+            if theirs != _basis(stores, stores[0])[what]:
                 raise InputError(
                     f"{store.folder.name}: its designs cannot be ranked with those of "
                     f"{stores[0].folder.name}, since the {what} differ"
@@ -44,13 +49,27 @@ def as_sweep(stores: Sequence[Store], designs: pd.DataFrame, evaluations: pd.Dat
         evaluations = evaluations.merge(designs[["design_id", "sweep"]]).drop_duplicates(
             ["design_id", "kernel", "seed"]
         )
+        phases = phases.merge(designs[["design_id", "sweep"]]).drop_duplicates(KEYS["phases"])
+    # A damaged file of evaluations may have been removed.
+    has_all = designs["design_id"].map(evaluations.groupby("design_id")["kernel"].nunique()) >= len(
+        first.kernels
+    )
+    if not has_all.all():
+        lacking = count(int((~has_all).sum()), "design")
+        unfinished.append(f"Left out: {lacking} with missing evaluations; `dse run` makes them again.")
+        designs = designs[has_all]
     return Sweep(
         name=" + ".join(dict.fromkeys(experiment.name for experiment in experiments)),
         designs=designs.set_index("design_id"),
         evaluations=evaluations,
+        phases=phases,
+        array_parameters=(*ARRAY, "architecture", "technology"),
+        rate_hz=first.rate_hz,
         parameters=tuple(PARAMETERS),
         factors=_factors(experiments),
         options=_options(first.space) if len(stores) == 1 else {},
+        new_designs=partial(_new_designs, first.space, pd.Index(designs["design_id"])),
+        has_repeats=first.space.has_repeats,
         measures=tuple(MEASURES.values()),
         objectives=tuple(MEASURES[name] for name in first.objectives),
         weights={kernel.name: kernel.weight for kernel in first.kernels},
@@ -110,9 +129,10 @@ def _choice(name: str, written: Any) -> Iterator[Constraint]:
     if name not in AXES:
         _objective(name, "parameter", AXES)
         raise expected("a bound, 'min' or 'max'", written)
-    value = AXES[name].reader.read(written)
+    if (value := AXES[name].read(written)) == AUTO and name in ARRAY:
+        raise Mistake("the tables hold what 'auto' gave; name that value")
     values = (
-        dict(zip(("rows", "columns"), map(int, value.split("x")), strict=True))
+        dict(zip(("rows", "columns"), map(int, str(value).split("x")), strict=True))
         if name == "size"
         else {name: value}
     )
@@ -126,21 +146,33 @@ def _objective(name: str, what: str, known: Iterable[str]) -> str:
         raise InputError(unknown(what, clip(name), known)) from None
 
 
-def _basis(store: Store, experiment: Experiment) -> dict[str, Any]:
-    """What two sweeps must share for their objectives to mean the same."""
+def _basis(stores: Sequence[Store], store: Store) -> dict[str, Any]:
+    """What a sweep must share with the others for their objectives to mean the same."""
+    experiment, hashes = store.experiment, store.metadata.hashes
+    # A technology is a column, so a folder may lack one that another has, but not hold another of its name.
+    named = {
+        key: value
+        for each in stores
+        for key, value in each.metadata.hashes.items()
+        if key.startswith("technology:")
+    }
     return {
-        "kernels": {key: value for key, value in store.metadata.hashes.items() if key.startswith("kernel:")},
+        "cost models": (hashes.get("cost"), {key: hashes.get(key, value) for key, value in named.items()}),
+        "kernels": {key: value for key, value in hashes.items() if key.startswith("kernel:")},
         "weights": (experiment.combine, {kernel.name: kernel.weight for kernel in experiment.kernels}),
-        "cost tables": experiment.cost,
+        "rates": experiment.rate_hz,
     }
 
 
 def _factors(experiments: Sequence[Experiment]) -> dict[str, tuple[str, ...]]:
-    factors: dict[str, tuple[str, ...]] = {name: (name,) for name in PARAMETERS}
-    if all(experiment.space.architectures for experiment in experiments):
+    """What the experiments vary. Any other parameter that differs follows from these, as under `auto`."""
+    spaces = [experiment.space for experiment in experiments]
+    varied = (name for name in PARAMETERS if len({v for space in spaces for v in space.values_of(name)}) > 1)
+    factors: dict[str, tuple[str, ...]] = {name: (name,) for name in ("rows", "columns", *varied)}
+    if all(space.architectures for space in spaces):
         others = {name: columns for name, columns in factors.items() if name not in ARRAY}
         return others | {"architecture": ("architecture", "rows", "columns")}
-    if any("size" in experiment.space.axes for experiment in experiments):
+    if any("size" in space.axes for space in spaces):
         return {"size": (*factors.pop("rows"), *factors.pop("columns")), **factors}
     return factors
 
@@ -148,12 +180,21 @@ def _factors(experiments: Sequence[Experiment]) -> dict[str, tuple[str, ...]]:
 def _options(space: Space) -> dict[str, pd.DataFrame]:
     options = {}
     for axis, (name, columns) in enumerate(space.factors.items()):
-        points = [
-            tuple(position * (other == axis) for other in range(len(space.shape)))
-            for position in range(space.shape[axis])
-        ]
-        options[name] = pd.DataFrame([space.design(point).parameters for point in points])[list(columns)]
+        values = space.varied[name]
+        if columns == (name,):
+            own = [value for value in values if value != AUTO or name not in ARRAY]
+            options[name] = pd.DataFrame({name: own})
+        else:
+            points = [(0,) * axis + (at,) + (0,) * (len(space.shape) - axis - 1) for at in range(len(values))]
+            options[name] = pd.DataFrame([space.design(point).parameters for point in points])[list(columns)]
     return options
+
+
+def _new_designs(space: Space, stored: pd.Index, choices: pd.DataFrame) -> pd.DataFrame:
+    designs = dict.fromkeys(map(space.chosen_by, choices.to_dict("records")))
+    return pd.DataFrame(
+        [each.parameters for each in designs if each.id not in stored], columns=choices.columns
+    )
 
 
 def _unfinished(store: Store, designs: pd.DataFrame) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from userfiles.errors import InputError
@@ -14,6 +15,8 @@ def ray_address(given: str | None) -> str | None:
     address = (given or os.environ.get("RAY_ADDRESS") or "local").strip()
     if address in ("local", "auto"):
         return None if address == "local" else address
+    if address.startswith("ray://") and not find_spec("grpc"):
+        raise InputError(f"Ray address '{address}': needs Ray Client; pip install 'neura-dse[cluster]'")
     try:
         socket.create_connection(_endpoint(address), PATIENCE_SECONDS).close()
     except OSError as error:

@@ -3,20 +3,25 @@
 import logging
 import os
 import pickle
+import secrets
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any
 from unittest.mock import patch
+from uuid import uuid4
+
+import numpy as np
 
 from dse.runtime.address import is_loopback
 from dse.runtime.janitor import watched_folder
 from dse.runtime.sandbox import Failure
-from dse.runtime.worker import SandboxJob
+from dse.runtime.worker import SandboxJob, Timed
 from dse.version import installation
 from userfiles.errors import InputError
 
@@ -25,16 +30,19 @@ os.environ.update(
     RAY_USAGE_STATS_ENABLED="0", RAY_USAGE_STATS_REPORT_URL="disabled", RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"
 )
 import ray
+from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
 log = logging.getLogger("dse")
-Shared = ray.ObjectRef | bytes
 INLINE_BYTES = 32 * 2**10
 """Up to this size, sending a value with each task costs less than a look-up in the object store."""
-RAY_RETRIES = 20
-"""How often Ray runs a task again whose worker or node went away."""
 ATTEMPTS = 3
 """A job that is killed from outside this often, as by a system short of memory, is taken to be the cause."""
+NODE_ATTEMPTS = 20
+"""Nodes go away for reasons of their own, so this many may do so under one job before it is blamed."""
 CENSUS_SECONDS = 1
+BATCH_SECONDS, LARGEST_BATCH = 0.1, 32
+"""Short jobs share a task, since each task costs Ray about a millisecond on either side."""
+_TASKS_PER_CORE = 2
 _PRIVATE = {
     "num_gpus": 0,
     "resources": {"TPU": 0},  # or Ray asks a metadata service
@@ -44,10 +52,13 @@ _PRIVATE = {
 
 
 @contextmanager
-def session(address: str | None, workers: int | None) -> Iterator[None]:
-    """Ray at `address`, or on this machine's loopback. A connection that the process already has is used."""
+def session(address: str | None, workers: int | None) -> Iterator[bool]:
+    """Ray at `address`, or on this machine's loopback. A connection that the process already has is used.
+
+    Gives whether the cluster is this session's own.
+    """
     if ray.is_initialized():
-        yield
+        yield False
         return
     with ExitStack() as stack:
         if address is None or is_loopback(address):  # or Ray looks for a route to a public address
@@ -56,10 +67,29 @@ def session(address: str | None, workers: int | None) -> Iterator[None]:
         if address:
             _start(stack, address=address)
         else:
+            _provide_token(stack)
             folder, started = stack.enter_context(watched_folder())
             _start(stack, address="local", num_cpus=workers, _temp_dir=folder, **_PRIVATE)
             started()
-        yield
+        yield not address
+
+
+def connect(stack: ExitStack, address: str | None, workers: int | None) -> "Cluster":
+    """The cluster's work is cancelled, and a private Ray ends, when the stack closes."""
+    cluster = Cluster(workers, stack.enter_context(session(address, workers)))
+    stack.callback(cluster.cancel)
+    if not cluster.cores:
+        log.warning("the cluster has no cores yet; waiting for a node to join")
+    return cluster
+
+
+def _provide_token(stack: ExitStack) -> None:
+    """Or Ray would write one in the user's home, which may be read-only, and say so."""
+    tokens = AuthenticationTokenLoader.instance()
+    if not tokens.has_token(ignore_auth_mode=True):
+        stack.callback(tokens.reset_cache)
+        stack.enter_context(patch.dict(os.environ, RAY_AUTH_TOKEN=secrets.token_hex(32)))
+        tokens.reset_cache()
 
 
 def _start(stack: ExitStack, **options: Any) -> None:
@@ -78,11 +108,11 @@ def _start(stack: ExitStack, **options: Any) -> None:
 
 def _entry_point() -> Callable[..., tuple[Any, ...]]:
     # A nested function travels by value, so it runs where this package is another version, or absent.
-    def task(driver: tuple[str, str], job: bytes, shared: bytes) -> tuple[Any, ...]:
+    def task(driver: tuple[str, str], jobs: bytes, keys: list[str], *shared: Any) -> tuple[Any, ...]:
         try:
             from dse.runtime.worker import work
 
-            return None, work(driver, job, shared)
+            return None, work(driver, jobs, dict(zip(keys, shared, strict=True)))
         except Exception as error:
             return (
                 ray.get_runtime_context().get_node_id(),
@@ -93,83 +123,127 @@ def _entry_point() -> Callable[..., tuple[Any, ...]]:
 
 
 @dataclass(eq=False)
-class _Task:
+class _Entry:
     ticket: Any
-    job: bytes
-    shared: Shared
+    job: SandboxJob
+    alone: bool
     losses: int = 0
+    nodes_lost: int = 0
+
+
+_Batch = tuple[_Entry, ...]
 
 
 class Cluster:
     """Runs jobs in an open `session`, and gives each result back with its ticket."""
 
-    def __init__(self, workers: int | None) -> None:
+    def __init__(self, workers: int | None, is_own: bool = False) -> None:
         self._workers = workers
-        options: dict[str, Any] = {"num_cpus": 1, "max_retries": RAY_RETRIES, "enable_task_events": False}
+        # Ray runs all the tasks that it is given, and an autoscaler adds nodes for those that wait.
+        self._most_tasks = workers if workers and not is_own else None
+        # With any retries, Ray would repeat for ever a task that its memory monitor kills.
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
         self._remote = self._function = ray.remote(**options)(_entry_point())
-        self._running: dict[_Task, ray.ObjectRef] = {}
-        self._finished: SimpleQueue[tuple[_Task, Future]] = SimpleQueue()
+        self._shared: dict[str, Any] = {}
+        self._waiting: deque[_Entry] = deque()
+        self._running: dict[_Batch, ray.ObjectRef] = {}
+        self._finished: SimpleQueue[tuple[_Batch, Future]] = SimpleQueue()
+        self._job_seconds: deque[float] = deque([BATCH_SECONDS], maxlen=LARGEST_BATCH)
         self._refused: set[str] = set()
         self._take_census()
 
     def __len__(self) -> int:
-        return len(self._running)
+        """The jobs that have not finished."""
+        return len(self._waiting) + sum(map(len, self._running))
 
     @property
     def cores(self) -> int:
         return min(self._cores, self._workers or self._cores)
 
-    def capacity(self, depth: int) -> int:
-        """How many tasks to keep in flight, `depth` for each core."""
-        if self._workers and self._workers < self._cores:
-            return self._workers  # Ray would run all that it is given
-        return depth * max(
-            self._cores, 1
-        )  # with no cores, waiting tasks are what makes an autoscaler add some
+    @property
+    def appetite(self) -> int:
+        """How many unfinished jobs keep every core busy."""
+        return 2 * self._task_limit * self._batch_size
 
-    def share(self, value: bytes) -> Shared:
-        return value if len(value) <= INLINE_BYTES else ray.put(value)
+    def share(self, value: Any) -> str:
+        """The key by which jobs name the value as an argument."""
+        data, key = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), uuid4().hex
+        # A worker reads an array in the object store without copying it.
+        self._shared[key] = data if len(data) <= INLINE_BYTES else ray.put(np.frombuffer(data, np.uint8))
+        return key
 
-    def submit(self, ticket: Any, job: SandboxJob, shared: Shared) -> None:
-        self._launch(_Task(ticket, pickle.dumps(job), shared))
+    def submit(self, ticket: Any, job: SandboxJob, *, alone: bool = False) -> None:
+        """A job that is `alone` shares no task."""
+        self._waiting.append(_Entry(ticket, job, alone))
 
     def collect(self, seconds: float) -> Iterator[tuple[Any, Any]]:
         """All that has finished, after waiting at most so long for the first. Lost work is started again."""
         if time.monotonic() - self._counted > CENSUS_SECONDS:
             self._take_census()
+        self._dispatch()
         with suppress(Empty):
             self._finished.put(self._finished.get(timeout=seconds))
         for _ in range(self._finished.qsize()):
-            task, future = self._finished.get()
-            del self._running[task]
-            if (result := self._verdict(task, future)) is None:
-                self._launch(task)
-            else:
-                yield task.ticket, result
+            batch, future = self._finished.get()
+            del self._running[batch]
+            yield from self._results(batch, future)
+        self._dispatch()
 
     def cancel(self) -> None:
         for reference in self._running.values():
             ray.cancel(reference, force=True)
 
-    def _launch(self, task: _Task) -> None:
-        self._running[task] = reference = self._remote.remote(installation(), task.job, task.shared)
-        reference.future().add_done_callback(lambda future: self._finished.put((task, future)))
+    @property
+    def _task_limit(self) -> int:
+        """With no cores, waiting tasks are what makes an autoscaler add some."""
+        wanted = _TASKS_PER_CORE * max(self._cores, 1)
+        return min(wanted, self._most_tasks or wanted)
 
-    def _verdict(self, task: _Task, future: Future) -> Any:
-        """The task's result, or None if it is to run again."""
+    @property
+    def _batch_size(self) -> int:
+        return int(
+            min(max(BATCH_SECONDS * len(self._job_seconds) / sum(self._job_seconds), 1), LARGEST_BATCH)
+        )
+
+    def _dispatch(self) -> None:
+        while self._waiting and (free := self._task_limit - len(self._running)) > 0:
+            size, entries = min(self._batch_size, len(self._waiting) // free), [self._waiting.popleft()]
+            while len(entries) < size and not (entries[0].alone or self._waiting[0].alone):
+                entries.append(self._waiting.popleft())
+            self._launch(tuple(entries))
+
+    def _launch(self, batch: _Batch) -> None:
+        keys = list({key for entry in batch for key in entry.job.arguments})
+        jobs = pickle.dumps([entry.job for entry in batch])
+        reference = self._remote.remote(installation(), jobs, keys, *map(self._shared.get, keys))
+        self._running[batch] = reference
+        reference.future().add_done_callback(lambda future: self._finished.put((batch, future)))
+
+    def _results(self, batch: _Batch, future: Future) -> Iterator[tuple[Any, Any]]:
+        """Jobs without a verdict wait again."""
         try:
-            unfit_node, result = future.result()
+            unfit_node, done = future.result()
         except ray.exceptions.RayError as error:
-            unfit_node, result = None, Failure("lost", f"Ray reported {type(error).__name__}")
+            # Any job of a batch may be the cause, so none is blamed until it has been lost alone.
+            lost = Timed(Failure("lost", f"Ray reported {type(error).__name__}"), 0)
+            node_died = isinstance(error, ray.exceptions.NodeDiedError)
+            for entry in batch:
+                entry.alone, entry.nodes_lost = True, entry.nodes_lost + node_died
+            blamed = len(batch) == 1 and not (node_died and batch[0].nodes_lost < NODE_ATTEMPTS)
+            unfit_node, done = None, [lost] * blamed
         if unfit_node:
-            self._refuse(unfit_node, result)
-            return None
-        if isinstance(result, Failure) and result.status == "lost":
-            task.losses += 1
-            return (
-                Failure("crashed", f"{result.message}, {ATTEMPTS} times") if task.losses == ATTEMPTS else None
-            )
-        return result
+            self._refuse(unfit_node, done)
+            done = []
+        self._waiting.extendleft(reversed(batch[len(done) :]))
+        for entry, (result, seconds) in zip(batch, done, strict=False):
+            if not (isinstance(result, Failure) and result.status == "lost"):
+                if seconds and not entry.alone:
+                    self._job_seconds.append(seconds)
+                yield entry.ticket, result
+            elif (losses := entry.losses + 1) == ATTEMPTS:
+                yield entry.ticket, Failure("crashed", f"{result.message}, {ATTEMPTS} times")
+            else:
+                self._waiting.append(replace(entry, alone=True, losses=losses))
 
     def _refuse(self, node: str, message: str) -> None:
         if node in self._refused:

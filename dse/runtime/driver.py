@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable
 from itertools import product
 from typing import NamedTuple
 
-from dse.experiment.rows import design_row, evaluation_row
+from dse.experiment.rows import Row, design_row, evaluation_row
 from dse.experiment.space import Design
 from dse.runtime.inputs import SweepInputs
+from dse.runtime.jobs import Evaluated
 from dse.runtime.resume import Stored
 from dse.runtime.scheduler import Request, Scheduler
 from dse.search import Search
-from dse.storage.writer import Row, Writer
+from dse.storage.schema import RUN
+from dse.storage.writer import Writer
 from neura import flow
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound, Evaluation
@@ -36,32 +38,32 @@ class Driver:
         """`on_turn` may raise to end the sweep."""
         self._inputs, self._scheduler, self._writer, self._on_turn = inputs, scheduler, writer, on_turn
         self._experiment = inputs.experiment
-        self._runs = list(product(inputs.kernels, range(self._experiment.seeds)))
+        self._runs = list(product(inputs.notes, range(self._experiment.seeds)))
         self._search: Search | None = None
         self._backlog: deque[tuple[Design, list[Row]]] = deque()
         self._open: dict[Design, list[Row]] = {}
         self._complete: deque[Design] = deque()
         self._starved = False
-        self._designs = self._evaluations = 0
-        self._deadline = math.inf
+        self.designs = self._evaluations = 0
+        self._deadline = time.monotonic() + (self._experiment.search.seconds or math.inf)
         self._turned = time.monotonic()
 
-    def search(self, stored: Stored) -> None:
-        """Finishes the stored designs, and evaluates what the experiment's sampler proposes."""
-        self._search = Search(self._experiment, self._bound)
+    def search(self, stored: Stored) -> bool:
+        """Finishes the stored designs, and evaluates what the sampler proposes. False if time ran out."""
+        self._search = Search(self._experiment, self._bound, self._deadline)
         for design, row in stored.finished:
             self._search.tell(design, row)
         for design, _ in stored.unfinished:
             self._search.adopt(design)
         self.evaluate(stored, ())
+        return time.monotonic() < self._deadline
 
     def evaluate(self, stored: Stored, designs: Iterable[Design]) -> None:
         """Finishes the stored designs, and evaluates those given."""
         known = {design for design, _ in (*stored.finished, *stored.unfinished)}
-        self._designs = len(stored.finished)
+        self.designs = len(stored.finished)
         self._backlog += stored.unfinished
         self._backlog += [(design, []) for design in dict.fromkeys(designs) if design not in known]
-        self._deadline = time.monotonic() + (self._experiment.search.seconds or math.inf)
         try:
             while self._start_designs():
                 self._turn(0 if self._complete else TURN_SECONDS)
@@ -88,22 +90,35 @@ class Driver:
     def _next_design(self) -> tuple[Design, list[Row]] | None:
         if self._backlog:
             return self._backlog.popleft()
-        if self._search is None or self._starved or time.monotonic() > self._deadline:
+        is_late = time.monotonic() > self._deadline and (
+            self._open or self._evaluations
+        )  # each run does something
+        if self._search is None or self._starved or is_late:
             return None
         design = self._search.ask()
         self._starved = design is None
         return None if design is None else (design, [])
 
     def _turn(self, patience: float) -> None:
-        for request, evaluation in self._scheduler.collect(patience):
-            self._record(request, evaluation)
+        for request, evaluated in self._scheduler.collect(patience):
+            self._record(request, evaluated)
         self._writer.flush_if_due()
-        self._on_turn(Tally(self._designs, self._evaluations, self._scheduler.cores))
+        self._on_turn(Tally(self.designs, self._evaluations, self._scheduler.cores))
         self._turned = time.monotonic()
 
-    def _record(self, request: Request, evaluation: Evaluation) -> None:
+    def _record(self, request: Request, evaluated: Evaluated) -> None:
+        evaluation, texts = evaluated
         row = evaluation_row(self._experiment, *request, evaluation)
         row["fingerprint"] = self._inputs.evaluation_fingerprint(row)
+        row |= {
+            "inputs_from": self._inputs.notes[request.kernel]["inputs_from"],
+            "mapping": " ".join(texts) or None,
+        }
+        self._writer.add_texts(texts)
+        for number, phase in enumerate(evaluation.phases):
+            self._writer.add(
+                "phases", {key: row[key] for key in (*RUN, "fingerprint")} | {"phase": number} | vars(phase)
+            )
         self._writer.add("evaluations", row)
         self._evaluations += 1
         rows = self._open[request.design]
@@ -117,13 +132,13 @@ class Driver:
             row = design_row(self._experiment, design, self._open.pop(design), self._bound)
             row["fingerprint"] = self._inputs.design_fingerprint(row)
             self._writer.add("designs", row)
-            self._designs += 1
+            self.designs += 1
             if self._search:
                 self._search.tell(design, row)
                 self._starved = False
 
     def _bound(self, design: Design, kernel: str) -> Bound:
-        compilation = self._scheduler.compilations(design)[kernel]
+        compilation = self._scheduler.compilations(design, self._inputs.notes)[kernel]
         # While the search waits or thinks, rows are stored and Ctrl-C is heard. It learns of them later.
         if time.monotonic() - self._turned > TURN_SECONDS:
             self._turn(0)
@@ -131,4 +146,4 @@ class Driver:
             self._turn(TURN_SECONDS)
         if isinstance(compilation.result, Evaluation):
             raise Unmappable(compilation.result.message)
-        return flow.bound(compilation.compiled, design.array)
+        return flow.bound(compilation.result.unpack(self._inputs.kernel(kernel)), design.array)

@@ -2,7 +2,6 @@
 
 import pickle
 import random
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from statistics import fmean
@@ -12,11 +11,11 @@ from dashboards.measures import count
 from dse.experiment.definition import Experiment
 from dse.experiment.space import Design, Space
 from dse.runtime.inputs import SweepInputs
+from dse.runtime.jobs import PackedCompilation
 from dse.runtime.progress_bar import progress_bar
-from dse.runtime.scheduler import compile_job, evaluation_job
-from dse.runtime.worker import Runner, SandboxJob
+from dse.runtime.scheduler import compile_job, evaluation_job, setting_of
+from dse.runtime.worker import Runner
 from dse.storage.status import duration
-from neura import flow
 
 SAMPLE_DESIGNS = 12
 SAMPLE_SECONDS = 5
@@ -37,7 +36,7 @@ def dry_run_text(experiment: Experiment, cores: int) -> str:
     evaluations = planned * len(experiment.kernels) * experiment.seeds
     with progress_bar(None) as show:
         show("timing a sample of the designs", 0)
-        sample = estimate(SweepInputs.read(experiment))
+        sample = estimate(SweepInputs(experiment))
     seconds = (sample.compile_seconds + evaluations * sample.evaluation_seconds) / cores
     seconds = min(seconds, experiment.search.seconds or seconds)
     most = "at most " if experiment.search.sampler == "auto" or experiment.search.seconds else ""
@@ -50,26 +49,26 @@ def dry_run_text(experiment: Experiment, cores: int) -> str:
 
 
 def estimate(inputs: SweepInputs) -> Estimate:
-    compiled: dict[tuple[Any, ...], Any] = {}
+    pickled = {f"kernel {name}": pickle.dumps(inputs.kernel(name)) for name in inputs.notes}
+    keys: dict[tuple[Any, ...], str] = {}
     compiling: list[float] = []
     evaluating: list[float] = []
     with closing(Runner()) as runner:
-
-        def timed(job: SandboxJob, shared: bytes, times: list[float]) -> Any:
-            runner.prepare(job)
-            start = time.perf_counter()
-            result = runner.run(job, shared)
-            times.append(time.perf_counter() - start)
-            return result
-
         for design in _sample(inputs.experiment.space):
-            setting = design.compile_options, flow.Target.of(design.array)
-            for name, kernel in inputs.kernels.items():
-                if (name, setting) not in compiled:
-                    job = compile_job(inputs.experiment.limits, *setting)
-                    compiled[name, setting] = timed(job, pickle.dumps(kernel), compiling)
-                if isinstance(compiled[name, setting], bytes):
-                    timed(evaluation_job(inputs, design, 0), compiled[name, setting], evaluating)
+            for name in inputs.notes:
+                kernel, setting = f"kernel {name}", setting_of(design)
+                if (name, setting) not in keys:
+                    keys[name, setting] = str(len(keys))
+                    result, seconds = runner.run(
+                        compile_job(inputs.experiment.limits, setting, kernel), pickled
+                    )
+                    compiling.append(seconds)
+                    if isinstance(result, PackedCompilation):
+                        pickled[keys[name, setting]] = pickle.dumps(result)
+                if (key := keys[name, setting]) in pickled:
+                    evaluating.append(
+                        runner.run(evaluation_job(inputs, design, 0, kernel, key), pickled).seconds
+                    )
             if sum(compiling) + sum(evaluating) > SAMPLE_SECONDS:
                 break
     return Estimate(len(evaluating), fmean(evaluating or [0]), sum(compiling))

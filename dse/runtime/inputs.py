@@ -1,90 +1,106 @@
 """Everything that a sweep reads from a user's files, and the fingerprints that tie rows to it."""
 
-import pickle
-from collections.abc import Mapping
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
 from dse.experiment.definition import Experiment
+from dse.experiment.rows import Row
 from dse.runtime.plugins import Plugin
 from dse.storage.folder import Folder
-from dse.storage.store import METADATA, Metadata, Store, json_bytes
+from dse.storage.kernel_data import save_kernel_data
+from dse.storage.store import METADATA, Metadata, json_bytes
 from dse.version import compiler_version, digest, versions
 from neura.frontend.load import Kernel, load_kernel
+from neura.frontend.load import digest as source_digest
 from userfiles.errors import InputError
 
 _LIMITED = ("timeout", "crashed")
 
 
-@dataclass(frozen=True)
 class SweepInputs:
-    experiment: Experiment
-    kernels: dict[str, Kernel]
-    plugins: dict[str, Plugin]
-    """By the value of the parameter `mapper`."""
+    """Raises InputError for a kernel, its inputs or a mapper that cannot be read."""
 
-    @staticmethod
-    def read(experiment: Experiment) -> "SweepInputs":
-        """Raises InputError for a kernel, its inputs or a mapper that cannot be read."""
+    def __init__(self, experiment: Experiment, earlier: Metadata | None = None) -> None:
+        """A kernel that `earlier` describes, and that has not changed since, is loaded only when needed."""
         mappers = map(str, experiment.space.axes.get("mapper", ()))
-        plugins = {name: plugin for name in mappers if (plugin := Plugin.of(name, experiment.space.folder))}
-        return SweepInputs(
-            experiment, {entry.name: load_kernel(entry.source) for entry in experiment.kernels}, plugins
-        )
+        self.plugins = {name: each for name in mappers if (each := Plugin.of(name, experiment.space.folder))}
+        """By the value of the parameter `mapper`."""
+        self._sources = {entry.name: entry.source for entry in experiment.kernels}
+        self._loaded: dict[str, Kernel] = {}
+        unchanged = self._unchanged(earlier) if earlier else {}
+        self.notes = {name: unchanged.get(name) or self._load(name) for name in self._sources}
+        """By kernel: its `digest`, `inputs_from` and `needs`."""
+        self.experiment = experiment
+
+    def kernel(self, name: str) -> Kernel:
+        if name not in self._loaded and self._load(name)["digest"] != self.notes[name]["digest"]:
+            raise InputError(f"{self._sources[name].path}: changed while the sweep ran; run it again")
+        return self._loaded[name]
 
     @cached_property
     def hashes(self) -> dict[str, str]:
+        tables = self.experiment.to_json()["cost_tables"]
+        architectures = self.experiment.space.architectures
         return {
             "compiler": compiler_version(),
-            "cost": digest(self.experiment.to_json()["cost"]),
-            **{f"kernel:{name}": digest(kernel.digest, kernel.name) for name, kernel in self.kernels.items()},
+            **{_table_key(name): digest(table) for name, table in tables.items()},
+            **{f"kernel:{name}": digest(notes["digest"]) for name, notes in self.notes.items()},
             **{f"mapper:{name}": plugin.digest for name, plugin in self.plugins.items()},
-            **{
-                f"architecture:{name}": digest(text)
-                for name, text in self.experiment.space.architectures.items()
-            },
+            **{f"architecture:{name}": digest(text) for name, text in architectures.items()},
         }
 
-    def evaluation_fingerprint(self, row: Mapping[str, Any]) -> str:
+    def evaluation_fingerprint(self, row: Row) -> str:
         """Of all that decides a row beside its seed and `design_id`, which covers an architecture file."""
-        names = ("compiler", "cost", f"kernel:{row['kernel']}", f"mapper:{row['mapper']}")
         limits = self.experiment.limits
         allowed = (limits.seconds, limits.memory) if row["status"] in _LIMITED else ()
-        return digest(*map(self.hashes.get, names), *allowed)
+        return digest(*self._of_design(row), self.hashes.get(f"kernel:{row['kernel']}"), *allowed)
 
-    def design_fingerprint(self, row: Mapping[str, Any]) -> str:
-        return digest(self._scoring, self.hashes.get(f"mapper:{row['mapper']}"))
+    def design_fingerprint(self, row: Row) -> str:
+        return digest(*self._of_design(row), self._scoring)
+
+    def conclusion(self, designs: int) -> str:
+        """If a search ended by itself with these inputs and so many designs, it would again."""
+        return digest(self.experiment.to_json(), self.hashes, designs)
+
+    def save(self, folder: Folder) -> None:
+        for name, kernel in self._loaded.items():
+            save_kernel_data(folder, self.hashes[f"kernel:{name}"], kernel)
+        metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes)
+        folder.write(METADATA, json_bytes(metadata))
+
+    def _of_design(self, row: Row) -> list[str | None]:
+        keys = "compiler", _table_key(row["technology"]), f"mapper:{row['mapper']}"
+        return [self.hashes.get(key) for key in keys]
 
     @cached_property
     def _scoring(self) -> str:
         settings = self.experiment.to_json()
-        kernels = [
-            (each.name, each.weight, self.hashes[f"kernel:{each.name}"]) for each in self.experiment.kernels
-        ]
-        judged_by = [settings[key] for key in ("combine", "seeds", "constraints", "cost")]
-        return digest(compiler_version(), kernels, judged_by)
+        kernels = [(k.name, k.weight, self.hashes[f"kernel:{k.name}"]) for k in self.experiment.kernels]
+        return digest(kernels, [settings[key] for key in ("combine", "seeds", "constraints", "rate_hz")])
 
-    def save(self, folder: Folder) -> None:
-        """Keeps enough beside the tables to compute any row again."""
-        for kind, values in (("kernel", self.kernels), ("mapper", self.plugins)):
-            for name, value in values.items():
-                folder.write(_file(self.hashes, f"{kind}:{name}"), pickle.dumps(value))
-        folder.write(METADATA, json_bytes(Metadata(self.experiment.to_json(), versions(), self.hashes)))
+    def _unchanged(self, earlier: Metadata) -> dict[str, dict[str, Any]]:
+        if earlier.hashes["compiler"] != compiler_version():
+            return {}
+        names = [name for name in self._sources if name in earlier.kernels]
+        with ThreadPoolExecutor() as pool:  # each waits for the preprocessor
+            now = pool.map(source_digest, map(self._sources.__getitem__, names))
+        pairs = zip(names, now, strict=True)
+        return {
+            name: earlier.kernels[name] for name, found in pairs if earlier.kernels[name]["digest"] == found
+        }
+
+    def _load(self, name: str) -> dict[str, Any]:
+        source = self._sources[name]
+        self._loaded[name] = kernel = load_kernel(source)
+        origin = kernel.inputs_origin
+        for path in filter(None, (source.inputs, source.path)):  # rows are the same wherever the files are
+            origin = origin.replace(str(path), path.name)
+        return {
+            "digest": kernel.digest,
+            "inputs_from": ": ".join(filter(None, [origin, kernel.sizes])),
+        }
 
 
-def stored_input(store: Store, key: str) -> Any:
-    """The kernel or plug-in that `SweepInputs.save` kept under a key of the hashes, if there is that key."""
-    if key not in store.metadata.hashes:
-        return None
-    file = _file(store.metadata.hashes, key)
-    try:
-        return pickle.loads(store.folder.read(file) or b"")
-    except (EOFError, pickle.UnpicklingError, ImportError, AttributeError):
-        raise InputError(
-            f"{store.folder.name}: {file} is missing, or from another version; `dse run` makes it again"
-        ) from None
-
-
-def _file(hashes: dict[str, str], key: str) -> str:
-    return f"inputs/{digest(hashes['compiler'], hashes[key])}.pickle"
+def _table_key(technology: str | None) -> str:
+    return f"technology:{technology}" if technology else "cost"

@@ -1,6 +1,7 @@
 """A user's mapper as a value that travels to workers, which have none of the user's files."""
 
 import importlib.util
+import os
 import sys
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -31,7 +32,7 @@ class Plugin:
         if not place or (place.startswith("neura.") and not place.endswith(".py")):
             return None
         if place.endswith(".py"):
-            path = folder / place
+            path = folder / os.path.expanduser(place)
             return Plugin(f"{path.name}:{class_name}", _texts(path.parent, [path]))
         spec = importlib.util.find_spec(place.partition(".")[0])
         if spec and spec.submodule_search_locations:

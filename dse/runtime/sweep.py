@@ -18,6 +18,7 @@ from dse.runtime.scheduler import Scheduler
 from dse.runtime.worker import is_warm
 from dse.storage.folder import Folder, Location
 from dse.storage.lease import Lease, leased
+from dse.storage.preparation import refuse_foreign_files, upgrade_tables
 from dse.storage.store import METADATA, Store
 from dse.storage.writer import Writer
 from userfiles.errors import InputError, unknown
@@ -70,25 +71,38 @@ def sweep(
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(experiment.planned_designs))
         show(_preparing("reading the kernels"), 0)
-        inputs = SweepInputs.read(experiment)
-        if pairs or folder.read(METADATA) is not None:
-            Store.open(out)  # refuses another format, or pairs of nothing, before anything is written
+        earlier = _earlier_sweep(folder, needed=bool(pairs))
+        inputs = SweepInputs(experiment, earlier.metadata if earlier else None)
+        last_run = earlier and earlier.progress()
         check_interrupts = stack.enter_context(deferred_interrupts())
         lease = stack.enter_context(leased(folder, experiment.planned_designs))
+        upgrade_tables(Store(folder))
         writer = Writer(folder, lease)
-        stored = resume(Store(folder), inputs, writer)
+        stored = resume(folder, inputs, writer)
         show(_preparing("starting the workers"), len(stored.finished))
         scheduler = Scheduler(inputs, partial(_connect, stack, address, workers))
         driver = Driver(inputs, scheduler, writer, partial(_report, lease, show, check_interrupts))
-        if pairs is None:
-            driver.search(stored)
-        else:
+        concluded = inputs.conclusion(len(stored.finished))
+        if pairs:
             from dse.results import load
 
-            driver.evaluate(
-                stored, map(experiment.space.from_row, load(out).missing(pairs).to_dict("records"))
-            )
+            missing = load(out).missing(pairs).to_dict("records")
+            driver.evaluate(stored, map(inputs.experiment.space.from_row, missing))
+        elif last_run and last_run.concluded == concluded and not stored.unfinished:
+            lease.note(concluded=concluded)  # `auto` would compile and bound everything to find that out
+        elif driver.search(stored):
+            lease.note(concluded=inputs.conclusion(driver.designs))
         lease.note(state="finished")
+
+
+def _earlier_sweep(folder: Folder, *, needed: bool) -> Store | None:
+    """Refuses a later format, or a user's own files, before anything is written."""
+    store = Store(folder)
+    if needed or folder.read(METADATA) is not None:
+        _ = store.metadata
+        return store
+    refuse_foreign_files(store)
+    return None
 
 
 def check_options(experiment: Experiment, workers: int | None, pairs: str | None) -> None:
@@ -99,14 +113,9 @@ def check_options(experiment: Experiment, workers: int | None, pairs: str | None
 
 
 def _connect(stack: ExitStack, address: str | None, workers: int | None) -> "Cluster":
-    from dse.runtime.cluster import Cluster, session
+    from dse.runtime.cluster import connect  # Ray is slow to import
 
-    stack.enter_context(session(address, workers))
-    cluster = Cluster(workers)
-    stack.callback(cluster.cancel)
-    if not cluster.cores:
-        log.warning("the cluster has no cores yet; waiting for a node to join")
-    return cluster
+    return connect(stack, address, workers)
 
 
 def _report(lease: Lease, show: Show, check_interrupts: Callable[[], None], tally: Tally) -> None:

@@ -1,12 +1,14 @@
-"""What a Ray task does: hand its job to this worker's sandbox.
+"""What a Ray task does: hand its jobs to this worker's sandbox.
 
 Jobs travel as bytes, so only the sandbox loads the compiler, and only once the versions are known to agree.
 """
 
 import pickle
 import sys
-from functools import lru_cache
+import time
+from collections.abc import Mapping
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from filelock import FileLock
@@ -16,13 +18,25 @@ from dse.version import compiler_version, digest, installation
 from neura.options import MapOptions
 from userfiles.folders import scratch
 
+TASK_SECONDS = 0.25
+"""A task starts no further job after this long, so that one slow job does not hold up others."""
+_MOST_HELD = 256
+
 
 class SandboxJob(NamedTuple):
     allowance: Allowance
     call: bytes
-    """A pickled function of one argument: a large value that many jobs share."""
-    mapper: str = MapOptions.mapper
-    """The built-in mapper whose code it runs."""
+    """A pickled function."""
+    arguments: tuple[str, ...] = ()
+    """Its arguments by their keys: large values that many jobs share."""
+    mapper: str | None = MapOptions.mapper
+    """The built-in mapper whose code it runs; None if it runs no part of the flow."""
+
+
+class Timed(NamedTuple):
+    result: Any
+    """What the function returned, or a `Failure`."""
+    seconds: float
 
 
 class Runner:
@@ -30,40 +44,59 @@ class Runner:
 
     def __init__(self) -> None:
         self._sandbox: Sandbox | None = None
-        self._loaded: set[str] = set()
+        self._loaded: set[str | None] = set()
+        self._held: set[str] = set()
 
-    def prepare(self, job: SandboxJob) -> Sandbox | Failure:
-        """Loads the job's code, outside its allowance. Raises if this machine cannot."""
+    def run(self, job: SandboxJob, pickled: Mapping[str, Any]) -> Timed:
+        """Loading the job's code and its arguments counts neither as its time nor against its allowance."""
         if self._sandbox is None or not self._sandbox.alive:
-            self._sandbox, self._loaded = Sandbox(), set()
-        if job.mapper not in self._loaded:
-            if failure := self._sandbox.call(UNLIMITED, _warm_up, job.mapper):
-                if failure.status == "lost":
-                    return failure
-                raise RuntimeError(f"it cannot load the compiler: {failure.message}")
-            self._loaded.add(job.mapper)
-        return self._sandbox
-
-    def run(self, job: SandboxJob, shared: bytes) -> Any:
-        """The job's result, or a `Failure`."""
-        if isinstance(sandbox := self.prepare(job), Failure):
-            return sandbox
-        return sandbox.call(job.allowance, _perform, job.call, shared)
+            self._sandbox, self._loaded, self._held = Sandbox(), {None}, set()
+        if failure := self._load(self._sandbox, job.mapper) or self._hand_over(self._sandbox, job, pickled):
+            return Timed(failure, 0)
+        start = time.perf_counter()
+        result = self._sandbox.call(job.allowance, _perform, job.call, job.arguments)
+        return Timed(result, time.perf_counter() - start)
 
     def close(self) -> None:
         if self._sandbox:
             self._sandbox.close()
 
+    def _load(self, sandbox: Sandbox, mapper: str | None) -> Failure | None:
+        """Raises if this machine cannot."""
+        if mapper not in self._loaded and (failure := sandbox.call(UNLIMITED, _warm_up, mapper)):
+            if failure.status == "lost":
+                return failure
+            raise RuntimeError(f"it cannot load the compiler: {failure.message}")
+        self._loaded.add(mapper)
+        return None
+
+    def _hand_over(self, sandbox: Sandbox, job: SandboxJob, pickled: Mapping[str, Any]) -> Failure | None:
+        """Through a file, from which the sandbox unpickles without a second copy in memory."""
+        if len(self._held) > _MOST_HELD:
+            self._held.clear()
+        for key in set(job.arguments) - self._held:
+            with NamedTemporaryFile(dir=scratch()) as file:
+                file.write(pickled[key])
+                file.flush()
+                if failure := sandbox.call(UNLIMITED, _hold, key, file.name, bool(self._held)):
+                    return failure
+            self._held.add(key)
+        return None
+
 
 _runner = Runner()
 
 
-def work(driver: tuple[str, str], job: bytes, shared: bytes) -> Any:
-    """`driver` is the driver's `installation`."""
+def work(driver: tuple[str, str], jobs: bytes, pickled: Mapping[str, Any]) -> list[Timed]:
+    """The results of the first few jobs. `driver` is the driver's `installation`."""
     (place, version), (drivers_place, drivers_version) = installation(), driver
     if place != drivers_place and version != drivers_version:
         raise RuntimeError(f"it has neura-dse {version}, and the driver has {drivers_version}")
-    return _runner.run(pickle.loads(job), shared)
+    done: list[Timed] = []
+    for job in pickle.loads(jobs):
+        if sum(each.seconds for each in done) < TASK_SECONDS:
+            done.append(_runner.run(job, pickled))
+    return done
 
 
 def is_warm(mapper: str = MapOptions.mapper) -> bool:
@@ -87,8 +120,16 @@ def _warm_marker(mapper: str) -> Path:
     return scratch() / f"{digest(compiler_version(), sys.executable, __file__, mapper)}.warm"
 
 
-def _perform(call: bytes, shared: bytes) -> Any:
-    return pickle.loads(call)(_unpickled(shared))
+_values: dict[str, Any] = {}
+"""In the sandbox: the shared values that it holds."""
 
 
-_unpickled = lru_cache(maxsize=64)(pickle.loads)
+def _hold(key: str, path: str, keep_others: bool) -> None:
+    if not keep_others:
+        _values.clear()
+    with open(path, "rb") as file:
+        _values[key] = pickle.load(file)
+
+
+def _perform(call: bytes, keys: tuple[str, ...]) -> Any:
+    return pickle.loads(call)(*(_values[key] for key in keys))

@@ -3,9 +3,10 @@
 Only a bound drops a design. The surrogate and the acquisition function choose the order of the rest.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, takewhile
 from random import Random
 
 import numpy as np
@@ -25,7 +26,7 @@ BOUNDED_IN_FULL = 10_000
 """A space up to this size is looked at in full before the first proposal."""
 PATIENCE = 20_000
 """The search ends once this many new designs in a row are ruled out."""
-_FIRST_SAMPLE, _FIRST_ROUNDS = 16, 12
+_FIRST_SAMPLE, _FIRST_ROUNDS, _FIRST_SHARE = 16, 12, 0.3
 _GUESSES, _BOUNDED_GUESSES = 96, 3
 _RATED = 100
 _POOL_LIMIT = 20_000
@@ -33,7 +34,8 @@ _WHAT_IS_EVALUATED = ("compile_options", "map_options", "array")
 
 
 class Auto:
-    def __init__(self, experiment: Experiment, bound: BoundFunction) -> None:
+    def __init__(self, experiment: Experiment, bound: BoundFunction, deadline: float) -> None:
+        self._deadline = deadline
         self._experiment, self._space = experiment, experiment.space
         self._random = Random(experiment.search.seed)
         self._bounds = DesignBounds(experiment, bound)
@@ -67,15 +69,20 @@ class Auto:
                     self._acquisition.expect(candidate)
                     return point
         # With every design ruled out, one row still tells the user why, and by how much.
-        return None if taken else self._acquisition.nearest_miss[1]
+        return None if taken else self._space.point(self._space.design(self._acquisition.nearest_miss[1]))
 
     def _bound_first_designs(self) -> None:
+        """In at most a part of the time that is left, so that there is some for evaluating."""
         self._started = True
+        until = time.monotonic() + _FIRST_SHARE * (self._deadline - time.monotonic())
         if self._space.size <= BOUNDED_IN_FULL:
-            self._bound_each(self._unvisited)
+            while points := list(islice(self._unvisited, _FIRST_SAMPLE)):
+                self._bound_each(points)
+                if time.monotonic() > until:
+                    break
             return
         self._bound_each(islice(self._unvisited, _FIRST_SAMPLE))
-        for _ in range(_FIRST_ROUNDS):
+        for _ in takewhile(lambda _: time.monotonic() < until, range(_FIRST_ROUNDS)):
             self._explore()
 
     def _explore(self) -> None:
@@ -103,7 +110,7 @@ class Auto:
 
     def _bound_until_candidate(self) -> bool:
         """Until a design is found that could improve the front."""
-        for _ in range(PATIENCE // 50):
+        for _ in takewhile(lambda _: time.monotonic() < self._deadline, range(PATIENCE // 50)):
             self._explore()
             if self._pool or not (points := list(islice(self._unvisited, 50))):
                 break

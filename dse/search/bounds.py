@@ -54,7 +54,9 @@ class DesignBounds:
         )
 
     def _of(self, point: Point) -> BoundedDesign | None:
-        """None for a design on which some kernel cannot be mapped."""
+        """None for a design on which some kernel cannot be mapped, or that another point stands for."""
+        if not self._space.is_canonical(point):
+            return None
         design = self._space.design(point)
         bounds = self._shared_bounds(_Relaxed.of(design))
         if bounds is None:
@@ -92,7 +94,11 @@ class _Relaxed:
         ways_in = [register_files(tile.registers) for tile in design.array.tiles]
         for link in design.array.links:
             ways_in[link.target] += 1
-        kept = (value for name, value in design.parameters.items() if name not in (*_ROUTING, *MAPPER))
+        kept = (
+            value
+            for name, value in design.parameters.items()
+            if name not in (*_ROUTING, *MAPPER, "technology")
+        )
         return _Relaxed(tuple(kept), tuple(min(ways, OPERAND_PORTS) for ways in ways_in), design)
 
 

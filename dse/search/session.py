@@ -1,5 +1,6 @@
 """Asking for designs and telling their results, the same way for every sampler."""
 
+import math
 from itertools import islice
 from random import Random
 
@@ -16,18 +17,23 @@ _REDRAWS = 3
 class Search:
     """Never proposes a design twice. The caller keeps the time limit, by not asking."""
 
-    def __init__(self, experiment: Experiment, bound: BoundFunction) -> None:
+    def __init__(self, experiment: Experiment, bound: BoundFunction, deadline: float = math.inf) -> None:
+        """`deadline`, by `time.monotonic`, ends the bounding of designs."""
         self._experiment = experiment
         self._space = space = experiment.space
         self._taken: set[Point] = set()
         self._pending: set[Point] = set()
+        self._repeats: set[Point] = set()
+        """Points met so far that another stands for."""
         self._trials = Trials(experiment)
         sampler, seed = experiment.search.sampler, experiment.search.seed
         self._random = Random(seed)
-        self._auto = Auto(experiment, bound) if sampler == "auto" else None
+        self._auto = Auto(experiment, bound, deadline) if sampler == "auto" else None
         # These two plan their designs beforehand, so no result and no interruption changes the set.
         order = {"grid": in_grid_order(space), "random": shuffled(space, seed)}.get(sampler)
-        self._plan = order and islice(order, min(experiment.planned_designs, 2**62))
+        self._plan = order and islice(
+            filter(space.is_canonical, order), min(experiment.planned_designs, 2**62)
+        )
 
     @property
     def study(self) -> Study:
@@ -73,6 +79,11 @@ class Search:
 
     def _suggest(self) -> Point | None:
         for _ in range(_REDRAWS):
-            if (point := self._trials.suggest(self._taken)) not in self._taken:
+            point, started = self._trials.suggest(self._taken)
+            if started:
                 return point
-        return self._start(nearby(self._space, point, self._taken, self._random))
+        while len(used := self._taken | self._repeats) < self._space.size:
+            if self._space.is_canonical(point := nearby(self._space, point, used, self._random)):
+                return self._start(point)
+            self._repeats.add(point)
+        return None

@@ -88,15 +88,15 @@ class Trials:
         if isinstance(sampler := self._study.sampler, NSGAIISampler):
             sampler.get_trial_generation(self._study, self._study.get_trials(deepcopy=False)[-1])
 
-    def suggest(self, taken: set[Point]) -> Point:
-        """The sampler's own choice. Its trial is running, unless the point is taken."""
+    def suggest(self, taken: set[Point]) -> tuple[Point, bool]:
+        """The sampler's own choice, and whether that is a new design, whose trial is now running."""
         trial = self.study.ask(self._distributions)
         point = tuple(values.index(trial.params[name]) for name, values in self._space.varied.items())
-        if point in taken:
+        if point in taken or not self._space.is_canonical(point):
             self._study.tell(trial, state=TrialState.FAIL)
-        else:
-            self._running[point] = trial
-        return point
+            return point, False
+        self._running[point] = trial
+        return point, True
 
     def _values(self, row: Row) -> list[float]:
         return [

@@ -16,9 +16,12 @@ from pyarrow import fs
 from userfiles.errors import InputError
 
 Location = str | Path
-PART = re.compile(r"part-([0-9a-f]+)\.parquet")
+PART = re.compile(r"part-(\d{8}|[0-9a-f]{16})\.parquet")
+SCHEMES = ("file", "s3", "gs", "gcs")
+"""On Azure, Arrow replaces a blob with an empty one before it uploads, and on HDFS a file grows in place."""
 STAGING = ".staging"
 """Where local files are written before they get their names: outside the tables, so no reader sees them."""
+_PARQUET = ds.ParquetFileFormat(page_checksum_verification=True)
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,11 @@ class Folder:
     def at(location: Location) -> "Folder":
         text = str(location)
         if "://" not in text:
-            return Folder(fs.LocalFileSystem(), str(Path(text).expanduser().resolve()), text, text)
+            return Folder(fs.LocalFileSystem(), str(Path(os.path.expanduser(text)).resolve()), text, text)
         scheme, _, rest = text.partition("://")
         name = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        if scheme not in SCHEMES:
+            raise InputError(f"{name}: files may not appear whole there; use a folder, s3:// or gs://")
         try:
             filesystem, root = fs.FileSystem.from_uri(text)
         except (pa.ArrowException, OSError) as error:
@@ -67,16 +72,15 @@ class Folder:
             except (FileNotFoundError, NotADirectoryError):
                 return None
 
-    def read_rows(self, names: list[str], columns: list[str] | None = None) -> pa.Table:
-        paths = [self._path(name) for name in names]
-        with self.reporting("read"):
-            try:
-                dataset = ds.dataset(paths, format="parquet", filesystem=self.filesystem)
-                return dataset.to_table(columns).combine_chunks()
-            except pa.ArrowInvalid as error:
-                if name := next((name for name in names if self._path(name) in str(error)), None):
-                    raise self.damaged(name) from None
-                raise
+    def columns(self, name: str) -> list[str]:
+        with self._parsing([name]):
+            return list(self._dataset([name]).schema.names)
+
+    def read_rows(
+        self, names: list[str], columns: list[str] | None = None, where: ds.Expression | None = None
+    ) -> pa.Table:
+        with self._parsing(names):
+            return self._dataset(names).to_table(columns, filter=where).combine_chunks()
 
     def write(self, name: str, data: bytes) -> None:
         with self.reporting("write"):
@@ -89,7 +93,14 @@ class Folder:
     def write_rows(self, name: str, rows: pa.Table) -> None:
         buffer = pa.BufferOutputStream()
         # Most files hold few rows, so statistics and Arrow's copy of the schema would be most of their size.
-        pq.write_table(rows, buffer, compression="zstd", write_statistics=False, store_schema=False)
+        pq.write_table(
+            rows,
+            buffer,
+            compression="zstd",
+            write_statistics=False,
+            store_schema=False,
+            write_page_checksum=True,
+        )
         self.write(name, buffer.getvalue().to_pybytes())
 
     def damaged(self, name: str) -> InputError:
@@ -99,14 +110,37 @@ class Folder:
     def reporting(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, pa.ArrowInvalid) as error:
+        except (OSError, pa.ArrowException) as error:
             number = getattr(error, "errno", None)
             raise InputError(
                 f"{self.name}: cannot {verb}: {os.strerror(number) if number else error}"
             ) from None
 
+    def _dataset(self, names: list[str]) -> ds.Dataset:
+        return ds.dataset([self._path(name) for name in names], format=_PARQUET, filesystem=self.filesystem)
+
+    @contextmanager
+    def _parsing(self, names: list[str]) -> Iterator[None]:
+        """Arrow seldom says which file it could not read, so each is then tried alone."""
+        with self.reporting("read"):
+            try:
+                yield
+            except (OSError, pa.ArrowException, UnicodeError):
+                for name in names:
+                    if (data := self.read(name)) is not None and not _is_parquet(data):
+                        raise self.damaged(name) from None
+                raise
+
     def _path(self, name: str) -> str:
         return f"{self.root}/{name}".rstrip("/")
+
+
+def _is_parquet(data: bytes) -> bool:
+    try:
+        pq.read_table(pa.BufferReader(data), page_checksum_verification=True)
+    except (OSError, pa.ArrowException, UnicodeError):
+        return False
+    return True
 
 
 def _write_whole(target: Path, data: bytes, staging: Path) -> None:

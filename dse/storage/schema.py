@@ -1,16 +1,28 @@
-"""The columns of the two tables. A change here needs a new `store.FORMAT_VERSION`."""
+"""The tables and their columns.
 
-from typing import Any, get_args, get_type_hints
+A new column needs no migration: older rows read it as null, or as the parameter's `implied` value.
+"""
+
+from typing import Any, Literal, get_args, get_type_hints
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dse.experiment.metrics import BOUND_COLUMNS, METRIC_COLUMNS
-from dse.experiment.parameters import PARAMETERS
+from dse.experiment.parameters import ARRAY, PARAMETERS
 from dse.experiment.rows import EVALUATION_FIELDS
-from dse.storage.store import TableName
-from neura.flow.evaluation import Evaluation
+from neura.flow.evaluation import Evaluation, PhaseRow
 
-KEYS: dict[TableName, list[str]] = {"evaluations": ["design_id", "kernel", "seed"], "designs": ["design_id"]}
+TableName = Literal["mappings", "phases", "evaluations", "designs"]
+TABLES: tuple[TableName, ...] = get_args(TableName)
+"""In the order of writing: a stored row has all that it is made of in the tables before it."""
+RUN = ["design_id", "kernel", "seed"]
+KEYS: dict[TableName, list[str]] = {
+    "mappings": ["text_id"],
+    "phases": [*RUN, "phase"],
+    "evaluations": RUN,
+    "designs": ["design_id"],
+}
 """The columns that tell a table's rows apart."""
 _ARROW = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -21,16 +33,22 @@ def _schema(**columns: Any) -> pa.Schema:
     return pa.schema({name: _ARROW.get(kind, pa.string()) for name, kind in kinds.items()})
 
 
+_RUN = {"design_id": str, "kernel": str, "seed": int}
 _PARAMETERS = {name: parameter.type for name, parameter in PARAMETERS.items()}
 _MEASURED = {name: hint for name, hint in get_type_hints(Evaluation).items() if name in EVALUATION_FIELDS}
 SCHEMAS: dict[TableName, pa.Schema] = {
+    "mappings": _schema(text_id=str, text=str),
+    "phases": _schema(**_RUN, phase=int, **get_type_hints(PhaseRow), fingerprint=str),
     "evaluations": _schema(
-        design_id=str,
-        kernel=str,
-        seed=int,
+        **_RUN,
         **_PARAMETERS,
         **_MEASURED,
         **{name: float for name in METRIC_COLUMNS if name not in _MEASURED},
+        inputs_from=str,
+        mapping=str,
+        rtl_verified=bool,
+        rtl_cycles=int,
+        rtl_message=str,
         fingerprint=str,
     ),
     "designs": _schema(
@@ -39,6 +57,23 @@ SCHEMAS: dict[TableName, pa.Schema] = {
         feasible=bool,
         message=str,
         **dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values()), float),
+        rtl_verified=bool,
         fingerprint=str,
     ),
 }
+
+
+def with_all_columns(name: TableName, rows: pa.Table) -> pa.Table:
+    """Rows that were stored before some of today's columns existed."""
+    schema = SCHEMAS[name]
+    if rows.schema == schema:
+        return rows
+    columns = [rows[each.name] if each.name in rows.column_names else _absent(each, rows) for each in schema]
+    return pa.table(columns, schema)
+
+
+def _absent(column: pa.Field, rows: pa.Table) -> pa.Array:
+    if column.name not in PARAMETERS or "architecture" not in rows.column_names:
+        return pa.nulls(len(rows), column.type)
+    values = pa.repeat(pa.scalar(PARAMETERS[column.name].implied, column.type), len(rows))
+    return pc.if_else(pc.is_null(rows["architecture"]), values, None) if column.name in ARRAY else values

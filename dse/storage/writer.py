@@ -1,18 +1,16 @@
-"""Adding rows to the tables. A stored file is not touched again, so readers need no lock."""
+"""Adding rows to the tables. Files appear whole, so readers need no lock."""
 
 import time
 from collections.abc import Iterator, Mapping
 from itertools import count
-from typing import Any
 
 import pyarrow as pa
 
+from dse.experiment.rows import Row
 from dse.storage.folder import Folder
 from dse.storage.lease import Lease
-from dse.storage.schema import SCHEMAS
-from dse.storage.store import TABLES, TableName
+from dse.storage.schema import SCHEMAS, TABLES, TableName
 
-Row = Mapping[str, Any]
 FLUSH_SECONDS = 3
 
 
@@ -31,16 +29,24 @@ class Writer:
         for table in TABLES:
             if not folder.parts(table):  # a table without a file has no columns
                 self.write(table, SCHEMAS[table].empty_table())
+        self.text_ids = set(folder.read_rows(folder.parts("mappings"), ["text_id"])["text_id"].to_pylist())
+        """Of all the texts in `mappings`."""
 
     def add(self, table: TableName, row: Row) -> None:
         self._pending[table].append(row)
+
+    def add_texts(self, texts: Mapping[str, str]) -> None:
+        """Each is stored once, however many mappings share it."""
+        for text_id, text in texts.items():
+            if text_id not in self.text_ids:
+                self.text_ids.add(text_id)
+                self.add("mappings", {"text_id": text_id, "text": text})
 
     def flush_if_due(self) -> None:
         if time.monotonic() - self._flushed >= FLUSH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
-        """Evaluations go first, so that a stored design always has all of its own."""
         pending, self._pending = self._pending, {table: [] for table in TABLES}
         self._flushed = time.monotonic()
         for table, rows in pending.items():

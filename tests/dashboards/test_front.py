@@ -71,13 +71,28 @@ def test_duckdb_and_polars_read_both_tables(folder, results):
         assert read["design_id"].to_list() == table["design_id"].tolist()
 
 
-@pytest.mark.parametrize(
-    ("cycles", "rows"), [((1000, 550, 500, 480), 2), ((1000, 950, 510, 500), 4), ((1000, 999, 998, 990), 1)]
-)
-def test_the_recommended_design_is_at_the_knee(tmp_path, cycles, rows):
-    evaluate = with_cycles(lambda values, *_: cycles[int(math.log2(values["rows"]))])
-    folder = write_sweep(tmp_path, evaluate, kernels=["fir"], space={"rows": [1, 2, 4, 8]})
-    assert load(folder).best()["rows"] == rows
+@pytest.mark.parametrize("rows", [[1, 2, 4, 8], [2, 4, 8], [1, 4]])
+def test_the_recommendation_does_not_depend_on_the_other_designs(tmp_path, rows):
+    evaluate = with_cycles(lambda values, *_: {1: 9000, 2: 4000, 4: 1000, 8: 900}[values["rows"]])
+    found = load(write_sweep(tmp_path, evaluate, kernels=["fir"], space={"rows": rows}))
+    assert found.best()["rows"] == 4
+    assert (
+        found.best()["design_id"] == found.designs.set_index("design_id").eval("time_us * area_mm2").idxmin()
+    )
+
+
+def test_designs_with_one_array_or_within_the_models_error_are_listed_once(tmp_path, dse):
+    evaluate = with_cycles(lambda values, *_: 8000 // values["rows"] ** 2 - values["registers"])
+    space = {"rows": [2, 4], "registers": [31, 32], "effort": [1, 2]}
+    found = load(write_sweep(tmp_path, evaluate, kernels=["fir"], space=space, objectives=["time", "area"]))
+    on_front = found.pareto()["design_id"]
+
+    def listed(*flags):
+        return [each for each in on_front if each in dse("pareto", tmp_path, *flags)[1]]
+
+    assert len(on_front) >= 4 and listed("--all") == list(on_front)
+    assert sorted(found.design(each)["rows"] for each in listed()) == [2, 4]
+    assert found.best()["design_id"] in listed()
 
 
 def test_best_in_one_objective(results):

@@ -88,7 +88,7 @@ def test_what_a_file_means(path):
     assert experiment.space.varied["columns"] == (2, 4, 6)
     assert experiment.space.varied["effort"] == (0.1, 0.2, 0.3)
     assert len({design.id for design in designs(experiment.space)}) == experiment.planned_designs == 144
-    assert (experiment.cost.name, experiment.limits.memory, experiment.seeds) == ("mine", 2**31, 3)
+    assert (experiment.cost_tables[""].name, experiment.limits.memory, experiment.seeds) == ("mine", 2**31, 3)
     last = designs(experiment.space)[-1]
     latencies = {"mul": Timing(3), "div": Timing(9, pipelined=False)}
     assert last.array == build_array(4, 6, "king_mesh", memory_bytes=65536, latencies=latencies)
@@ -99,8 +99,8 @@ def test_what_a_file_means(path):
 def test_the_shortest_file(path):
     experiment = load(path, "kernels: fir")
     [design] = designs(experiment.space)
-    assert (experiment.name, experiment.objectives) == ("e", ("cycles", "area_mm2"))
-    assert design.array == build_array()
+    assert (experiment.name, experiment.objectives) == ("e", ("time_us", "area_mm2"))
+    assert design.array == build_array(latencies="realistic")
     assert (design.compile_options, design.map_options) == (CompileOptions(), MapOptions())
 
 
@@ -137,9 +137,30 @@ def test_everyday_spellings(path):
 
 def test_an_id_depends_only_on_what_defines_the_design(path):
     texts = ["{}", "{size: 4X4, effort: 1}", "{topology: [Mesh, ring], rows: [4, 5]}\nseeds: 2"]
-    spaces = [load(path, f"kernels: fir\nspace: {text}").space for text in texts]
+    spaces = [load(path, f"kernels: fir\nspace: {{latencies: unit, {text[1:]}").space for text in texts]
     assert {designs(space)[0].id for space in spaces} == {"7ded9a3b808f7b75"}
     assert [design in spaces[1] for design in designs(spaces[2])] == [True, False, False, False]
+
+
+def test_a_parameter_that_was_added_later_changes_an_id_only_when_it_is_used(path):
+    space = load(path, "kernels: fir\nspace: {latencies: unit, constants: [2, 3], banks: [4, none]}").space
+    ids = [design.id for design in designs(space)]
+    assert len(set(ids)) == 4 and ids[-1] == "7ded9a3b808f7b75"
+    assert (designs(space)[0].array.constants, designs(space)[0].array.banks) == (2, 4)
+
+
+def test_each_technology_prices_its_designs(path):
+    experiment = load(path, "kernels: fir\nspace: {technology: [ASAP7, my/cost.yaml]}")
+    tables = [experiment.hardware(design).table for design in designs(experiment.space)]
+    assert tables == [load_table("asap7"), load_table(path.parent / "my/cost.yaml")]
+
+
+def test_a_kernel_of_several_files_in_the_home_folder(path, monkeypatch):
+    monkeypatch.setenv("HOME", str(my := path.parent / "my"))
+    text = "kernels: [{path: [~/filter.c, my/filter.c], includes: '~', arguments: [my/in.json, -v]}]"
+    others, arguments = (my / "filter.c",), (str(my / "in.json"), "-v")
+    expected = KernelSource(my / "filter.c", includes=(my,), others=others, arguments=arguments)
+    assert load(path, text).kernels[0].source == expected
 
 
 def test_architectures_and_plug_ins_move_with_their_folder(path, tmp_path):
@@ -246,6 +267,10 @@ MISTAKES = [
             "space: {mapper: {name: anneal}}",
             "space: {mapper: 'my/mapper.py:Mien'}",
             "space:\n  backtrack_config: [customized=5,3]",
+            "space: {sort_strategy: topological}",
+            "space: {opt: baseline, unroll: [auto, 2]}",
+            "space: {technology: asap}",
+            "cost: my/cost.yaml\nspace: {technology: asap7}",
         )
     ),
 ]

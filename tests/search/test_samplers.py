@@ -82,6 +82,25 @@ def test_planned_designs_depend_on_neither_order_nor_resuming(tmp_path, sampler)
     assert ids(rows[::3] + sweep(planned, stored=rows[::3])[1]) == ids(rows)
 
 
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_no_design_is_evaluated_twice_under_an_option_that_cannot_matter(tmp_path, sampler):
+    space = "{mapper: [anneal, heuristic], backtrack_config: [simple, greedy],"
+    space += " opt: [baseline, full], unroll: [2, 4]}"
+    rows = sweep(experiment(tmp_path, space, f"sampler: {sampler}"), width=20)[1]
+    found = sorted((row["mapper"], row["backtrack_config"], row["opt"], row["unroll"]) for row in rows)
+    mappers = [("anneal", "customized"), ("heuristic", "greedy"), ("heuristic", "simple")]
+    compilers = [("baseline", "auto"), ("full", "2"), ("full", "4")]
+    assert found == [(*mapper, *compiler) for mapper, compiler in product(mappers, compilers)]
+
+
+def test_auto_stops_bounding_designs_when_its_time_is_up(tmp_path):
+    calls = []
+    search = Search(
+        experiment(tmp_path, MEDIUM, ""), lambda *case: calls.append(case) or bound(*case), deadline=0
+    )
+    assert search.ask() and len(calls) < 30
+
+
 def test_random_is_uniform_and_follows_its_seed(tmp_path):
     tries = [experiment(tmp_path, "{rows: [1, 2, 3]}", f"sampler: random, seed: {n}") for n in range(60)]
     orders = {tuple(each.parameters["rows"] for each in iter(Search(one, bound).ask, None)) for one in tries}

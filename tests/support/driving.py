@@ -16,6 +16,7 @@ import yaml
 
 DSE = [sys.executable, "-c", "from dse.cli import main; main()"]
 KEYS = {"evaluations": ["design_id", "kernel", "seed"], "designs": ["design_id"]}
+KEYS["phases"] = [*KEYS["evaluations"], "phase"]
 PATIENCE = 600
 
 SCALE = """\

@@ -83,12 +83,17 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
     """`fields` are the experiment's. `keep` takes the list of all designs, and returns those to store."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "experiment.yaml"
-    content = {"name": "made up", "kernels": KERNELS, "space": SPACE} | fields
+    content = {
+        "name": "made up",
+        "kernels": KERNELS,
+        "space": SPACE,
+        "objectives": ["cycles", "area"],
+    } | fields
     path.write_text(yaml.safe_dump(content, sort_keys=False))
     experiment = load_experiment(path)
     space, names = experiment.space, [kernel.name for kernel in experiment.kernels]
     designs = [space.design(space.point_at(index)) for index in range(space.size)]
-    tables = {"designs": [], "evaluations": []}
+    tables = {name: [] for name in SCHEMAS}
     for design in keep(designs) if keep else designs:
         rows = [
             evaluation_row(experiment, design, name, seed, evaluate(design, position, seed))
@@ -102,7 +107,7 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
         table, size = pa.Table.from_pylist(rows, SCHEMAS[name]), max(1, -(-len(rows) // files))
         for part in range(files):
             out.write_rows(f"{name}/part-{part:08}.parquet", table.slice(part * size, size))
-    hashes = {"compiler": "1.0"} | {f"kernel:{name}": name for name in names}
+    hashes = {"compiler": "1.0", "technology:asap7": ""} | {f"kernel:{name}": name for name in names}
     out.write(METADATA, json_bytes(Metadata(experiment.to_json(), {}, hashes)))
     now = time.time()
     out.write(PROGRESS, json_bytes(Progress(state, "elsewhere", 0, "", now, now + 3600, space.size)))

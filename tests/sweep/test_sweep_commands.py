@@ -194,11 +194,15 @@ def test_export_needs_only_the_results_and_gives_what_was_scored(project, comman
     status, output, _ = command("export", "out", row["design_id"][:6], "--out", "chosen")
     assert status == 0 and f"chosen/fir: II {row['ii']}, {row['cycles']} cycles, as in the sweep" in output
     array = load_array("chosen/architecture.yaml")
-    assert array == build_array(rows=3, columns=3, registers=16)
+    assert array == build_array(rows=3, columns=3, registers=16, latencies="realistic")
     flow.write_outputs(
         flow.run(kernels.bundled("fir"), array, CompileOptions(unroll=1), MapOptions()), Path("direct")
     )
-    assert Path("chosen/fir/instructions.yaml").read_text() == Path("direct/instructions.yaml").read_text()
+    for name in ("instructions.yaml", "instructions.asm", "source.txt"):
+        assert Path("chosen/fir", name).read_text() == Path("direct", name).read_text()
+    scored = Path("direct/mapped.mlir").read_text().replace('"anneal"', '"mappers.py:Plain"')
+    assert Path("chosen/fir/mapped.mlir").read_text() == scored
+    assert {path.suffix for path in Path("out").glob("[!.s]*/*")} == {".parquet", ".npz"}
     assert Path("chosen/scale/mapped.mlir").exists()
 
 
@@ -208,25 +212,45 @@ def forge(**columns):
     rows = store.table("evaluations")
     shutil.rmtree("out/evaluations")
     forged = pa.Table.from_pylist([row | columns for row in rows.to_pylist()], rows.schema)
-    store.folder.write_rows("evaluations/part-0.parquet", forged)
+    store.folder.write_rows("evaluations/part-00000000.parquet", forged)
 
 
-def test_export_and_view_fail_for_a_row_that_they_cannot_reproduce(project, command, refusal, monkeypatch):
-    row = table("out").iloc[0]
-    design, subject = row["design_id"], f"out: fir on design {row['design_id']}"
-    forge(cycles=1)
-    differs = f"{subject} now has cycles {row['cycles']}, and the sweep stored 1"
-    for arguments in (["export", "out", design], ["view", "out", design, "fir"]):
-        assert command(*arguments) == (1, "", f"error: {differs}\n")
-    assert not Path(design).exists()
-    stored = Store.open("out").metadata.hashes["compiler"]
-    monkeypatch.setattr("dse.results.replay.compiler_version", lambda: "9.9")
-    assert (
-        refusal("export", "out", design)
-        == f"{differs}: it ran version {stored}, and this is 9.9; run it again"
+def test_export_and_view_map_nothing_again(project, command, refusal, monkeypatch):
+    for step in ("neura.flow.stages.evaluate", "neura.flow.stages.compile_kernel", "pickle.loads"):
+        monkeypatch.setattr(step, None)
+    design = table("out")["design_id"][0]
+    assert command("export", "out", design)[0] == command("view", "out", design, "fir")[0] == 0
+    forge(mapping=None, status="not_found", message="none up to II 20")
+    assert refusal("view", "out", design, "fir") == (
+        f"out: fir on design {design} has no mapping: not_found: none up to II 20"
     )
-    forge(ii=None, status="not_found", message="none up to II 20")
-    assert refusal("view", "out", design, "fir") == f"{subject} has no mapping: not_found: none up to II 20"
+
+
+def test_a_run_without_a_feasible_design_ends_with_status_1(project, command):
+    write_experiment(project, constraints={"cycles": {"max": 1}})
+    status, output, _ = command("run", "trial.yaml", "--out", "out")
+    assert status == 1 and output.startswith("No design has cycles at most 1;")
+
+
+def test_where_the_inputs_came_from_is_shown_everywhere(project, command):
+    [origin] = set(table("out").query("kernel == 'scale'")["inputs_from"])
+    assert "scale.json" in origin and origin.endswith("n=6, x[6]")
+    for arguments in (["run", "trial.yaml", "--out", "out"], ["show", "out", "best"]):
+        assert f"Inputs of scale: from {origin}\n" in command(*arguments)[1]
+    assert origin in Path(dse.load("out").report()).read_text(encoding="utf-8")
+
+
+def test_a_page_replaces_a_page_and_no_other_file(project, command, refusal):
+    assert (
+        command("report", "out", "-o", "page.html")[0]
+        == command("view", "out", "best", "fir", "-o", "page.html")[0]
+        == 0
+    )
+    Path("out/report.html").write_text("mine")
+    for name, flags in (("out/report.html", []), ("scale.c", ["-o", "scale.c"])):
+        assert refusal("report", "out", *flags).startswith(
+            f"{name}: exists already and is not one of our pages"
+        )
 
 
 def test_a_wrong_result_ends_a_run_with_status_1(project, command):
@@ -242,9 +266,12 @@ def test_export_replaces_an_export_and_no_other_file(project, command, refusal):
     for design in table("out", "designs")["design_id"]:
         assert command("export", "out", design, "--out", "chosen")[0] == 0
         assert design in Path("chosen/architecture.yaml").read_text()
+    dse.run(write_experiment(project, kernels=["fir"]), "out").export("best", "chosen")
+    assert Path("chosen/fir").exists() and not Path("chosen/scale").exists()
     Path("chosen/architecture.yaml").write_text("mine")
     assert refusal("export", "out", "best", "--out", "chosen") == (
-        "chosen/architecture.yaml: exists already and is not an export; move it away, or write elsewhere"
+        "chosen/architecture.yaml: was not written by this command, or was edited; "
+        "move it away, or write elsewhere"
     )
     assert Path("chosen/architecture.yaml").read_text() == "mine"
 
@@ -254,9 +281,7 @@ def test_export_says_what_it_cannot_find(project, refusal):
     assert refusal("export", "out", "xyz") == "out: no design 'xyz'; `dse pareto` lists the best ones"
     assert refusal("export", "out", "") == "out: 2 designs start with ''; give more of the id"
     assert refusal("export", "out", design, "--seed", 4) == "fir has no row for seed 4; choose from 0"
-    for file in Path("out/inputs").iterdir():
-        file.write_bytes(file.read_bytes()[:50])
-    assert refusal("export", "out", design).endswith(
-        " is missing, or from another version; `dse run` makes it again"
-    )
+    for file in sorted(Path("out/mappings").iterdir())[1:]:
+        file.unlink()
+    assert refusal("export", "out", design).endswith("its mapping is missing; `dse run` makes it again")
     assert dse.run("trial.yaml", "out").export(design)

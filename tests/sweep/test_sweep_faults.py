@@ -117,18 +117,47 @@ def test_a_cluster_without_cores_is_waited_for(ray_address, tmp_path, monkeypatc
     assert caplog.messages == ["the cluster has no cores yet; waiting for a node to join"]
 
 
-def test_work_that_ray_keeps_losing_becomes_a_row(ray_address):
-    pool, task, future = cluster.Cluster(None), cluster._Task(None, b"", b""), Future()
-    future.set_exception(cluster.ray.exceptions.WorkerCrashedError())
-    verdicts = [pool._verdict(task, future) for _ in range(3)]
-    assert verdicts == [None, None, Failure("crashed", "Ray reported WorkerCrashedError, 3 times")]
+def test_work_that_rays_memory_monitor_keeps_killing_becomes_one_row(ray_address, monkeypatch):
+    pool = cluster.Cluster(None)
+    assert pool._function._max_retries == 0  # with any other number, Ray would never report such a kill
+
+    def launch(batch):
+        pool._running[batch], future = None, Future()
+        if any(entry.ticket == "hog" for entry in batch):
+            future.set_exception(cluster.ray.exceptions.OutOfMemoryError("killed"))
+        else:
+            future.set_result((None, [worker.Timed("ok", 0.001)] * len(batch)))
+        pool._finished.put((batch, future))
+        sizes.append(len(batch))
+
+    monkeypatch.setattr(pool, "_launch", launch)
+    tickets, results, sizes = [*range(200), "hog", *range(200, 400)], {}, []
+    for ticket in tickets:
+        pool.submit(ticket, worker.SandboxJob(UNLIMITED, b""))
+    while len(pool):
+        results |= pool.collect(0)
+    crashed = Failure("crashed", "Ray reported OutOfMemoryError, 3 times")
+    assert results == dict.fromkeys(tickets, "ok") | {"hog": crashed}
+    assert max(sizes) > 1
+
+
+@pytest.mark.parametrize("cores", [0, 3, 64])
+def test_workers_caps_what_a_shared_cluster_is_asked_for(ray_address, monkeypatch, cores):
+    monkeypatch.setattr(
+        cluster.ray, "nodes", lambda: [{"Alive": True, "NodeID": "a", "Resources": {"CPU": cores}}]
+    )
+    pool = cluster.Cluster(3)
+    monkeypatch.setattr(pool, "_launch", lambda batch: pool._running.update({batch: None}))
+    for ticket in range(100):
+        pool.submit(ticket, worker.SandboxJob(UNLIMITED, b""))
+    assert not list(pool.collect(0)) and 0 < len(pool._running) <= 3
 
 
 def test_a_worker_that_cannot_load_the_compiler_says_why(monkeypatch):
     monkeypatch.setattr(worker, "_warm_up", int)
     cause = r"^it cannot load the compiler: ValueError at sandbox.py:\d+: invalid literal"
     with closing(worker.Runner()) as runner, pytest.raises(RuntimeError, match=cause):
-        runner.prepare(worker.SandboxJob(UNLIMITED, b""))
+        runner.run(worker.SandboxJob(UNLIMITED, b""), {})
 
 
 def test_a_plug_in_needs_source_and_a_folder_of_our_own(tmp_path, monkeypatch):

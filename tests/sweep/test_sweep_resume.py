@@ -44,6 +44,13 @@ def no_cluster(monkeypatch):
     return lambda: monkeypatch.setattr(sweep, "_connect", lambda *_: pytest.fail("something was computed"))
 
 
+def test_resuming_a_finished_search_neither_loads_nor_compiles_a_kernel(project, no_cluster, monkeypatch):
+    dse.run(write_experiment(project, search={"sampler": "auto"}), "auto")
+    no_cluster()
+    monkeypatch.setattr(inputs, "load_kernel", lambda _: pytest.fail("a kernel was loaded"))
+    assert dse.run("trial.yaml", "auto").evaluations["verified"].all()
+
+
 def test_a_finished_sweep_computes_nothing_wherever_it_is_moved(project, finished, no_cluster):
     no_cluster()
     dse.run("trial.yaml", "out")

@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, replace
 
 import duckdb
+import pandas as pd
 import polars
 import pytest
 from support import ROOT
@@ -32,7 +33,9 @@ def test_rows_are_what_the_flow_gives_without_a_cluster(finished):
         direct = flow.run(
             sources[row["kernel"]], design.array, design.compile_options, design.map_options
         ).evaluation
-        expected = asdict(replace(direct, activity=None, map_seconds=None))
+        expected = asdict(replace(direct, activity=None, map_seconds=None, phases=None))
+        phases = table(finished / "out", "phases").merge(pd.DataFrame([row])[["design_id", "kernel"]])
+        assert list(phases["cycles"]) == [phase.cycles for phase in direct.phases]
         assert direct.status == "ok" and direct.verified
         assert all(row[name] == value for name, value in expected.items() if value is not None)
 
@@ -54,10 +57,10 @@ def test_duckdb_and_polars_read_the_tables(finished, name):
 
 def test_the_experiment_versions_and_hashes_lie_beside_the_tables(finished):
     metadata = json.loads((finished / "out/sweep.json").read_text())
-    assert metadata["format_version"] == 1
+    assert metadata["format_version"] == 2
     assert metadata["experiment"]["name"] == "trial"
     assert {"neura-dse", "ray", "ziglang"} <= metadata["versions"].keys()
-    assert metadata["hashes"].keys() == {"compiler", "cost", "kernel:fir", "kernel:scale"}
+    assert metadata["hashes"].keys() == {"compiler", "technology:asap7", "kernel:fir", "kernel:scale"}
 
 
 @pytest.mark.parametrize("search", [{"sampler": "grid"}, {"sampler": "random", "trials": 5, "seed": 3}])
@@ -94,9 +97,9 @@ def test_a_design_that_cannot_hold_a_kernel_is_a_row_that_says_why(ray_address, 
 def test_a_kernel_is_compiled_once_for_each_setting(ray_address, tmp_path, monkeypatch):
     settings, compile_job = [], scheduler.compile_job
 
-    def noting(limits, options, target):
-        settings.append(options.unroll)
-        return compile_job(limits, options, target)
+    def noting(limits, setting, key):
+        settings.append(setting[0].unroll)
+        return compile_job(limits, setting, key)
 
     monkeypatch.setattr(scheduler, "compile_job", noting)
     space = {"size": "3x3", "unroll": [1, 2], "registers": [16, 32], "effort": [0.5, 1]}

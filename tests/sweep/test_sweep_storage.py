@@ -37,8 +37,8 @@ def test_compact_keeps_every_row_in_order_and_the_sweep_resumes(project, command
     dse.run(write_experiment(project, space=WIDER), "out")
     Path("out/designs/_notes.txt").write_text("mine")
     before, files = in_stored_order(), len(list(Path("out").glob("*/*.parquet")))
-    assert command("compact", "out") == (0, f"Merged {files} files into 2.\n", "")
-    assert len(list(Path("out").rglob("*.parquet"))) == 2
+    assert command("compact", "out") == (0, f"Merged {files} files into 4.\n", "")
+    assert len(list(Path("out").rglob("*.parquet"))) == 4
     assert Path("out/designs/_notes.txt").read_text() == "mine"
     dse.run("trial.yaml", "out")
     assert_tables_are(before)
@@ -60,7 +60,7 @@ def test_the_tables_are_whole_at_every_step_of_compact(project, monkeypatch):
     for module, name in [(os, "replace"), (os, "rename"), (os, "unlink"), (os, "fsync"), (compact, "_swap")]:
         monkeypatch.setattr(module, name, watched(getattr(module, name)))
     compact.compact(Store.open("out"))
-    assert steps.count("_swap") == 2
+    assert steps.count("_swap") == 4
 
 
 def test_a_write_that_fails_midway_is_a_clear_error_and_leaves_the_tables_readable(project):
@@ -82,9 +82,10 @@ def test_folders_that_hold_no_usable_sweep_are_refused(project, refusal):
     assert refusal("compact", "out", "--to", ".") == ".: not empty; --to needs a new folder"
     os.rename("out/designs", "designs")
     assert refusal("status", "out") == "out: the table `designs` is missing; `dse run` makes it again"
-    Path("out/sweep.json").write_text('{"format_version": 2}')
+    Path("out/sweep.json").write_text('{"format_version": 9}')
     assert (
-        refusal("run", "trial.yaml", "--out", "out") == "out: the results have format 2; this version reads 1"
+        refusal("run", "trial.yaml", "--out", "out")
+        == "out: the results have format 9; this version reads up to 2"
     )
 
 
@@ -104,6 +105,49 @@ def test_a_damaged_file_is_named_and_made_again(project, finished, refusal, name
     Path("out", name).unlink()
     dse.run("trial.yaml", "out")
     assert_same_tables("out", finished / "out")
+
+
+@pytest.mark.parametrize("name", ["evaluations", "phases", "mappings"])
+def test_a_part_that_is_damaged_in_the_middle_is_named_and_can_be_removed(
+    project, finished, command, refusal, name
+):
+    part = Path(f"out/{name}/part-00000001.parquet")
+    data = part.read_bytes()
+    part.write_bytes(data[:8] + bytes(len(data) // 4) + data[8 + len(data) // 4 :])
+    assert refusal("export", "out", "best").startswith(f"out: {name}/{part.name} is damaged; remove it")
+    part.unlink()
+    for design in table("out", "designs")["design_id"]:
+        status, _, errors = command("show", "out", design)
+        assert status == 0 or "missing evaluations; `dse run` makes them again" in errors
+    assert dse.run("trial.yaml", "out").export("best")
+    assert_same_tables("out", finished / "out")
+
+
+@pytest.mark.parametrize(
+    "name", ["designs/part-0.parquet", "designs/part-00000000.parquet", "progress.json", "sweep.json"]
+)
+def test_a_sweep_writes_over_no_file_of_the_users(project, refusal, name):
+    (file := Path("mine", name)).parent.mkdir(parents=True)
+    file.write_bytes(
+        content := b'{"mine": 1}' if name.endswith("json") else pd.DataFrame({"a": [1]}).to_parquet()
+    )
+    assert refusal("run", "trial.yaml", "--out", "mine").startswith(f"mine: {name} is not a sweep's")
+    assert [path for path in Path("mine").rglob("*") if path.is_file()] == [file]
+    assert file.read_bytes() == content
+
+
+def test_compact_deletes_no_file_of_the_users(project, command):
+    mine = ["designs/part-0.parquet", "designs/old/part-00000000.parquet", ".staging/notes"]
+    for name in mine:
+        Path("out", name).parent.mkdir(exist_ok=True)
+        Path("out", name).write_text("mine")
+    assert command("compact", "out")[0] == 0
+    assert [Path("out", name).read_text() for name in mine] == ["mine"] * 3
+
+
+def test_a_store_whose_files_do_not_appear_whole_is_refused():
+    with pytest.raises(InputError, match="files may not appear whole there"):
+        Folder.at("abfs://container/sweep")
 
 
 def test_a_stray_copy_of_a_file_is_neither_read_nor_lost(project):

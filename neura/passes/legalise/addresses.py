@@ -31,10 +31,11 @@ def fit_address(
     Where a routed pointer can carry part of the sum, too many terms are left for `split_wide_addresses`.
     """
     build, target = multi.build, multi.build.target
-    total, terms = reach.minus(point(offset)), [term for term in terms if term.stride]
+    terms = [term for term in terms if term.stride]
     chains = target.routes_pointers and target.address_terms > 1
     room = term_limit(name, target.address_terms)
     while True:
+        total = reach.minus(point(offset))
         terms = [_bounded(multi, terms, position, total) for position in range(len(terms))]
         multiplied = [term for term in terms if term.routed and needs_multiplier(term.stride)]
         if len(terms) > 1 and any(_is_longer_than_needed(multi, term, total) for term in terms):
@@ -46,6 +47,10 @@ def fit_address(
         elif min(room, sum(term.routed for term in multiplied)) > target.address_multipliers:
             plainest = min(multiplied, key=lambda term: term.stride.bit_count())
             terms[terms.index(plainest)] = _rescaled(multi, plainest, plainest.stride & -plainest.stride)
+        elif not chains and len(terms) == 1 and terms[0].routed > room and (steps := offset // terms[0].stride):
+            # Counted from the buffer's start, the index needs no sign.
+            index, stride = terms[0]
+            terms, offset = [Term(multi.add(index, multi.constant(steps)), stride)], offset - steps * stride
         else:
             break
     if not chains and isinstance(base, Value) and (moving := [term for term in terms if term.routed]):

@@ -47,7 +47,9 @@ def fit_address(
         elif min(room, sum(term.routed for term in multiplied)) > target.address_multipliers:
             plainest = min(multiplied, key=lambda term: term.stride.bit_count())
             terms[terms.index(plainest)] = _rescaled(multi, plainest, plainest.stride & -plainest.stride)
-        elif not chains and len(terms) == 1 and terms[0].routed > room and (steps := offset // terms[0].stride):
+        elif (
+            not chains and len(terms) == 1 and terms[0].routed > room and (steps := offset // terms[0].stride)
+        ):
             # Counted from the buffer's start, the index needs no sign.
             index, stride = terms[0]
             terms, offset = [Term(multi.add(index, multi.constant(steps)), stride)], offset - steps * stride

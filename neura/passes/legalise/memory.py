@@ -8,7 +8,6 @@ from neura.passes.legalise.addresses import Term, fit_address
 from neura.passes.legalise.intervals import Interval
 from neura.passes.legalise.multiword import Integer
 from neura.passes.legalise.places import Place, reach
-from neura.passes.legalise.validity import implies
 from neura.passes.legalise.values import SplitValues
 
 _LOW_BIT_USERS = frozenset({"add", "sub", "mul", "and", "or", "xor", "zext"})
@@ -106,7 +105,7 @@ class Accesses:
         build, name = self.build, "load" if stored is None else "store"
         place, unsigned = self._fit(name, place, self._reach(place.base, whole.size))
         place, data = place._replace(offset=place.offset + at), [] if stored is None else [stored]
-        if not implies(build.all_valid([*data, *place.operands]), self.values.conditions(op)):
+        if not self.values.covers(op, [*data, *place.operands]):
             place, data = self._guarded(op, place, data)
         is_plain = not (place.terms or place.offset)
         if not is_plain and f"{name}_indexed" not in build.operations and build.target.routes_pointers:

@@ -171,7 +171,11 @@ class Multiword:
         carry: Operand = self.zero
         borrow: Operand = self.zero
         for addends, subtrahends in zip(added, taken, strict=True):
-            total, *rest = [word for word in (*addends, carry) if not _is_zero(word)] or [self.zero]
+            # An accumulator comes last, so that its recurrence holds one addition.
+            addends = sorted(
+                (word for word in (*addends, carry) if not _is_zero(word)), key=self.build.is_merge
+            )
+            total, *rest = addends or [self.zero]
             subtrahends = [word for word in (*subtrahends, borrow) if not _is_zero(word)]
             carry = borrow = self.zero
             for word in rest:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from neura.ir import RESULT, Address, Const, Function, Global, Op, Type, Value
+from neura.ir import RESULT, Address, Const, Function, Global, Op, Operand, Type, Value
 from neura.ir.opcodes import DIVISIONS, LOADS, PHIS, STORES
 from neura.passes.legalise.conversions import from_float, to_float
 from neura.passes.legalise.division import divide
@@ -131,7 +131,7 @@ class _Splitter:
             if reads_top_bit or name == "bitcast" or 1 in (first.bits, words[0].type.bits):
                 words[0] = build.as_type(words[0], first)
         elif name in DIVISIONS:
-            words[1] = self.values.during(op, words[1])
+            words[1] = self._divisor(op, *words)
         attrs = {key: value for key, value in op.attrs.items() if key != "nsw"}
         return self.values.whole(build.instruction(op.name, type, *words, **attrs))
 
@@ -153,8 +153,7 @@ class _Splitter:
                 return multi.truncated(shifted, type.bits)
             case "div" | "rem" | "udiv" | "urem":
                 a, b = (multi.unsigned(x, type.bits) if name[0] == "u" else x for x in (a, b))
-                if b.range.low != b.range.high:
-                    b = b._replace(words=(self.values.during(op, b.words[0]), *b.words[1:]))
+                b = b._replace(words=(self._divisor(op, a.words[0], b.words[0]), *b.words[1:]))
                 return multi.truncated(divide(multi, a, b)[name.endswith("rem")], type.bits)
             case "icmp" | "not":
                 other = b if name == "icmp" else multi.constant(0)
@@ -172,6 +171,11 @@ class _Splitter:
             case "bitcast" if "float" in (first.kind, type.kind):
                 return self.memory.reinterpret(op)
         raise Unsplittable(op.name)
+
+    def _divisor(self, op: Op, dividend: Operand, divisor: Operand) -> Operand:
+        """One that cannot trap in a wave in which the source does not divide."""
+        is_safe = isinstance(op.operands[1], Const) or self.values.covers(op, [dividend, divisor])
+        return divisor if is_safe else self.values.during(op, divisor)
 
     def _high_product(self, shift: Op) -> Integer | None:
         """The upper half of a product of two half-width factors is one `mul_high`, even on a wide word."""

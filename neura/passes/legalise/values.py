@@ -4,7 +4,7 @@ from neura.ir import Argument, Const, Op, Operand, Value
 from neura.passes.legalise.intervals import Interval, point
 from neura.passes.legalise.multiword import Integer, Multiword
 from neura.passes.legalise.ranges import Ranges
-from neura.passes.legalise.validity import Conditions
+from neura.passes.legalise.validity import Conditions, implies
 from neura.passes.legalise.words import WordBuilder
 
 
@@ -62,8 +62,9 @@ class SplitValues:
         """A word of the operand that is valid only when the operand is."""
         return self._tied(self.multi.word(self[operand], position), operand)
 
-    def conditions(self, op: Op) -> Conditions:
-        return self.validity.all_valid(op.operands)
+    def covers(self, op: Op, words: list[Operand]) -> bool:
+        """Whether the words are all valid only when the operands of `op` are."""
+        return implies(self.build.all_valid(words), self.validity.all_valid(op.operands))
 
     def during(self, op: Op, word: Operand) -> Operand:
         """`word`, valid only when all the operands of `op` are."""

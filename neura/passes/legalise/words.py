@@ -15,6 +15,7 @@ from neura.execution.semantics import fold
 from neura.ir import I1, Const, Op, Operand, Type, Value
 from neura.ir.capacities import INTEGER_WIDTHS
 from neura.ir.comparisons import SWAPPED
+from neura.ir.opcodes import PHIS
 from neura.passes.legalise.emitter import Emitter
 from neura.passes.legalise.intervals import point
 from neura.passes.legalise.validity import Conditions, implies
@@ -47,6 +48,9 @@ class WordBuilder(Emitter):
             if isinstance(operand, Value):
                 conditions |= self.conditions[operand]
         return conditions
+
+    def is_merge(self, word: Operand) -> bool:
+        return isinstance(word, Value) and self._made[word].name in PHIS
 
     def op(self, name: str, a: Operand, b: Operand | int, type: Type | None = None) -> Operand:
         """Arithmetic, on whole words unless `type` says otherwise; folded or shared if it can be."""

@@ -52,8 +52,6 @@ class Accesses:
         if type.kind != "int":
             return self._access(op, place, type, 0, value.words[0], None)
         multi, pieces, made = self.multi, self._pieces(type), []
-        if type.bits % 8:
-            value = multi.unsigned(value, type.bits)
         for at in pieces:
             position, shift = divmod(8 * at, multi.bits)
             word = self.build.low_bits(

@@ -162,6 +162,8 @@ class Multiword:
         *lower, top = words
         if bits % self.bits:
             top = self.build.sign_extend(top, bits % self.bits)
+            if bits % self.bits == 1 < bits:  # here the bit is a sign
+                top = self.build.op("sub", self.zero, top)
         return self.narrowed(Integer((*lower, top), Interval.of_width(bits)), exact.wrapped(bits))
 
     def _sum(self, added: list[list[Operand]], taken: list[list[Operand]]) -> list[Operand]:

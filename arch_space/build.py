@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES, grid, wires
-from arch_space.units import BASIC, FLOAT_ARITHMETIC, LATENCIES, MEMORY, Timing
+from arch_space.units import BASIC, FLOAT_ARITHMETIC, LATENCIES, MEMORY, UNITS, Timing
 from userfiles.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -48,10 +48,12 @@ def build_array(
     word_bits: int = 64,
     float_bits: int = 64,
     latencies: str | Mapping[str, Timing] = "unit",
+    omitted_units: str = "",
     **machine: Any,
 ) -> Array:
     """The defaults give upstream's 4x4 mesh, with `fmath` added to every tile.
 
+    `omitted_units` names, with spaces between, those that no tile gets, whatever their placement.
     `machine` holds any other fields of `Array`, such as `banks`.
     """
     patterns = (
@@ -60,10 +62,13 @@ def build_array(
     )
     _named("topology", topology, TOPOLOGIES)
     timings = _named("latencies", latencies, LATENCIES) if isinstance(latencies, str) else latencies
+    omitted = frozenset(
+        _named("unit", name, {unit: unit for unit in UNITS}) for name in omitted_units.split()
+    )
     array = Array(
         rows=rows,
         columns=columns,
-        tiles=_tiles(rows, columns, registers, patterns),
+        tiles=_tiles(rows, columns, registers, patterns, omitted),
         links=_links(rows, columns, topology, link_latency),
         config_words=config_words,
         timings=slow_units({**dict.fromkeys(MEMORY, Timing(load_latency)), **timings}),
@@ -94,8 +99,10 @@ def _named(what: str, name: str, known: Mapping[str, T]) -> T:
 
 
 @lru_cache(maxsize=256)
-def _tiles(rows: int, columns: int, registers: int, patterns: tuple[Pattern, ...]) -> tuple[Tile, ...]:
-    return tuple(_tile(x, y, units, registers) for x, y, units in _layout(rows, columns, patterns))
+def _tiles(
+    rows: int, columns: int, registers: int, patterns: tuple[Pattern, ...], omitted: frozenset[str]
+) -> tuple[Tile, ...]:
+    return tuple(_tile(x, y, units - omitted, registers) for x, y, units in _layout(rows, columns, patterns))
 
 
 @lru_cache(maxsize=1024)

@@ -9,14 +9,14 @@ from arch_space.topology import TOPOLOGIES
 from arch_space.units import LATENCIES, ONE_WAY_MEMORY, UNITS, Timing
 from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
 
-MAX_SIDE = 32
+MAX_SIDE, MAX_CONFIG_WORDS, MAX_BANKS = 32, 1024, 64
 SIDE = whole(1, MAX_SIDE)
 REGISTERS = whole(0, 256)
-CONFIG_WORDS = whole(1, 1024)
+CONFIG_WORDS = whole(1, MAX_CONFIG_WORDS)
 LATENCY = whole(1, 64)
 WORD_BITS = bits(8, 16, 32, 64)
 FLOAT_BITS = bits(32, 64)
-BANKS = whole(1, 64)
+BANKS = whole(1, MAX_BANKS)
 CONSTANTS = whole(1, OPERAND_PORTS)
 COUNTERS = whole(1, 1024)
 ADDRESS_TERMS = whole(1, OPERAND_PORTS)

@@ -111,6 +111,13 @@ def _forms(kernel: Kernel) -> list[Function]:
     )
 
 
+def outermost_phases(kernel: Kernel, target: Target) -> Outlined:
+    """The kernel cut between its outermost loops."""
+    version = _profiled(kernel.function, kernel)
+    cutter = Cutter(version.with_preheaders, version.block_counts, target.tiles)
+    return _outlined(version, cutter, cutter.cut(open_loops=False))
+
+
 def _profiled(function: Function, kernel: Kernel) -> KernelVersion:
     prepared = copy_function(function)
     add_preheaders(prepared)

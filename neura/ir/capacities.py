@@ -44,7 +44,7 @@ def encoding_fault(op: Op, array: Array) -> str | None:
     for value in (*op.results, *routed, *op.operands[: base_position(op)]):
         if fault := _width_fault(value.type, array):
             return fault
-    if _computes_on_floats(op) and not array.has_floats:
+    if computes_on_floats(op) and not array.has_floats:
         return f"`{op.attrs.get('cast_type', op.name)}` needs floating point, which no tile has"
     strides = routed_strides(op)
     ports = OPERAND_PORTS + (op.name == "loop_control")
@@ -69,7 +69,7 @@ def _width_fault(type: Type, array: Array) -> str | None:
     return None if type.kind == "ptr" or bits in INTEGER_WIDTHS else f"no unit has {bits}-bit integers"
 
 
-def _computes_on_floats(op: Op) -> bool:
+def computes_on_floats(op: Op) -> bool:
     """Those that run on an integer unit's tile, but only in an array that has floating point."""
     is_conversion = op.name == "cast" and op.attrs["cast_type"] not in ("trunc", "bitcast")
     return op.name == "fcmp" or is_conversion

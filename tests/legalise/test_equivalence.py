@@ -1,6 +1,7 @@
 """A legalised graph can be encoded, and computes what the original does in the same waves."""
 
 import pytest
+from support.random_graphs import random_arithmetic, random_counter, without
 
 from arch_space.build import build_array
 from neura.execution.compare import difference
@@ -8,7 +9,6 @@ from neura.execution.dataflow import interpret
 from neura.ir.capacities import encoding_fault
 from neura.passes.legalise.legaliser import legalise
 from neura.passes.target import Target
-from support.random_graphs import random_arithmetic, random_counter, without
 
 ARRAYS = {
     **{f"{bits} bits": build_array(word_bits=bits) for bits in (8, 16, 32, 64)},

@@ -4,6 +4,9 @@ from collections import Counter
 from functools import cache
 
 import pytest
+from support.agreement import write_kernel
+from support.random_graphs import without
+from support.random_programs import random_program
 
 from arch_space.build import build_array
 from arch_space.files import load_array
@@ -11,9 +14,6 @@ from neura import flow
 from neura.frontend.load import load_kernel
 from neura.kernels import bundled
 from neura.options import CompileOptions, KernelSource, MapOptions
-from support.agreement import write_kernel
-from support.random_graphs import without
-from support.random_programs import random_program
 
 PLAIN = CompileOptions(unroll=1)
 EACH = "for (int i = 0; i < 64; i++)"

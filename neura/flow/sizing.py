@@ -1,0 +1,129 @@
+"""Finds what kernels need of an array, from the plainest graph of each phase. Nothing is mapped."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache, reduce
+from operator import or_
+from typing import NamedTuple
+
+from arch_space.build import build_array
+from arch_space.spec import Array
+from arch_space.units import FLOAT
+from neura.codegen.layout import Storage, scratchpad_bytes
+from neura.flow.compiler import outermost_phases
+from neura.flow.lifetimes import lifetimes_of
+from neura.flow.needs import Needs, fitted
+from neura.flow.variants import propose
+from neura.frontend.kernel import Kernel
+from neura.ir import Interface, Op
+from neura.ir.capacities import computes_on_floats, encoding_fault, needs_multiplier, routed_strides
+from neura.ir.opcodes import LOADS, OPERATIONS, STORES, UNITS
+from neura.mapping.timing import busy_cycles
+from neura.options import CompileOptions
+from neura.passes.optimise.plans import recurrence_of
+from neura.passes.phases.outlining import Outlined, PhaseCode
+from neura.passes.target import Target
+from neura.state import buffer_sizes
+
+LATENCIES = "realistic"
+
+_WORTHWHILE = 1.5
+"""How many times longer a kernel may take on words of half the width, which nearly halve the area."""
+_HOT_PHASES = 3
+_PADDING = 64
+"""Bytes that moving a buffer to the bank of the mapper's choice may take."""
+
+
+class _Plain(NamedTuple):
+    ops: tuple[Op, ...]
+    recurrence: int
+
+
+def needs_of(kernels: Iterable[Kernel]) -> Needs:
+    return reduce(or_, map(_needs, kernels))
+
+
+def fitted_array(kernel: Kernel, options: CompileOptions) -> Array:
+    """A 4x4 mesh with what the kernel needs."""
+    return build_array(latencies=LATENCIES, **fitted(_needs(kernel), options=options))
+
+
+def _needs(kernel: Kernel) -> Needs:
+    code = outermost_phases(kernel, Target.of(build_array()))
+    memory_bytes = _memory_bytes(kernel, code)
+    types = {value.type for op in kernel.function.ops() for value in (*op.operands, *op.results)}
+    float_bits = max((type.bits for type in types if type.kind == "float"), default=0)
+
+    @cache
+    def probe(bits: int) -> Array:
+        # Without a divider, a division by a constant becomes a product.
+        return build_array(word_bits=bits, memory_bytes=memory_bytes, dividers="none", latencies=LATENCIES)
+
+    @cache
+    def plain(phase: int, bits: int) -> _Plain:
+        function, counts, _ = code.phases[phase]
+        target = Target.of(probe(bits))
+        graphs = [proposal.graph for proposal in propose(function, counts, CompileOptions(unroll=1), target)]
+        return _Plain(graphs[0].ops, min(recurrence_of(graph, target) for graph in graphs))
+
+    work = Counter({number: _executed(phase) for number, phase in enumerate(code.phases)})
+    hot, bits = dict(work.most_common(_HOT_PHASES)), 64
+    # Floats keep the links and registers wide.
+    while bits > (32 if float_bits else 8):
+        slowdown = sum(count * _slowdown(plain(n, bits), plain(n, bits // 2)) for n, count in hot.items())
+        if slowdown > _WORTHWHILE * sum(hot.values()):
+            break
+        if any(encoding_fault(op, probe(bits // 2)) for n in work for op in plain(n, bits // 2).ops):
+            break
+        bits //= 2
+    return _summed([plain(number, bits) for number in work], probe(bits), float_bits)
+
+
+def _executed(phase: PhaseCode) -> int:
+    return sum(len(block.ops) * phase.block_counts.get(at, 0) for at, block in phase.function.blocks.items())
+
+
+def _slowdown(wide: _Plain, narrow: _Plain) -> float:
+    # Unrolling hides an accumulator's short recurrence.
+    return max(len(narrow.ops) / len(wide.ops), narrow.recurrence / max(wide.recurrence, 4))
+
+
+def _memory_bytes(kernel: Kernel, code: Outlined) -> int:
+    functions = [phase.function for phase in code.phases]
+    buffers = reduce(or_, (function.globals for function in functions), kernel.function.globals)
+    interface = Interface.of(kernel.function)._replace(globals=buffers)
+    sizes = {key: size + _PADDING for key, size in buffer_sizes(interface, kernel.inputs).items()}
+    storage = Storage(sizes, lifetimes=lifetimes_of(interface, functions, code.sequence, ()))
+    # A finer cut keeps more values in memory.
+    return scratchpad_bytes(storage) + 2 * _PADDING
+
+
+def _summed(phases: list[_Plain], array: Array, float_bits: int) -> Needs:
+    ops = [op for phase in phases for op in phase.ops]
+    # `baseline` fuses nothing, and a fused operation's parts are not always together.
+    names = {name for op in ops for name in (op.name, *(OPERATIONS[op.name].body or ()))}
+    units = {unit for name in names for unit in UNITS[name]}
+    if not units & {"fadd", "fmul"} and (units & FLOAT or any(map(computes_on_floats, ops))):
+        units.add("fadd")
+
+    def slots(phase: _Plain, *of: str) -> int:
+        return sum(busy_cycles(op.name, array) for op in phase.ops if not of or {*of} & {*UNITS[op.name]})
+
+    return Needs(
+        word_bits=array.word_bits if units & FLOAT else max(array.word_bits, float_bits),
+        float_bits=max(float_bits, 32),
+        units=" ".join(sorted(units)),
+        memory_bytes=array.memory_bytes or 0,
+        recurrence=max(
+            max(phase.recurrence for phase in phases), *(busy_cycles(name, array) for name in names)
+        ),
+        slots=max(map(slots, phases)),
+        accesses=max(sum(op.name in LOADS | STORES for op in phase.ops) for phase in phases),
+        counters=max(slots(phase, "loop_control") for phase in phases),
+        address_terms=max(len(routed_strides(op)) for op in ops),
+        address_multipliers=max(sum(map(needs_multiplier, routed_strides(op))) for op in ops),
+        divider_share=max(slots(phase, "div", "fdiv") / slots(phase) for phase in phases),
+        fmath_share=max(slots(phase, "fmath") / slots(phase) for phase in phases),
+        all_slots=sum(map(slots, phases)),
+        all_recurrences=sum(phase.recurrence for phase in phases),
+    )

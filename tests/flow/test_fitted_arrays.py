@@ -1,0 +1,61 @@
+"""The defaults give kernels what they need, and nothing that none of them uses."""
+
+import json
+from dataclasses import asdict
+from functools import cache
+
+import pytest
+
+from arch_space.build import build_array
+from neura import flow
+from neura.flow.needs import Needs, fitted
+from neura.flow.sizing import fitted_array, needs_of
+from neura.frontend.load import load_kernel
+from neura.kernels import bundled
+from neura.options import CompileOptions, MapOptions
+
+COSTLY = {"mul", "div", "fadd", "fmul", "fdiv", "fmath", "vfmul", "fadd_fadd", "fmul_fadd"}
+
+
+@cache
+def kernel(name):
+    return load_kernel(bundled(name))
+
+
+def costly_units(array):
+    return COSTLY & set().union(*(tile.units for tile in array.tiles))
+
+
+def evaluation(name, array, options):
+    compiled = flow.compile_kernel(kernel(name), options, flow.Target.of(array))
+    return flow.evaluate(compiled, array, MapOptions()).evaluation
+
+
+@pytest.mark.parametrize(
+    ("name", "word_bits", "datapath_bits", "units"),
+    [
+        ("fir", 32, 32, {"mul"}),
+        ("sobel", 16, 16, set()),
+        ("relu", 32, 32, set()),  # it divides by a constant
+        ("gcd", 32, 32, {"div"}),
+        ("axpy", 32, 32, {"fadd", "fmul", "fmul_fadd"}),
+        ("nbody", 32, 64, {"fadd", "fmul", "fmul_fadd", "fdiv"}),
+    ],
+)
+@pytest.mark.parametrize("options", [CompileOptions(unroll=2), CompileOptions("baseline")])
+def test_a_kernel_runs_on_just_the_widths_and_units_that_it_uses(
+    name, word_bits, datapath_bits, units, options
+):
+    array = fitted_array(kernel(name), options)
+    assert (array.word_bits, array.datapath_bits, costly_units(array)) == (word_bits, datapath_bits, units)
+    row = evaluation(name, array, options)
+    assert row.verified and row.footprint_bytes <= array.memory_bytes <= 1.25 * row.footprint_bytes + 512
+
+
+@pytest.mark.parametrize("side", [2, 5])
+def test_one_array_serves_several_kernels_and_its_needs_survive_as_json(side):
+    names = "sobel", "gcd", "biquad"
+    needs = Needs(**json.loads(json.dumps(asdict(needs_of(map(kernel, names))))))
+    array = build_array(side, side, latencies="realistic", **fitted(needs, side, side))
+    assert costly_units(array) == {"div", "fadd", "fmul", "fmul_fadd"}
+    assert all(evaluation(name, array, CompileOptions(unroll=1)).verified for name in names)

@@ -16,6 +16,7 @@ RUNS = [
     "execution.py",
     "execution_long.py",
     "float_units.py",
+    "rtl.py",
     "long_mlir_kernel.py",
     "interfaces.py",
     "report.py",

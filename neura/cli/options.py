@@ -29,6 +29,9 @@ Mode = Annotated[
 Sort = Annotated[
     Literal["topological", "critical-path"], typer.Option(help="For heuristic: the order of placing.")
 ]
+Technology = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="The process that time, area and power are for.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -34,9 +34,10 @@ def run(
     backtrack_config: flag.Backtrack = MapOptions.backtrack_config,
     mapping_mode: flag.Mode = MapOptions.mapping_mode,
     sort_strategy: flag.Sort = MapOptions.sort_strategy,
-    technology: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The process that time, area and power are for.")
-    ] = None,
+    technology: flag.Technology = None,
+    rtl: Annotated[
+        bool, typer.Option("--rtl", help="Also run the bitstream on the generated Verilog.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the mapping and instructions.")
     ] = None,
@@ -58,6 +59,10 @@ def run(
     check_options(map_options)
     array = flag.array_from(arch)
     hardware = Hardware(array, load_table(technology) if technology else default_table())
+    if rtl:
+        from neura.rtl.design import check_buildable
+
+        check_buildable(array)
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
@@ -65,6 +70,10 @@ def run(
     from neura.cli.summary import json_report, summary
 
     outcome = flow.run(source, array, compile_options, map_options)
+    if rtl:
+        from neura.flow.on_rtl import with_rtl_run
+
+        outcome = with_rtl_run(outcome)
     if out and outcome.program:
         flow.write_outputs(outcome, out)
     print(json.dumps(json_report(outcome, hardware)) if as_json else summary(outcome, hardware))

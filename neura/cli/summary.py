@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from arch_space.cost import Hardware
+from neura.cli.rtl import MATH_NOTICE
 from neura.flow.evaluation import Evaluation, PhaseRow
 from neura.flow.outcome import Outcome
 from neura.frontend.inputs import state_json
@@ -18,6 +19,8 @@ def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
     results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
     if kernel.outputs:
         results["outputs"] = results["args"] and results["args"][-kernel.outputs :]
+    if outcome.rtl:
+        figures |= {"rtl_verified": not outcome.rtl.fault, "rtl_cycles": outcome.rtl.cycles}
     return figures | _costs(row, hardware) | {"inputs_from": kernel.inputs_origin} | results
 
 
@@ -34,6 +37,9 @@ def summary(outcome: Outcome, hardware: Hardware) -> str:
         lines.append(f"  note     {row.fallback}")
     if row.cycles:
         lines += _totals(row, _costs(row, hardware))
+    if outcome.rtl and not outcome.rtl.fault:
+        lines.append(f"  RTL      the same result, in the same {outcome.rtl.cycles:,} cycles")
+        lines += [f"           {MATH_NOTICE}"] * bool(outcome.rtl.math_calls)
     if len(row.phases) > 1:
         lines += [*_phase_table(row), f"  phase {outcome.hottest}, {row.phases[outcome.hottest].name}:"]
     return "\n".join(lines + (_hottest_phase(outcome) if outcome.phases else []))

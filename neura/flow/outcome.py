@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from arch_space.spec import Array
 from neura.codegen.generate import generate
@@ -19,6 +19,9 @@ from neura.mapping.result import MapResult
 from neura.options import MapOptions
 from neura.state import State
 from userfiles.outputs import write_files
+
+if TYPE_CHECKING:
+    from neura.rtl.check import RtlVerdict
 
 _NAMED_LINES = 5
 
@@ -55,6 +58,7 @@ class Outcome:
     """The phase with most cycles, which `graph`, `mapped` and `program` belong to."""
     state: State | None = None
     """What the simulator ended with."""
+    rtl: "RtlVerdict | None" = None
 
     @property
     def graph(self) -> Graph | None:
@@ -115,6 +119,8 @@ def output_texts(outcome: Outcome) -> dict[str, str]:
     """The files of an outcome that was mapped."""
     assert outcome.executable
     texts = mapping_texts(outcome.phases, outcome.executable, outcome.options.mapping_mode)
+    if outcome.rtl:
+        texts |= {f"rtl/{name}": text for name, text in outcome.rtl.files().items()}
     return texts | {"source.txt": outcome.kernel.source_text}
 
 

@@ -80,7 +80,7 @@ class Instructions:
             return self.binary(
                 kind.removeprefix("$logic_"), self.binary("icmp ne", a, 0), self.binary("icmp ne", b, 0)
             )
-        common = width if kind in _ARITHMETIC else max(a.width, b.width, width * (kind not in _COMPARISONS))
+        common = width if kind in _ARITHMETIC else max(a.width, b.width)
         a, b = self.resized(a, common, signed), self.resized(b, common, signed)
         if kind in _ARITHMETIC:
             return self.binary(_ARITHMETIC[kind], a, b)
@@ -88,9 +88,6 @@ class Instructions:
             return self.binary(
                 f"icmp {'us'[signed] * (kind not in ('$eq', '$ne'))}{_COMPARISONS[kind]}", a, b
             )
-        if kind in ("$div", "$mod") and not signed:
-            divisor = self.select(self.binary("icmp eq", b, 0), Bits("1", common), b)
-            return self.binary("udiv" if kind == "$div" else "urem", a, divisor)
         raise NotImplementedError(kind)
 
     def _shift(self, kind: str, a: Bits, by: Bits, signed: bool, signed_amount: bool) -> Bits:

@@ -2,9 +2,12 @@
 
 import json
 from importlib.util import find_spec
+from pathlib import Path
 
+import arch_space
 from arch_space.files import array_yaml
 from arch_space.spec import Array
+from neura import ir
 from neura.rtl.cache import cached
 from userfiles.errors import InputError
 
@@ -24,7 +27,9 @@ def check_buildable(array: Array) -> None:
 def array_verilog(array: Array) -> dict[str, str]:
     """By file name."""
     check_buildable(array)
-    return dict(json.loads(cached(array_yaml(array), lambda: _elaborated(array))))
+    folders = [Path(file).parent for file in (__file__, arch_space.__file__, ir.__file__)]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    return dict(json.loads(cached(array_yaml(array), sources, lambda: _elaborated(array))))
 
 
 def _elaborated(array: Array) -> bytes:

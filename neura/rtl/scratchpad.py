@@ -114,8 +114,12 @@ class Scratchpad(Part):
         bank = Signal(max(select_bits(count), 1), name=f"bank_of{port}")
         row = Signal(max(select_bits(depth), 1), name=f"row_of{port}")
         word, low = word[: select_bits(self._words)], select_bits(count)
-        parts = (word[:low], word[low:]) if count == 1 << low else (word % count, word // count)
-        m.d.comb += [bank.eq(parts[0]), row.eq(parts[1])]
+        if count == 1 << low:
+            m.d.comb += Cat(bank[:low], row).eq(word)
+        else:  # dividing by a constant is multiplying by its reciprocal, rounded up (Granlund and Montgomery)
+            scale = len(word) + low
+            quotient = named(m, f"quotient{port}", (word * -(-(1 << scale) // count))[scale:])
+            m.d.comb += [row.eq(quotient), bank.eq(word - quotient * count)]
         return bank, row
 
     def _held(self, m: Module, port: int, arriving: Any, grant: Any, advanced: Any) -> Signal:

@@ -13,6 +13,7 @@ from neura.rtl.cache import cached
 from neura.rtl.netlist import CompiledModule
 from neura.rtl.yosys import run_yosys
 
+_SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("testbed", "netlist", "cells")]
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
@@ -24,9 +25,9 @@ class Testbed:
     def __init__(self, verilog: str, top: str, apart: Sequence[str] = ()) -> None:
         """Modules that match a pattern in `apart` are compiled once, however many instances they have. They
         may hold no memory, and their outputs may not feed their inputs within a cycle."""
-        about, _, code = cached((verilog, top, apart), lambda: _compiled(verilog, top, apart)).partition(
-            b"\n"
-        )
+        about, _, code = cached(
+            (verilog, top, apart), _SOURCES, lambda: _compiled(verilog, top, apart)
+        ).partition(b"\n")
         sizes, self._ports = json.loads(about)
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
         self._engine.add_object_file(binding.ObjectFileRef.from_data(code))

@@ -27,6 +27,7 @@ REASSOCIATION_TOLERANCE = 1e-4
 _HOPELESS_RATIO, _HOPELESS_CYCLES = 1.6, 1000
 """A coarser cut needs fewer configuration words, so it is compiled unless it seems slower by both."""
 _WORTH_OPENING = 0.9
+_RELOAD_CYCLES = 200
 _SHORT_KERNEL = 1000
 """Blocks that run."""
 _MAX_SHRINKINGS = 12
@@ -102,6 +103,8 @@ def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> C
 
 def _forms(kernel: Kernel) -> list[Function]:
     """A copy for the inputs' sizes costs only its test, so it replaces a kernel that is not short."""
+    if kernel.layers:  # its loops were generated in the order that its weights have
+        return [kernel.function]
     forms = rewrites(kernel.function, kernel.inputs)
     is_versioned = any(form.blocks.keys() >= kernel.function.blocks.keys() for form in forms)
     return (
@@ -134,6 +137,8 @@ def _partitions(builder: PartitionBuilder, version: KernelVersion) -> list[Parti
     is_rewrite = version.function is not builder.kernel.function and cutter.is_substantial(coarse)
     codes = [_uncut(version)] if has_chance and not is_rewrite else []
     cuts = [coarse] if not codes or cutter.is_substantial(coarse) else []
+    if finest.cycles + _RELOAD_CYCLES * cutter.runs(finest) < _WORTH_OPENING * coarse.cycles:
+        cuts = []  # the finest wins even if its phases never stay loaded
     cuts += [finest] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
     codes += [_outlined(version, cutter, cut) for cut in cuts]
     return list(dict.fromkeys(builder.build(version, code) for code in codes))

@@ -60,6 +60,9 @@ class Cutter:
         sizes = sorted(map(self.size, cut.regions))
         return sum(sizes[:-1]) > _GLUE_OPS
 
+    def runs(self, cut: Cut) -> int:
+        return sum(self.counts[region[0]] for region in cut.regions)
+
     def size(self, region: Region) -> float:
         return sum(self._estimator.summary(label).size for label in region)
 

@@ -66,6 +66,4 @@ def evaluate(
     outcome = flow.evaluate(compiled, design.array, options)
     # A result must not tell where this machine keeps its copy of a plug-in.
     message = outcome.evaluation.message.replace(options.mapper, design.parameters["mapper"])
-    return Evaluated(
-        replace(outcome.evaluation, message=message), mapping_texts(outcome, compiled.builder.tolerance)
-    )
+    return Evaluated(replace(outcome.evaluation, message=message), mapping_texts(outcome, compiled.tolerance))

@@ -8,7 +8,7 @@ from arch_space.spec import Array
 from neura.codegen.program import Executable, Layout, Program
 from neura.errors import Unmappable
 from neura.ir import PTR, Const
-from neura.ir.sequence import SINGLE_PHASE
+from neura.ir.sequence import DRAM_MARGIN, SINGLE_PHASE
 from neura.state import State, buffer_sizes
 
 Key = int | str
@@ -40,10 +40,12 @@ def lay_out(storage: Storage, array: Array, starts: Mapping[Key, int] = {}) -> L
             break
     else:
         raise Unmappable(f"needs {end:,} bytes of scratchpad, the array has {capacity:,}")
-    end = 0
-    for key in (key for key in storage.sizes if key in storage.remote):
+    end = margin = storage.sizes.get(DRAM_MARGIN, 0)
+    for key in sorted(
+        (key for key in storage.sizes if key in storage.remote), key=lambda key: key == DRAM_MARGIN
+    ):
         addresses[key] = end + -end % DRAM_ALIGNMENT
-        end = addresses[key] + storage.sizes[key]
+        end = addresses[key] + storage.sizes[key] + margin
     return Layout(addresses, storage.remote)
 
 

@@ -11,9 +11,11 @@ from neura.execution.core import RESULTS, Core, ValueCells
 from neura.execution.memory import Memory
 from neura.execution.semantics import PASSES_WORD, QUIET, RETURNED, TRAPPED, execute, trap_message
 from neura.execution.trace import Trace, results
+from neura.execution.transfers import transfer
 from neura.ir import Function, Interface, Op
 from neura.ir.encoding import Code
 from neura.ir.operation import Operation
+from neura.ir.sequence import COMMAND, Transfer
 from neura.jit import entry, inline
 from neura.state import State
 
@@ -46,7 +48,7 @@ def interpret(
 ) -> Run:
     """Runs a control-flow graph. Raises `Trap`, also when a block runs more than `max_iterations` times."""
     # The extra `yield` stops a block that lacks a terminator.
-    blocks = {label: [*block.ops, Op("yield")] for label, block in function.blocks.items()}
+    blocks = {label: [*map(_runnable, block.ops), Op("yield")] for label, block in function.blocks.items()}
     ops = [op for block in blocks.values() for op in block]
     labels = [label for label, block in blocks.items() for _ in block]
     memory = Memory(Interface.of(function), inputs)
@@ -64,10 +66,19 @@ def interpret(
             trace(labels[before], ops[before], results(core, before, ops[before]))
         elif effect == QUIET:
             effect, index = _look_for_repeat(core, branches, index, max_iterations)
+        if effect == _STUCK and (command := ops[index].attrs.get(COMMAND)) is not None:
+            if isinstance(command, Transfer):
+                transfer(command, memory)
+            effect, index = QUIET, index + 1
     if effect != RETURNED:
         raise _trap(effect, ops[index], memory, core.words[RESULTS * index], max_iterations)
     returned = next(iter(results(core, index, ops[index])), None)
     return Run(memory.state(returned), dict(zip(blocks, branches.visits.tolist(), strict=True)))
+
+
+def _runnable(op: Op) -> Op:
+    """The compiled loop stops at a `yield`, and so hands the sequencer's commands back."""
+    return Op("yield", attrs=op.attrs) if op.name == COMMAND else op
 
 
 def _look_for_repeat(core: Core, branches: _Branches, index: int, max_iterations: int) -> tuple[int, int]:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arch_space.command_format import WINDOW
 from neura.errors import Trap
 from neura.execution.control_flow import MAX_ITERATIONS
 from neura.execution.core import RESULTS
 from neura.execution.dataflow import Run, WaveMachine
 from neura.execution.memory import Memory
 from neura.execution.trace import Trace
-from neura.ir import Address, Argument, Function, Interface
+from neura.execution.transfers import transfer
+from neura.ir import Function, Interface
 from neura.ir.sequence import END, Command, RunPhase, Transfer
 from neura.state import State
 
@@ -77,7 +77,7 @@ def interpret(
             if command.next_if_zero is not None and not (returned and returned.word):
                 following = command.next_if_zero
         elif isinstance(command, Transfer):
-            _transfer(command, memory)
+            transfer(command, memory)
         transitions[position, following] += 1
         position = following
     profiles = tuple(
@@ -91,19 +91,3 @@ def interpret(
         for n, machine in enumerate(machines)
     )
     return PhasedRun(memory.state(returned), profiles, first_runs, transitions)
-
-
-def _transfer(command: Transfer, memory: Memory) -> None:
-    def view(buffer: Argument | Address) -> np.ndarray:
-        return memory.view(buffer.name if isinstance(buffer, Address) else buffer.index)
-
-    try:
-        window = view(command.windows).view(np.int32).reshape(-1, len(WINDOW))[command.window]
-        remote_offset, local_offset, row_bytes, rows, remote_pitch, local_pitch = window.tolist()
-        if rows > 0 and row_bytes > 0:
-            shape = rows, row_bytes
-            remote = np.ndarray(shape, np.uint8, view(command.remote), remote_offset, (remote_pitch, 1))
-            local = np.ndarray(shape, np.uint8, view(command.local), local_offset, (local_pitch, 1))
-            np.copyto(*((remote, local) if command.to_dram else (local, remote)))
-    except (IndexError, TypeError, ValueError):
-        raise Trap(f"{memory.interface.name}: a transfer leaves its buffer") from None

@@ -27,5 +27,5 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that reading a row's type does not load the compiler."""
     if name not in __all__:
         raise AttributeError(f"module 'neura.flow' has no attribute '{name}'")
-    stages, outcome = (import_module(f"{__name__}.{module}") for module in ("stages", "outcome"))
-    return getattr(stages if hasattr(stages, name) else outcome, name)
+    modules = (import_module(f"{__name__}.{module}") for module in ("compiler", "outcome", "stages"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -5,15 +5,18 @@ from functools import lru_cache, partial
 from math import inf
 from typing import NamedTuple
 
+from arch_space.instruction_format import ArrayFormat
 from arch_space.spec import Array
 from neura.codegen.layout import lay_out
 from neura.errors import Unmappable
 from neura.flow.compiler import Compiled
-from neura.flow.partitions import KernelVersion, Partition
+from neura.flow.partitions import Partition
 from neura.flow.variants import CHANGE_CYCLES, Proposal, Variant
+from neura.flow.versions import KernelVersion
 from neura.mapping.banks import likely_stalls
 from neura.mapping.bounds import Bounds, bounds
 from neura.mapping.precedence import Precedence, precedence
+from neura.passes.streaming.tiling import MemorySystem
 
 _FILL = 0.88
 """The share of an array's slots that a mapper can usually fill."""
@@ -66,11 +69,8 @@ class Fitting:
         compiled.demands.check(array)
         self.compiled, self.array, self.spatial_only = compiled, array, spatial_only
         self._refusals: list[Unmappable] = []
-        self._version: KernelVersion | None = None
-        partitions = list(filter(self._holds_data, compiled.partitions))
-        if not partitions:
-            self._version = compiled.streamed(array.memory_bytes or 1 << array.address_bits)
-            partitions = list(filter(self._holds_data, compiled.partitions_of(self._version)))
+        self._streamed: KernelVersion | None = None
+        partitions = self._holding_data()
         self.candidates = [fitted for partition in partitions if (fitted := self._fitted(partition))]
         if self.candidates or any(refusal.words_needed < inf for refusal in self._refusals):
             self.candidates += self._shortened(_CROWDED[0], 0)
@@ -80,6 +80,28 @@ class Fitting:
     def reserves(self) -> list[FittedPartition]:
         """A finer cut, for when no candidate maps."""
         return self._shortened(_CROWDED[1], _HARD_OPS)
+
+    def _holding_data(self) -> list[Partition]:
+        """Data streams from DRAM only where the scratchpad cannot hold it."""
+        compiled, array = self.compiled, self.array
+        capacity = array.memory_bytes or 1 << array.address_bits
+        if compiled.initial_bytes <= capacity and (held := [*filter(self._holds_data, compiled.partitions)]):
+            return held
+        # It may be only the values that pass between phases which have no room.
+        held = (
+            [*filter(self._holds_data, [compiled.uncut()])]
+            if compiled.demands.memory_bytes <= capacity
+            else []
+        )
+        formats = ArrayFormat.of(array)
+        beat = formats.dma_lanes * formats.word_bytes
+        memory = MemorySystem(capacity, array.dram_bandwidth, array.dram_latency, beat, compiled.target.tiles)
+        try:
+            self._streamed, streamed = compiled.streamed(memory)
+        except Unmappable as refusal:
+            self._refusals.insert(0, refusal)
+            return held
+        return [*held, *filter(self._holds_data, streamed)]
 
     def _holds_data(self, partition: Partition) -> bool:
         try:
@@ -115,7 +137,7 @@ class Fitting:
         if any(all(any(map(is_roomy, fits)) for fits in one.fits) for one in self.candidates):
             return []
         partition = self.compiled.shortened(
-            self._version or self.compiled.version, partial(self._excess, words)
+            self._streamed or self.compiled.original, partial(self._excess, words)
         )
         if not partition or any(partition is one.partition for one in self.candidates):
             return []

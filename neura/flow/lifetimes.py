@@ -32,8 +32,7 @@ def lifetimes_of(
         since = until = 0
         for at in positions:
             since, until = since | later[at], until | earlier[at]
-        is_initialised = buffer.zeroed or buffer.data.count(0) < len(buffer.data)
-        lifetimes[name] = until if is_initialised else since & until
+        lifetimes[name] = until if buffer.is_initialised else since & until
     for names in staging:
         if positions := [at for name in names for at in touched.get(name, ())]:
             lifetimes |= dict.fromkeys(names, (2 << max(positions)) - (1 << min(positions)))

@@ -1,42 +1,26 @@
 """A kernel cut into phases in one way, with each phase's variants checked against the native run."""
 
 import pickle
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from neura.codegen.layout import Key, Storage
+from neura.codegen.layout import Storage
 from neura.errors import Mismatch, Trap
 from neura.execution import phased
 from neura.execution.compare import difference
-from neura.flow.lifetimes import lifetimes_of
 from neura.flow.overlays import Overlays
 from neura.flow.variants import Proposal, Variant, likeliest, propose
+from neura.flow.versions import KernelVersion
 from neura.frontend.load import Kernel
 from neura.ir import PTR, Const, Function, Interface
 from neura.ir.sequence import Command
 from neura.options import CompileOptions
 from neura.passes.phases.outlining import Outlined, PhaseCode
 from neura.passes.target import Target
-from neura.state import buffer_sizes
 
 _LONG_KERNEL = 200_000_000
 """Operations. Past this, interpreting every variant would take seconds, so only the likeliest stay."""
 _OPERATIONS_PER_RUN = 2000
 """Starting a phase takes the interpreter as long as these."""
-
-
-class KernelVersion(NamedTuple):
-    """A control-flow graph that computes what the kernel does."""
-
-    function: Function
-    with_preheaders: Function
-    block_counts: dict[int, int]
-    """The preheaders' say how often each loop starts."""
-    remote: frozenset[Key] = frozenset()
-    """The buffers that it keeps in DRAM."""
-    staging: tuple[Collection[str], ...] = ()
-    """For each nest that streams, the globals that hold its tiles."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +72,9 @@ class PartitionBuilder:
         if work * max(map(len, proposed)) > _LONG_KERNEL:
             proposed = [likeliest(one) for one in proposed]
         graphs = [proposal.graph for one in proposed for proposal in one]
-        buffers = version.function.globals | {
-            n: g for graph in graphs for n, g in graph.function.globals.items()
-        }
-        interface = Interface.of(version.function)._replace(globals=buffers)
+        interface = version.interface(
+            code, {n: g for graph in graphs for n, g in graph.function.globals.items()}
+        )
         variants: list[list[Variant]] = [[] for _ in proposed]
         # One run checks one variant of every phase.
         for turn in range(max(map(len, proposed))):
@@ -103,14 +86,11 @@ class PartitionBuilder:
             for number, (graph, unroll, _, _, fallback) in enumerate(chosen):
                 if turn < len(proposed[number]):
                     variants[number].append(Variant(graph, unroll, fallback, run.profiles[number], reference))
-        functions = [phase.function for phase in code.phases]
-        storage = Storage(
-            buffer_sizes(interface, self.kernel.inputs),
-            any(Const(PTR, 0) in op.operands for graph in graphs for op in graph.ops),
-            version.remote,
-            lifetimes_of(interface, functions, code.sequence, version.staging) if len(functions) > 1 else {},
+        knows_null = any(Const(PTR, 0) in op.operands for graph in graphs for op in graph.ops)
+        storage = replace(version.storage(code, interface, self.kernel.inputs), knows_null=knows_null)
+        phases = tuple(
+            Phase(tuple(own), _lines(one.function)) for own, one in zip(variants, code.phases, strict=True)
         )
-        phases = tuple(map(Phase, map(tuple, variants), map(_lines, functions)))
         return Partition(interface, phases, Overlays(code.sequence, run.transitions), storage)
 
     def _check(

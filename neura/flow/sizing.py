@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
@@ -10,20 +11,18 @@ from arch_space.build import build_array
 from arch_space.spec import Array
 from arch_space.units import FLOAT
 from neura.codegen.layout import Storage, scratchpad_bytes
-from neura.flow.compiler import outermost_phases
-from neura.flow.lifetimes import lifetimes_of
 from neura.flow.needs import Needs, fitted
 from neura.flow.variants import propose
+from neura.flow.versions import KernelVersion
 from neura.frontend.kernel import Kernel
-from neura.ir import Interface, Op
+from neura.ir import Op
 from neura.ir.capacities import computes_on_floats, encoding_fault, needs_multiplier, routed_strides
 from neura.ir.opcodes import LOADS, OPERATIONS, STORES, UNITS
 from neura.mapping.timing import busy_cycles
 from neura.options import CompileOptions
 from neura.passes.optimise.plans import recurrence_of
-from neura.passes.phases.outlining import Outlined, PhaseCode
+from neura.passes.phases.outlining import PhaseCode
 from neura.passes.target import Target
-from neura.state import buffer_sizes
 
 LATENCIES = "realistic"
 
@@ -49,8 +48,9 @@ def fitted_array(kernel: Kernel, options: CompileOptions) -> Array:
 
 
 def _needs(kernel: Kernel) -> Needs:
-    code = outermost_phases(kernel, Target.of(build_array()))
-    memory_bytes = _memory_bytes(kernel, code)
+    version = KernelVersion.of(kernel.function, kernel.inputs)
+    code = version.outermost_phases(Target.of(build_array()).tiles)
+    memory_bytes = _memory_bytes(version.storage(code, version.interface(code), kernel.inputs))
     types = {value.type for op in kernel.function.ops() for value in (*op.operands, *op.results)}
     float_bits = max((type.bits for type in types if type.kind == "float"), default=0)
 
@@ -88,14 +88,10 @@ def _slowdown(wide: _Plain, narrow: _Plain) -> float:
     return max(len(narrow.ops) / len(wide.ops), narrow.recurrence / max(wide.recurrence, 4))
 
 
-def _memory_bytes(kernel: Kernel, code: Outlined) -> int:
-    functions = [phase.function for phase in code.phases]
-    buffers = reduce(or_, (function.globals for function in functions), kernel.function.globals)
-    interface = Interface.of(kernel.function)._replace(globals=buffers)
-    sizes = {key: size + _PADDING for key, size in buffer_sizes(interface, kernel.inputs).items()}
-    storage = Storage(sizes, lifetimes=lifetimes_of(interface, functions, code.sequence, ()))
+def _memory_bytes(storage: Storage) -> int:
+    padded = replace(storage, sizes={key: size + _PADDING for key, size in storage.sizes.items()})
     # A finer cut keeps more values in memory.
-    return scratchpad_bytes(storage) + 2 * _PADDING
+    return scratchpad_bytes(padded) + 2 * _PADDING
 
 
 def _summed(phases: list[_Plain], array: Array, float_bits: int) -> Needs:

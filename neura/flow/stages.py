@@ -10,7 +10,7 @@ from neura.errors import Mismatch, Unmappable
 from neura.execution.activity import total_activity
 from neura.execution.compare import difference
 from neura.execution.simulator import Simulation, simulate
-from neura.flow.compiler import Compiled, compile_kernel
+from neura.flow.compiler import Compiled
 from neura.flow.evaluation import Bound, Evaluation, PhaseRow
 from neura.flow.fitting import FittedPartition, Fitting
 from neura.flow.outcome import MappedPhase, Outcome, link
@@ -28,19 +28,13 @@ def run(
     map_options: MapOptions = MapOptions(),  # noqa: B008
 ) -> Outcome:
     """Raises `InputError` for a fault of the kernel or its inputs. A fault of the design is a status."""
-    return evaluate(
-        compile_kernel(load_kernel(source), compile_options, Target.of(array)), array, map_options
-    )
+    return evaluate(Compiled(load_kernel(source), compile_options, Target.of(array)), array, map_options)
 
 
 def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
     kernel = compiled.kernel
-    row = Evaluation(
-        "mismatch", compiled.fault, footprint_bytes=compiled.demands.memory_bytes, fallback=_fallback(kernel)
-    )
+    row = Evaluation("mismatch", footprint_bytes=compiled.demands.memory_bytes, fallback=_fallback(kernel))
     outcome = Outcome(kernel, array, options, row)
-    if compiled.fault:
-        return outcome
     try:
         fitting = Fitting(compiled, array, options.mapping_mode == "spatial-only")
         selector = VariantSelector(array, options)
@@ -118,7 +112,7 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
     assert outcome.executable
     kernel, waves = compiled.kernel, sum(variant.profile.waves for variant in selection.variants)
     simulation = simulate(outcome.executable, kernel.inputs, selection.variants[0].reference, waves)
-    wrong = difference(kernel.expected, simulation.state, compiled.builder.tolerance)
+    wrong = difference(kernel.expected, simulation.state, compiled.tolerance)
     rows = _phase_rows(kernel, selection, simulation)
     if (hottest := max(range(len(rows)), key=lambda phase: rows[phase].cycles)) != outcome.hottest:
         outcome = _describing(outcome, selection, hottest)
@@ -178,8 +172,6 @@ def _phase_name(kernel: Kernel, lines: range) -> str:
 
 def bound(compiled: Compiled, array: Array) -> Bound:
     """The least over all that `evaluate` may choose. Raises `Unmappable`."""
-    if compiled.fault:
-        raise Unmappable(compiled.fault)
     try:
         fitting = Fitting(compiled, array)
         partitions = [one.fits for one in (*fitting.candidates, *fitting.reserves())]

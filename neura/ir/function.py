@@ -64,6 +64,11 @@ class Global:
     zeroed: bool = False
     """True for a local array that may be read before it is written, so that it must start as `data`."""
 
+    @property
+    def is_initialised(self) -> bool:
+        """Whether what it holds at the start may matter."""
+        return self.observable or self.zeroed or self.data.count(0) < len(self.data)
+
 
 class Ordering(NamedTuple):
     """`second`, in the wave `distance` later, must touch memory after `first` has."""

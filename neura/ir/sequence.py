@@ -13,6 +13,12 @@ from neura.ir.values import PTR, Address, Argument
 END = -1
 """After a `RunPhase`: the kernel ends, and returns what that phase did. It may follow any command."""
 
+COMMAND = "command"
+"""In a control-flow graph, an operation whose attribute of this name is a `Transfer` or an `Await`."""
+
+DRAM_MARGIN = "neura.margin"
+"""A global in DRAM. As many bytes as it has lie unused round each buffer there, for windows to reach into."""
+
 
 class RunPhase(NamedTuple):
     """Runs a phase until it returns and has drained."""

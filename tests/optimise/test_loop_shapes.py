@@ -28,7 +28,7 @@ def check(seed, folder):
         cases.append((inputs, control_flow.interpret(kernel.function, inputs).state))
     for unroll, target in (("auto", FULL), (3, FULL), (2, BARE)):
         compiled = flow.compile_kernel(kernel, CompileOptions(unroll=unroll), target)
-        assert compiled.variants, compiled.fault
+        assert compiled.variants
         for inputs, expected in cases:
             for run in runs_of_every_variant(compiled.partitions, inputs):
                 assert difference(expected, run.state) is None

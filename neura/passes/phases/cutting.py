@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from neura.ir import Block, Function, Jump, Op
 from neura.ir.opcodes import STORES
-from neura.ir.sequence import END
+from neura.ir.sequence import COMMAND, END
 from neura.ir.size import likely_size
-from neura.passes.phases import COMMAND
 from neura.passes.phases.estimate import Estimator, Summary
 from neura.passes.phases.loop_forest import Cycle, Node, cycles_in, forest_of, labels_of, successors_of
 from neura.passes.rewrite import copy_function

@@ -9,8 +9,8 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from neura.ir import Function
+from neura.ir.sequence import COMMAND
 from neura.ir.size import likely_size
-from neura.passes.phases import COMMAND
 from neura.passes.phases.loop_forest import Cycle, Node, constant_indices, cycles_in, predecessors_of
 
 _SCALES = (1, 2, 4, 8, 16, 32, 64)

@@ -86,7 +86,7 @@ class LiveValues:
         inputs = [operand for operand in op.operands if isinstance(operand, Value)]
         roots = frozenset[Value]().union(*map(self.spilled, inputs))
         size = 1.0 + sum(self._recipes[value][1] for value in inputs if value in self._recipes)
-        scales = op.name in ("mul", "shl") and isinstance(op.operands[1], Const)
+        scales = op.name in ("mul", "shl", "and") and isinstance(op.operands[1], Const)
         is_cheap = not roots or (len(roots) == 1 and (scales or op.name in _TRANSPARENT))
         # What folds into an address is free, but chains of it must end too.
         size -= 0.9 * (not likely_size([op.name]))

@@ -8,9 +8,8 @@ import numpy as np
 
 from neura.ir import I1, Address, Block, Const, Function, Jump, Op, Operand, Value
 from neura.ir.opcodes import STORES
-from neura.ir.sequence import END, Command, RunPhase
+from neura.ir.sequence import COMMAND, END, Command, RunPhase
 from neura.passes.dead_code import remove_dead_code
-from neura.passes.phases import COMMAND
 from neura.passes.phases.cutting import Region
 from neura.passes.phases.live_values import LiveValues
 from neura.passes.rewrite import copy_function, jumps_from, uses

@@ -1,0 +1,141 @@
+"""Decides which loops are tiled as one nest, and which are left round smaller nests that are."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import groupby
+from math import inf
+from typing import NamedTuple
+
+from neura.ir import Operand
+from neura.ir.opcodes import STORES
+from neura.passes.optimise.exact_dependence import ExactDependences
+from neura.passes.optimise.linear import Sums
+from neura.passes.optimise.nest import Item, Loop, Path, Step, count_uses, live_outs, steps, tested, walk
+from neura.passes.streaming.canonical import defined_in
+from neura.passes.streaming.footprints import Buffer
+from neura.passes.streaming.tiling import MemorySystem, Tiler, Tiling
+
+_MAX_BAND = 3
+_GOOD_ENOUGH = 0.1
+"""A tiling that loses no more than this share of the work is not compared with tiling the loops inside."""
+_ITERATION_CYCLES = 20
+_COLD_TRIPS = 64
+
+
+class Streaming(NamedTuple):
+    lost_cycles: float
+    """Infinite if something can neither fit nor be tiled."""
+    tilings: tuple[Tiling, ...] = ()
+
+
+class NestPlanner:
+    def __init__(self, body: list[Item], counts: Mapping[int, int], memory: MemorySystem) -> None:
+        self.body, self.counts, self.memory = body, counts, memory
+        self.sums, self._uses = Sums(body), count_uses(body)
+        self.trips: dict[Loop, float] = {}
+        for loop, path in ((loop, path) for loop, path in walk(body) if isinstance(loop, Loop)):
+            seen = counts[loop.header] / max(1, counts[path[-1].header] if path else 1)
+            self.trips[loop] = (loop.counter and loop.counter.trips) or seen or _COLD_TRIPS
+        self._tilers: dict[tuple[Item, frozenset[Buffer]], Tiler] = {}
+
+    def buffers(self, items: list[Item]) -> dict[Buffer, None]:
+        pointers = (use for item, _ in walk(items) for use in item.uses() if use.type.kind == "ptr")
+        return dict.fromkeys(self._bases(pointers))
+
+    def accessed(self, items: list[Item]) -> dict[Buffer, None]:
+        """Without those whose addresses are only computed."""
+        return self.buffers([item for item in items if isinstance(item, Loop) or item.name != "gep"])
+
+    def pinned(self) -> set[Buffer]:
+        """The buffers whose addresses may reach code that a change of address would not."""
+        pinned: set[Buffer] = set()
+        for item in self.body:
+            leaks = isinstance(item, Step) or any(v.type.kind == "ptr" for v in live_outs(item, self._uses))
+            leaks |= any(
+                step.name in ("cast", *STORES) and step.operands[0].type.kind == "ptr"
+                for step in steps([item])
+            )
+            pinned.update(self._irregular([item]) if leaks else ())
+        return pinned
+
+    def plan(self, items: list[Item], remote: Mapping[Buffer, int], room: int, path: Path = ()) -> Streaming:
+        lost, tilings = 0.0, list[Tiling]()
+        for scope in self._scopes(items, remote):
+            own = {buffer: remote[buffer] for buffer in self.accessed(scope) if buffer in remote}
+            found = self._plan_scope(scope, own, room, path)
+            lost, tilings = lost + found.lost_cycles, [*tilings, *found.tilings]
+        return Streaming(lost, tuple(tilings))
+
+    def _plan_scope(self, scope: list[Item], remote: dict[Buffer, int], room: int, path: Path) -> Streaming:
+        loop, writes = scope[0], any(step.name in STORES for step in steps(scope))
+        irregular = {buffer: writes for buffer in self._irregular(scope) if buffer in remote}
+        if (key := (loop, frozenset(remote))) not in self._tilers:
+            band = self._band(loop, path) if isinstance(loop, Loop) else ()
+            self._tilers[key] = Tiler(scope, band, self.sums, self.trips, remote, irregular, self.memory)
+        tiler = self._tilers[key]
+        best = Streaming(tiling.lost_cycles, (tiling,)) if (tiling := tiler.best(room)) else Streaming(inf)
+        if not isinstance(loop, Loop) or irregular or best.lost_cycles <= _GOOD_ENOUGH * tiler.work():
+            return best
+        # A transfer for each element is a last resort, for code that these inputs do not reach.
+        if loop.is_innermost and (tiling or self.counts[loop.header]):
+            return best
+        inner = self.plan(loop.body, remote, room, (*path, loop))
+        lost = self.trips[loop] * (inner.lost_cycles + _ITERATION_CYCLES)
+        return Streaming(lost, inner.tilings) if lost < best.lost_cycles else best
+
+    def _scopes(self, items: list[Item], remote: Mapping[Buffer, int]) -> Iterator[list[Item]]:
+        """Each loop that touches DRAM, and each run of steps whose addresses there are known as it starts."""
+        for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
+            line = list(run)
+            touching = [
+                n for n, item in enumerate(line) if not remote.keys().isdisjoint(self.accessed([item]))
+            ]
+            while touching:
+                first = last = touching.pop(0)
+                while (
+                    not is_loop and touching and self._is_known(line[touching[0]], line[first : touching[0]])
+                ):
+                    last = touching.pop(0)
+                yield line[first : last + 1]
+
+    def _is_known(self, access: Item, since: list[Item]) -> bool:
+        return isinstance(access, Step) and defined_in(since).isdisjoint(self.sums.address(access).terms)
+
+    def _irregular(self, items: list[Item]) -> Iterator[Buffer]:
+        """The buffers whose pointers are merged, carried, compared or stored."""
+        for item, _ in walk(items):
+            uses = list(item.uses())
+            if isinstance(item, Step) and (item.touches_memory or item.name == "gep"):
+                del uses[item.name in STORES]
+            yield from self._bases(use for use in uses if use.type.kind == "ptr")
+
+    def _bases(self, pointers: Iterator[Operand]) -> Iterator[Buffer]:
+        return (base for pointer in pointers if isinstance(base := self.sums.of(pointer).base, Buffer))
+
+    def _band(self, loop: Loop, path: Path) -> tuple[Loop, ...]:
+        """The perfectly nested loops, from this one in, that are rectangular and fully permutable."""
+        varying = defined_in([loop])
+
+        def is_tileable(one: Loop) -> bool:
+            fixed = [*one.control_uses()] if one is not loop else [*tested(one.proceed)]
+            counter = one.counter
+            return bool(counter and abs(counter.step) == 1 and not one.proceed and varying.isdisjoint(fixed))
+
+        band = [loop] if is_tileable(loop) else []
+        while band and len(band) < _MAX_BAND and not band[-1].carried and not live_outs(loop, self._uses):
+            inner = [item for item in band[-1].body if isinstance(item, Loop) or item.name in STORES]
+            if (
+                len(inner) != 1
+                or not isinstance(only := inner[0], Loop)
+                or only.carried
+                or not is_tileable(only)
+            ):
+                break
+            if not self._dependences.can_jam((*path, *band), [one.header for one in band]):
+                break
+            band.append(only)
+        return tuple(band)
+
+    @cached_property
+    def _dependences(self) -> ExactDependences:
+        return ExactDependences(self.body)

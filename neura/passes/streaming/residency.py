@@ -1,0 +1,164 @@
+"""Chooses the buffers that stay in the scratchpad, and streams the others."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from neura.errors import Unmappable
+from neura.ir import PTR, Address, Argument, Function, Global
+from neura.ir.sequence import DRAM_MARGIN
+from neura.passes.nests.to_cfg import to_cfg
+from neura.passes.optimise import nest
+from neura.passes.optimise.nest import Item, Loop
+from neura.passes.optimise.simplify import simplify
+from neura.passes.rewrite import remove_unreachable
+from neura.passes.streaming.canonical import canonical_nest
+from neura.passes.streaming.double_buffering import StreamedNest
+from neura.passes.streaming.footprints import ALIGNMENT, Buffer
+from neura.passes.streaming.nests import NestPlanner, Streaming
+from neura.passes.streaming.tiling import MemorySystem, Tiling
+
+_RESIDENT_SHARES = (0.9, 0.7, 0.45, 0.2, 0.05, 0)
+"""Of the scratchpad. What stays there needs no transfers, but leaves less room for the tiles of the rest."""
+
+
+class Streamed(NamedTuple):
+    function: Function
+    remote: frozenset[int | str]
+    staging: tuple[Collection[str], ...]
+    """For each nest, the globals that hold its tiles and windows."""
+    lost_cycles: float
+    """A guess at what streaming costs."""
+
+
+def stream(
+    function: Function, counts: Mapping[int, int], sizes: Mapping[int | str, int], memory: MemorySystem
+) -> Streamed:
+    """`sizes` has every buffer's bytes. Raises `Unmappable` or `Unstructured`."""
+    body = canonical_nest(function)
+    planner = NestPlanner(body, counts, memory)
+    residency = _Residency(function, planner, {_buffer(key): size for key, size in sizes.items()})
+    choices = dict.fromkeys(residency.remote(int(share * memory.capacity)) for share in _RESIDENT_SHARES)
+    plans = {remote: residency.plan(remote) for remote in choices}
+    remote = min(plans, key=lambda remote: plans[remote].lost_cycles)
+    if plans[remote].lost_cycles == inf:
+        raise Unmappable(residency.obstacle())
+    return _rewritten(function, body, planner, plans[remote], remote)
+
+
+def _buffer(key: int | str) -> Buffer:
+    return Address(key) if isinstance(key, str) else Argument(PTR, key)
+
+
+class _Residency:
+    """Time is counted in parts: each outermost loop, and each run of steps between them."""
+
+    def __init__(self, function: Function, planner: NestPlanner, sizes: dict[Buffer, int]) -> None:
+        self.function, self.planner, self.sizes = function, planner, sizes
+        self.parts: list[list[Item]] = []
+        for item in planner.body:
+            if self.parts and not isinstance(item, Loop) and not isinstance(self.parts[-1][0], Loop):
+                self.parts[-1].append(item)
+            else:
+                self.parts.append([item])
+        self.touched = [planner.accessed(part) for part in self.parts]
+        self.pinned = planner.pinned()
+        self.lives = {buffer: self._life(buffer) for buffer in sizes}
+        self._plans: dict[tuple[int, frozenset[Buffer], int], Streaming] = {}
+
+    def _life(self, buffer: Buffer) -> range:
+        declared = self.function.globals[buffer.name] if isinstance(buffer, Address) else None
+        uses = [time for time, touched in enumerate(self.touched) if buffer in touched]
+        if not declared or declared.observable or self.pinned or not uses:
+            return range(len(self.parts))
+        return range(0 if declared.is_initialised else uses[0], uses[-1] + 1)
+
+    def _resident_bytes(self, remote: Collection[Buffer]) -> list[int]:
+        held = [0] * len(self.parts)
+        for buffer in (buffer for buffer in self.sizes if buffer not in remote):
+            for time in self.lives[buffer]:
+                held[time] += self.sizes[buffer] + -self.sizes[buffer] % ALIGNMENT
+        return held
+
+    def remote(self, limit: int) -> frozenset[Buffer]:
+        """Evicts first what holds most space for longest, for each part that uses it."""
+
+        def idle_space(buffer: Buffer) -> float:
+            uses = sum(buffer in touched for touched in self.touched)
+            return self.sizes[buffer] * len(self.lives[buffer]) / uses if uses else inf
+
+        remote: set[Buffer] = set()
+        held = self._resident_bytes(remote)
+        for buffer in sorted(self.sizes, key=idle_space, reverse=True):
+            if buffer not in self.pinned and any(held[time] > limit for time in self.lives[buffer]):
+                remote.add(buffer)
+                for time in self.lives[buffer]:
+                    held[time] -= self.sizes[buffer] + -self.sizes[buffer] % ALIGNMENT
+        return frozenset(remote)
+
+    def plan(self, remote: frozenset[Buffer]) -> Streaming:
+        lost, tilings = 0.0, list[Tiling]()
+        for time, held in enumerate(self._resident_bytes(remote)):
+            found = self._plan_part(time, remote, self.planner.memory.capacity - held)
+            if found.lost_cycles == inf:
+                return found
+            first = self.parts[time][0]
+            lost += found.lost_cycles * (not isinstance(first, Loop) or self.planner.counts[first.header] > 0)
+            tilings += found.tilings
+        return Streaming(lost, tuple(tilings))
+
+    def _plan_part(self, time: int, remote: Collection[Buffer], room: int) -> Streaming:
+        own = {buffer: self.sizes[buffer] for buffer in self.touched[time] if buffer in remote}
+        if (key := (time, frozenset(own), room)) not in self._plans:
+            self._plans[key] = self.planner.plan(self.parts[time], own, room) if room >= 0 else Streaming(inf)
+        return self._plans[key]
+
+    def obstacle(self) -> str:
+        """Why nothing fits: the largest buffer of the first part that does not."""
+        remote = self.remote(0)
+        for time, held in enumerate(self._resident_bytes(remote)):
+            room = self.planner.memory.capacity - held
+            if self._plan_part(time, remote, room).lost_cycles == inf:
+                alone = (b for b in self.touched[time] if self._plan_part(time, [b], room).lost_cycles == inf)
+                stuck = [*(self.pinned if room < 0 else alone)] or [*self.pinned, *self.touched[time]]
+                if stuck:
+                    buffer = max(stuck, key=self.sizes.__getitem__)
+                    name = (
+                        buffer.name
+                        if isinstance(buffer, Address)
+                        else self.function.params[buffer.index].name
+                    )
+                    return f"'{name}' ({self.sizes[buffer]:,} bytes) can neither fit nor be tiled"
+        return "no tile fits"
+
+
+def _rewritten(
+    function: Function, body: list[Item], planner: NestPlanner, plan: Streaming, remote: Collection[Buffer]
+) -> Streamed:
+    nests = {
+        tiling.items[0]: StreamedNest(tiling, planner.sums, f"neura.nest{n}")
+        for n, tiling in enumerate(plan.tilings)
+    }
+    for items in nest.bodies(body):
+        for first in [item for item in items if item in nests]:
+            start = items.index(first)
+            items[start : start + len(nests[first].tiling.items)] = nests[first].items()
+    simplify(body)
+    buffers = function.globals | {
+        name: one for streamed in nests.values() for name, one in streamed.globals.items()
+    }
+    keys = {buffer.name if isinstance(buffer, Address) else buffer.index for buffer in remote}
+    if margin := max((one.footprint.margin(t.sizes) for t in plan.tilings for one in t.moved), default=0):
+        buffers[DRAM_MARGIN] = Global(bytes(margin), np.dtype(np.uint8), observable=False)
+        keys.add(DRAM_MARGIN)
+    result = to_cfg(replace(function, globals=buffers), body)
+    remove_unreachable(result)
+    return Streamed(
+        result,
+        frozenset(keys),
+        tuple(tuple(streamed.globals) for streamed in nests.values()),
+        plan.lost_cycles,
+    )

@@ -26,6 +26,8 @@ CHANGE_CYCLES = 2
 
 _SHORT_RECURRENCE = 4
 """Plain flattening gives no loop a shorter one."""
+_SLOWDOWNS = (2, 1.35, 1.1)
+"""Arrays of one `Target` differ in configuration words, and phases share them."""
 
 
 class Proposal(NamedTuple):
@@ -101,11 +103,14 @@ def propose(
 
 
 def likeliest(proposals: list[Proposal]) -> list[Proposal]:
-    """The plainest, for an array that holds no other, and the smallest of the fast ones, which maps best."""
+    """The plainest, for an array that holds no other, and the smallest at each of a few speeds."""
     fastest = min(proposal.cycles for proposal in proposals)
-    fast = [proposal for proposal in proposals if proposal.cycles <= 1.1 * fastest]
-    smallest = min(fast, key=lambda proposal: len(proposal.graph.ops))
-    return [proposals[0]] if smallest is proposals[0] else [proposals[0], smallest]
+    kept = [proposals[0]]
+    for slowdown in _SLOWDOWNS:
+        fast = [proposal for proposal in proposals if proposal.cycles <= slowdown * fastest]
+        smallest = min(fast, key=lambda proposal: len(proposal.graph.ops))
+        kept += [] if any(smallest is proposal for proposal in kept) else [smallest]
+    return kept
 
 
 def _flattened(function: Function, target: Target) -> Graph:

@@ -15,7 +15,7 @@ from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
 from userfiles.documents import Mistake, load_document, within
 
 T = TypeVar("T")
-_MACHINE_KEYS = ("constants", "counters", "address_terms", "address_multipliers", "config_bandwidth")
+_MACHINE_KEYS = ("constants", "counters", "address_terms", "address_multipliers", "config_bandwidth", "hops")
 
 
 def load_array(path: Path | str) -> Array:

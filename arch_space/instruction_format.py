@@ -32,7 +32,7 @@ class Source(NamedTuple):
     """An input of one of a tile's multiplexers."""
 
     kind: str
-    """`none`, `zero`, `one`, `link`, `file`, `constant`, or one of `RESULT_KINDS`."""
+    """`none`, `zero`, `one`, `link`, `bypass`, `file`, `constant`, or one of `RESULT_KINDS`."""
     number: int = 0
     """Which of the tile's incoming links, register files or constants; for a result, its latency."""
 
@@ -75,6 +75,7 @@ class TileFormat:
     address_terms: int
     """0 on a tile that forms no addresses."""
     address_multipliers: int
+    hops: int = 1
 
     @property
     def loads(self) -> bool:
@@ -127,9 +128,13 @@ class TileFormat:
 
     @cached_property
     def crossbar_sources(self) -> tuple[Source, ...]:
-        """What can drive an outgoing link, or be written to a register file."""
+        """What can drive an outgoing link, or be written to a register file.
+
+        A bypass, for links alone, is what is put on an incoming link in this same cycle.
+        """
         flags = [Source(kind, self.cycles("loop_control")) for kind in RESULT_KINDS[1:] if self.counters]
-        return *self._routed, *(Source("result", cycles) for cycles in self.latencies), *flags
+        bypasses = [Source("bypass", number) for number in range(self.links_in) if self.hops > 1]
+        return *self._routed, *(Source("result", cycles) for cycles in self.latencies), *flags, *bypasses
 
     @cached_property
     def fields(self) -> Mapping[str, Field]:
@@ -203,6 +208,7 @@ class ArrayFormat:
                 _timings_of(tile.units, array.timings),
                 *common,
                 *_capacities(tile.units, array),
+                array.hops,
             )
             for tile, entering, leaving in zip(array.tiles, links_in, links_out, strict=True)
         )

@@ -24,6 +24,7 @@ ADDRESS_MULTIPLIERS = whole(0, OPERAND_PORTS)
 CONFIG_BANDWIDTH = whole(8, 4096)
 DRAM_BANDWIDTH = whole(1, 64)
 DRAM_LATENCY = whole(1, 10_000)
+HOPS = whole(1, 4)
 
 # Only the first mistake is told, and finding the nearest name for each of thousands would take long.
 Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS | ONE_WAY_MEMORY))]], Field(fail_fast=True)]
@@ -91,6 +92,7 @@ class Grid(Section):
     address_terms: Annotated[int, ADDRESS_TERMS] = Array.address_terms
     address_multipliers: Annotated[int | None, ADDRESS_MULTIPLIERS] = None
     config_bandwidth: Annotated[int, CONFIG_BANDWIDTH] = Array.config_bandwidth
+    hops: Annotated[int, HOPS] = Array.hops
     dram: _Dram = _Dram.model_construct()
 
 

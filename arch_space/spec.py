@@ -63,6 +63,8 @@ class Array:
     dram_bandwidth: int = 8
     """Bytes a cycle."""
     dram_latency: int = 100
+    hops: int = 1
+    """Links that a value may cross in one cycle, as on HyCUBE."""
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())

@@ -35,6 +35,7 @@ class Route(NamedTuple):
     tile: int
     slot: int
     source: Place | Source
+    """A bypass has its link's id."""
     target: Place
 
 
@@ -82,6 +83,8 @@ class _Reader:
         return Place(False, file * FILE_SIZE + self[f"file{file}_{port}"])
 
     def _place(self, source: Source) -> Place | Source:
+        if source.kind == "bypass":
+            return source._replace(number=self._links_in[source.number])
         if source.kind == "link":
             return Place(True, self._links_in[source.number])
         return self._register(source.number, "read") if source.kind == "file" else source

@@ -53,7 +53,10 @@ def encode_rows(program: Program, resolve: Resolve) -> list[int]:
                 word_at(tile, time + cycles - 1).drive(place, Source(kind, cycles))
     for move in program.moves:
         word = word_at(move.tile, move.time)
-        word.drive(move.target, word.read(move.source))
+        source = word.read(move.source)
+        if move.bypasses and not (program.array.hops > 1 and move.source.is_link and move.target.is_link):
+            raise Mismatch(f"{word.name} cannot pass a value on within its cycle")
+        word.drive(move.target, source._replace(kind="bypass") if move.bypasses else source)
     rows = [0] * ii
     for (tile, slot), word in words.items():
         rows[slot] |= word.bits << formats.words[tile].offset

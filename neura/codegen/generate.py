@@ -17,6 +17,7 @@ def generate(graph: Graph, mapping: Mapping, array: Array) -> Program:
     written = set()  # routes of one value share their common part
     for edge, route in zip(graph.edges, mapping.routes, strict=True):
         value, tile, previous = (edge.source, edge.result), mapping.tiles[edge.source], None
+        bypasses = False
         for hop in route:
             place = Place(hop.is_link, hop.resource)
             if place != previous and (write := (value, tile, place, hop.time)) not in written:
@@ -24,8 +25,9 @@ def generate(graph: Graph, mapping: Mapping, array: Array) -> Program:
                 if previous is None:
                     targets[edge.source][edge.result].append(place)
                 else:
-                    moves.append(Move(tile, hop.time, previous, place, edge.distance > 0, value))
+                    moves.append(Move(tile, hop.time, previous, place, edge.distance > 0, value, bypasses))
             tile, previous = array.links[hop.resource].target if hop.is_link else tile, place
+            bypasses = hop.cycles == 0
         if previous is None:
             raise Mismatch(
                 f"operand {edge.slot} of {Operation.of(graph.ops[edge.target]).label} has no route"

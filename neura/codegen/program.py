@@ -40,6 +40,8 @@ class Move(NamedTuple):
     crosses_waves: bool
     value: tuple[int, int]
     """The id of the instruction that made the value, and which of its results. Only for counting."""
+    bypasses: bool = False
+    """It passes on what is put on its link in this same cycle."""
 
 
 @dataclass(frozen=True)

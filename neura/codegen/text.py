@@ -109,7 +109,14 @@ def _lines_by_tile(program: Program) -> list[tuple[tuple[int, int], list[tuple[i
         )
     for number, move in enumerate(program.moves, start=len(placed)):
         opcode = "CTRL_MOV" if move.crosses_waves else "DATA_MOV"
-        line = _Line(opcode, number, move.time, [named(move.source, True)], [named(move.target, False)], {})
+        line = _Line(
+            opcode,
+            number,
+            move.time,
+            [named(move.source, True)],
+            [named(move.target, False)],
+            {"bypass": True} if move.bypasses else {},
+        )
         placed.append((move.tile, line))
     tiles: dict[tuple[int, int], dict[int, list[_Line]]] = defaultdict(lambda: defaultdict(list))
     for position, line in placed:

@@ -58,8 +58,7 @@ def wire(configurations: Sequence[Configuration], array: Array, image: Image) ->
         for issue in ordered:
             operands = [wires.read(operand, issue.tile, issue.slot) for operand in issue.operands]
             rows.append(Row(issue.encoding, operands, issue.terms, issue.offset))
-        for route in routes:
-            wires.connect(route)
+        wires.connect(routes)
         issues += ordered
         ops_by_slot += np.bincount([issue.slot for issue in ordered], minlength=ii).tolist()
         copies += wires.copies
@@ -104,17 +103,26 @@ class _Wires:
             self._places[key] = self._cells.fresh()
         return self._places[key]
 
-    def connect(self, route: Route) -> None:
-        tile, time, source, target = route
-        cell = (
-            self.read(source, tile, time) if isinstance(source, Place) else self._result(source, tile, time)
-        )
-        if target.is_link:
-            stages = self._array.links[target.number].latency - 1
-            cell, time = self._delayed(cell, time, stages), time + stages
-        self.copies[time % self._ii].append((cell, self.read(target, tile, time + 1)))
+    def connect(self, routes: Sequence[Route]) -> None:
+        drivers = {(route.target, route.slot): route for route in routes}
+        for route in routes:
+            tile, time, source, target = route
+            for _ in range(self._array.hops - 1):
+                if not isinstance(source, Place) and source.kind == "bypass":
+                    tile, _, source, _ = drivers.get((Place(True, source.number), time), route)
+            cell = (
+                self.read(source, tile, time)
+                if isinstance(source, Place)
+                else self._result(source, tile, time)
+            )
+            if target.is_link:
+                stages = self._array.links[target.number].latency - 1
+                cell, time = self._delayed(cell, time, stages), time + stages
+            self.copies[time % self._ii].append((cell, self.read(target, route.tile, time + 1)))
 
     def _result(self, source: Source, tile: int, time: int) -> int:
+        if source.kind not in RESULT_KINDS:  # more hops than the array has wires for
+            return self._nothing
         if (key := (tile, time, source)) not in self._results:
             start = time - source.number + 1
             index, issue = self._issues.get((tile, start % self._ii), (0, None))

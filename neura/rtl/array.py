@@ -93,11 +93,16 @@ class Cgra(Part):
     def _link(self, m: Module, tiles: list[Any], enable: Any) -> None:
         formats = self._formats
         for number, link in enumerate(formats.array.links):
-            sent = tiles[link.source].links_out[formats.links_out[link.source].index(number)]
-            received = tiles[link.target].links_in[formats.links_in[link.target].index(number)]
+            sender, out = tiles[link.source], formats.links_out[link.source].index(number)
+            receiver, port = tiles[link.target], formats.links_in[link.target].index(number)
+            sent = sender.links_out[out]
             for stage in range(1, link.latency):  # the first register is the sending tile's own
                 sent = link_register(m, sent, enable, f"link{number}_{stage}", "phase")
-            m.d.comb += received.eq(sent)
+            m.d.comb += receiver.links_in[port].eq(sent)
+            for level in range(formats.array.hops - 1):
+                m.d.comb += receiver.nearer_in[port][level].eq(
+                    sender.nearer_out[out][level] if link.latency == 1 else 0
+                )
 
     def _connect_memory(self, m: Module, tiles: list[Any], memory: Any, sequencer: Any) -> None:
         for tile, request, data in zip(tiles, memory.requests, memory.read_data, strict=False):

@@ -21,6 +21,12 @@ class Tile(Part):
         self._format, self._blocks, link = format, blocks, token(format.datapath_bits)
         ports = {"word": In(format.bits), **outside_ports(format)}
         ports |= {"links_in": In(link).array(format.links_in), "links_out": Out(link).array(format.links_out)}
+        if format.hops > 1:
+            levels = format.hops - 1
+            ports |= {
+                "nearer_in": In(link).array(format.links_in, levels),
+                "nearer_out": Out(link).array(format.links_out, levels),
+            }
         super().__init__((format, blocks), ports)
 
     def describe(self, m: Module) -> None:
@@ -39,8 +45,8 @@ class Tile(Part):
         ]
 
         def value_of(source: Source) -> Any:
-            if source in (NONE, ZERO, ONE):
-                return Const((source != NONE) << bits | (source == ONE), bits + 1)
+            if source in (NONE, ZERO, ONE) or source.kind == "bypass":
+                return Const((source in (ZERO, ONE)) << bits | (source == ONE), bits + 1)
             if source.kind == "constant":
                 return Cat(fields[f"constant{source.number}"], 1)
             if source.kind in ("flag", "last"):
@@ -73,11 +79,31 @@ class Tile(Part):
         for number, link in enumerate(self.links_out):
             name, sent = f"link{number}", Signal(token(bits), name=f"link{number}_sent")
             m.d.comb += sent.eq(Array(crossbar)[fields[name]])
-            m.d.comb += link.eq(link_register(m, sent, self.enable, name))
+            own = Signal.like(sent, name=f"{name}_own")
+            m.d.comb += own.eq(link_register(m, sent, self.enable, name))
             if late_loads:  # the scratchpad's own output register stands in for the link's
                 late = delayed(m, is_late(fields[name]), 1, self.enable, f"{name}_late")
                 with m.If(late):
-                    m.d.comb += link.data.eq(unit.load_data)
+                    m.d.comb += own.data.eq(unit.load_data)
+            m.d.comb += link.eq(own)
+            if format.hops > 1:
+                self._bypass(m, number, own, fields[name])
+
+    def _bypass(self, m: Module, number: int, own: Any, select: Any) -> None:
+        """A value is registered on its first link, and crosses the others at the start of the next cycle.
+
+        Level n of a link has come through at most n tiles, so the logic has not even a false loop.
+        """
+        chosen = delayed(m, select, 1, self.enable, f"link{number}_select", cleared=True)
+        levels = [*self.nearer_out[number], self.links_out[number]]
+        m.d.comb += [level.eq(own) for level in levels]
+        for code, source in enumerate(self._format.crossbar_sources):
+            if source.kind == "bypass":
+                with m.If(chosen == code):
+                    m.d.comb += [
+                        level.eq(nearer)
+                        for level, nearer in zip(levels[1:], self.nearer_in[source.number], strict=True)
+                    ]
 
 
 def link_register(m: Module, value: Any, enable: Any, name: str, domain: str = "sync") -> Any:

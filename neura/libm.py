@@ -48,7 +48,7 @@ def object_file() -> Path:
 @cache
 def load() -> llvm.ExecutionEngine:
     """Lets any code that this process compiles call the functions."""
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host())
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
     engine.add_object_file(str(object_file()))
     engine.finalize_object()
     for name in FUNCTIONS:
@@ -56,7 +56,7 @@ def load() -> llvm.ExecutionEngine:
     return engine
 
 
-def _host() -> llvm.TargetMachine:
+def host_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -127,7 +127,7 @@ def _zig(*arguments: str | Path) -> str:
 
 
 def _parsed(text: str) -> llvm.ModuleRef:
-    module, host = llvm.parse_assembly(re.sub(r'"(target|tune)-\w+"="[^"]*"', "", text)), _host()
+    module, host = llvm.parse_assembly(re.sub(r'"(target|tune)-\w+"="[^"]*"', "", text)), host_machine()
     module.triple, module.data_layout = host.triple, str(host.target_data)
     return module
 
@@ -138,7 +138,7 @@ def _undefined(module: llvm.ModuleRef) -> set[str]:
 
 
 def _machine_code(library: llvm.ModuleRef) -> bytes:
-    host = _host()
+    host = host_machine()
     passes = llvm.create_pass_builder(host, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(library, passes)
     return bytes(host.emit_object(library))

@@ -11,6 +11,7 @@ import numpy as np
 from neura.errors import Trap
 from neura.frontend.generate import Generator
 from neura.frontend.inputs import read_inputs, state_json
+from neura.frontend.sizes import Work
 from neura.ir import Const, Function, Interface, Op
 from neura.ir.sequence import SINGLE_PHASE
 from neura.llvm.clang import LANGUAGES
@@ -116,14 +117,15 @@ def _generated(code: "Function | PhasedKernel") -> State:
     if not function.params:
         return State(())
 
-    def runs(inputs: State) -> bool:
+    def runs(inputs: State) -> Work | None:
         try:
-            return _run(code, inputs, None) is not None
+            _run(code, inputs, None)
         except Trap:
-            return False
+            return None
+        return Work()
 
     print(f"inputs of {function.name}: generated from seed 0", file=sys.stderr)
-    return Generator(function.params, 0).best(runs)
+    return Generator(function.params, 0).best(runs)[0]
 
 
 def _run(code: "Function | PhasedKernel", inputs: State, trace: TextIO | None) -> Interpreted:

@@ -1,30 +1,38 @@
 """Inputs from the file's own `main`: it runs as native code, until it first calls the kernel."""
 
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from neura.errors import CompileError
-from neura.frontend.native import NativeFailure, run_isolated, store_number
-from neura.ir import PTR, Function, Param
+from neura.frontend.isolation import NativeFailure, run_isolated
+from neura.frontend.native import store_number
+from neura.frontend.snapshot import Relocation
+from neura.frontend.sources import ParsedSource
+from neura.frontend.translate import Translation
+from neura.ir import PTR, Address, Argument, Function, Param
+from neura.llvm.address_space import HEAP, Buffer
 from neura.llvm.function import LlvmFunction
 from neura.llvm.instruction import LlvmInstruction
-from neura.llvm.module import LlvmModule
 from neura.llvm.syntax import demangled, size_of
+from neura.options import KernelSource
 from neura.state import State
 
 _STREAM = re.compile(r"_ZNSt3__1(ls|4endl|5flush|13basic_ostream)")
 """What writes to `std::cout`, which is not there."""
 _CONSTRUCTORS = "llvm.global_ctors"
+MAX_ITERATIONS = 2_000_000_000
+"""Of one loop, before the kernel is called."""
 _DECLARATIONS = """
 declare void @neura.global(ptr, i64)
 declare void @neura.local(ptr, i64)
 declare void @neura.arrived(ptr, i64)
-@neura.name = constant [5 x i8] c"main\\00"
-@neura.argv = global [2 x ptr] [ptr @neura.name, ptr null]
 """
 
 
@@ -45,23 +53,39 @@ class FirstCall:
     """The functions that `main` called and the file does not define."""
 
 
-def main_calls(module: LlvmModule, symbol: str) -> bool:
+class _Report(NamedTuple):
+    seen: dict[Buffer, _Seen]
+    """Each argument, and each global that the kernel uses."""
+    blocks: dict[int, bytes]
+    skipped: list[str]
+
+
+def main_calls(source: ParsedSource) -> bool:
+    module, symbol = source.module, source.prototype.symbol
     return symbol != "main" and "main" in module.functions and symbol in module.reachable(["main"])
 
 
-def first_call(module: LlvmModule, symbol: str, function: Function) -> FirstCall:
+def first_call(source: KernelSource, translation: Translation) -> FirstCall:
     """Raises NativeFailure if `main` does not get that far."""
-    kernel = _reporting(module.functions[symbol], function)
-    seen, skipped = _run(module, {symbol: kernel}, "call i32 @main(i32 1, ptr @neura.argv)", ["main"])
-    args, variables = (
-        seen[: len(function.params)],
-        dict(zip(_variables(function), seen[len(function.params) :], strict=True)),
+    module, symbol, function = (
+        translation.source.module,
+        translation.source.prototype.symbol,
+        translation.function,
     )
-    subject = f"{module.place(module.functions['main'])}: main passes"
+    file = translation.source.file if translation.source.file in source.paths else source.path
+    start = (
+        _command_line(source.arguments),
+        f"call i32 @main(i32 {1 + len(source.arguments)}, ptr @neura.argv)",
+    )
+    report = _run(translation, symbol, module.functions[symbol], start, ["main"], file.parent)
+    args = [report.seen[Argument(param.type, index)] for index, param in enumerate(function.params)]
     pointers = [
         (param.name, at) for param, at in zip(function.params, args, strict=True) if param.type == PTR
     ]
-    _refuse_shared(subject, function.name, pointers, variables)
+    variables = {buffer.name: at for buffer, at in report.seen.items() if isinstance(buffer, Address)}
+    _refuse_shared(
+        f"{module.place(module.functions['main'])}: main passes", function.name, pointers, variables
+    )
     ends: dict[str, tuple[int, str]] = {}
     for (name, first), (other, second) in permutations(pointers, 2):
         if first.block == second.block and first.address < second.address:
@@ -72,32 +96,62 @@ def first_call(module: LlvmModule, symbol: str, function: Function) -> FirstCall
         _value(param, at.data[: ends[param.name][0]] if param.name in ends else at.data)
         for param, at in zip(function.params, args, strict=True)
     ]
-    return FirstCall(
-        State(tuple(values), _changed(function, variables)),
-        [(name, end[1]) for name, end in ends.items()],
-        skipped,
-    )
+    neighbours = [(name, other) for name, (_, other) in ends.items()]
+    return FirstCall(_state(translation, report, values), neighbours, report.skipped)
 
 
-def constructed_globals(module: LlvmModule, function: Function) -> dict[str, np.ndarray]:
+def constructed_globals(translation: Translation) -> Mapping[str, np.ndarray]:
     """The globals that C++ initialises by running code before `main`."""
-    if not set(_variables(function)) & set(module.reachable([_CONSTRUCTORS])):
+    module = translation.source.module
+    if not set(_variables(translation.function)) & set(module.reachable([_CONSTRUCTORS])):
         return {}
-    report = _reporting(LlvmFunction.parse("define void @neura.report() {", ""), replace(function, params=[]))
-    seen, _ = _run(module, {"neura.report": report}, "call void @neura.report()", [])
-    return _changed(function, dict(zip(_variables(function), seen, strict=True)))
+    translation = replace(translation, function=replace(translation.function, params=[]))
+    empty, start = LlvmFunction.parse("define void @neura.report() {", ""), ("", "call void @neura.report()")
+    return _state(
+        translation, _run(translation, "neura.report", empty, start, [], module.path.parent), []
+    ).globals
 
 
 def _variables(function: Function) -> list[str]:
-    return [name for name, data in function.globals.items() if data.observable]
+    return [name for name, data in function.globals.items() if data.observable and name != HEAP.name]
 
 
-def _changed(function: Function, variables: dict[str, _Seen]) -> dict[str, np.ndarray]:
-    return {
-        name: np.frombuffer(seen.data, function.globals[name].dtype).copy()
-        for name, seen in variables.items()
-        if seen.data != function.globals[name].data
+def _holds_pointers(translation: Translation, buffer: Buffer) -> bool:
+    return buffer.type == PTR and (bool(translation.pointees) or buffer in translation.shapes)
+
+
+def _state(translation: Translation, report: _Report, args: list[np.ndarray]) -> State:
+    declared, buffers = translation.function.globals, [buffer for buffer in report.seen if buffer.type == PTR]
+    arrays = {
+        buffer: args[buffer.index]
+        if isinstance(buffer, Argument)
+        else np.frombuffer(at.data, declared[buffer.name].dtype).copy()
+        for buffer, at in report.seen.items()
     }
+    relocation = Relocation(
+        report.blocks, {report.seen[one].address: translation.space.start(one) for one in buffers}
+    )
+    for buffer in buffers:
+        if _holds_pointers(translation, buffer):
+            relocation.relocate(arrays[buffer])
+    globals = {
+        buffer.name: array
+        for buffer, array in arrays.items()
+        if isinstance(buffer, Address) and array.tobytes() != declared[buffer.name].data
+    }
+    if relocation.heap.size and HEAP.name in declared:
+        globals[HEAP.name] = relocation.heap.array(declared[HEAP.name].dtype)
+    return State(tuple(args), globals)
+
+
+def _command_line(arguments: tuple[str, ...]) -> str:
+    words = [os.fsencode(word) + b"\0" for word in ("main", *arguments)]
+    lines = [
+        f"@neura.word{index} = global [{len(word)} x i8] [{', '.join(f'i8 {byte}' for byte in word)}]"
+        for index, word in enumerate(words)
+    ]
+    table = "".join(f"ptr @neura.word{index}, " for index in range(len(words)))
+    return "\n".join([*lines, f"@neura.argv = global [{len(words) + 1} x ptr] [{table}ptr null]"])
 
 
 def _refuse_shared(
@@ -125,57 +179,65 @@ def _value(param: Param, data: bytes) -> np.ndarray:
     return array if param.type == PTR else array[:1].reshape(())
 
 
-def _reporting(original: LlvmFunction, function: Function) -> LlvmFunction:
+def _reporting(translation: Translation, original: LlvmFunction, buffers: list[Buffer]) -> LlvmFunction:
     """With a body that shows the process where its arguments and the kernel's globals are."""
-    lines, addresses = [], []
-    for index, (param, parameter) in enumerate(zip(function.params, original.parameters, strict=True)):
-        addresses.append(parameter.name if param.type == PTR else f"%neura.{index}")
-        if param.type != PTR:
-            lines += [f"{addresses[-1]} = alloca i64", f"call void @neura.local(ptr {addresses[-1]}, i64 8)"]
-            lines += store_number(parameter.name, param.type, param.dtype, addresses[-1])
-    addresses += [f'@"{name}"' for name in _variables(function)]
-    lines.append(f"%neura.table = alloca ptr, i64 {len(addresses)}")
-    for index, address in enumerate(addresses):
-        lines.append(f"%neura.at{index} = getelementptr ptr, ptr %neura.table, i64 {index}")
-        lines.append(f"store ptr {address}, ptr %neura.at{index}")
-    lines += [f"call void @neura.arrived(ptr %neura.table, i64 {len(addresses)})", "unreachable"]
+    lines = [f"%neura.table = alloca [{len(buffers)} x [2 x i64]]"]
+    for index, buffer in enumerate(buffers):
+        address = f'@"{buffer.name}"' if isinstance(buffer, Address) else original.parameters[index].name
+        if buffer.type != PTR:
+            value, address = address, f"%neura.{index}"
+            lines += [f"{address} = alloca i64", f"call void @neura.local(ptr {address}, i64 8)"]
+            lines += store_number(value, buffer.type, translation.function.params[index].dtype, address)
+        for column, entry in enumerate(
+            (f"ptr {address}", f"i64 {int(_holds_pointers(translation, buffer))}")
+        ):
+            slot = f"%neura.at{index}.{column}"
+            lines += [
+                f"{slot} = getelementptr i64, ptr %neura.table, i64 {2 * index + column}",
+                f"store {entry}, ptr {slot}",
+            ]
+    lines += [f"call void @neura.arrived(ptr %neura.table, i64 {len(buffers)})", "unreachable"]
     return replace(original, blocks={"%neura.entry": [*map(LlvmInstruction.parse, lines)]})
 
 
 def _run(
-    module: LlvmModule, replaced: dict[str, LlvmFunction], call: str, roots: list[str]
-) -> tuple[list[_Seen], list[str]]:
-    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
-
-    functions = {}
-    for name in module.reachable([_CONSTRUCTORS, *roots]):
-        if name in module.functions and not _STREAM.match(name):
-            on_the_way = not replaced.keys().isdisjoint(module.reachable([name]))
-            functions[name] = (
-                _recording_locals(module.functions[name]) if on_the_way else module.functions[name]
-            )
+    translation: Translation,
+    symbol: str,
+    stop: LlvmFunction,
+    start: tuple[str, str],
+    roots: list[str],
+    folder: Path,
+) -> _Report:
+    """Runs the constructors and then `start`, a call with its definitions, until `stop` is called."""
+    module, function = translation.source.module, translation.function
+    buffers: list[Buffer] = [Argument(param.type, index) for index, param in enumerate(function.params)]
+    buffers += map(Address, _variables(function))
+    functions = {
+        name: _recording_locals(module.functions[name])
+        if symbol in module.reachable([name])
+        else module.functions[name]
+        for name in module.reachable([_CONSTRUCTORS, *roots])
+        if name in module.functions and not _STREAM.match(name)
+    } | {symbol: _reporting(translation, stop, buffers)}
     lines = [
-        f'call void @neura.global(ptr @"{name}", i64 {size_of(module.tokens(variable.contents).type())})'
-        for name, variable in module.variables.items()
-        if variable.defined and not name.startswith("llvm.")
+        f"call void @neura.global(ptr {data.name}, i64 {size_of(module.tokens(data.contents).type())})"
+        for name, data in module.variables.items()
+        if data.defined and not name.startswith("llvm.")
     ]
     lines += [f'call void @"{name}"()' for name in module.uses(_CONSTRUCTORS) if name in module.functions]
-    start = "\n".join(
-        [_DECLARATIONS, "define void @neura.start(ptr %table) {", *lines, call, "ret void", "}"]
+    text = "\n".join(
+        [_DECLARATIONS, start[0], "define void @neura.start(ptr %table) {", *lines, start[1], "ret void", "}"]
     )
-    # The one buffer comes back only if the program returns without reporting.
-    answer = run_isolated(
-        replace(module, functions={**module.functions, **functions, **replaced}).only(
-            [*functions, *replaced]
-        ),
-        start,
-        [b""],
-        MAX_ITERATIONS,
-    )
-    if answer == [b""]:
-        raise NativeFailure("returns without calling it")
-    found, skipped = answer
-    return [_Seen(*seen) for seen in found], [demangled(name) for name in skipped if not _STREAM.match(name)]
+    used = replace(module, functions={**module.functions, **functions}).only(functions)
+    answer = run_isolated(used, text, MAX_ITERATIONS, folder=folder)
+    if answer.report is None:
+        raise NativeFailure(f"returns{answer.complaint}")
+    found, blocks, skipped = answer.report
+    seen = [
+        _Seen(address, block, blocks[block][address - block :] if block else b"") for address, block in found
+    ]
+    names = [demangled(name) for name in skipped if not _STREAM.match(name)]
+    return _Report(dict(zip(buffers, seen, strict=True)), blocks, names)
 
 
 def _recording_locals(function: LlvmFunction) -> LlvmFunction:

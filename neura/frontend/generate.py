@@ -3,155 +3,224 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import prod
 
 import numpy as np
 
 from neura.frontend.hints import Hint
-from neura.frontend.lengths import Length
-from neura.ir import PTR, Global, Param
+from neura.frontend.lengths import Length, declared_length
+from neura.frontend.sizes import USUAL_SIZE, Scalars, Work, covering_sizes
+from neura.ir import PTR, Param
 from neura.ir.records import columns
+from neura.llvm.address_space import HEAP, HeapImage
+from neura.llvm.debug import Shape
 from neura.state import State
 from userfiles.errors import InputError
 
 MAX_GENERATED_BYTES = 1 << 30
-_SIZE = 16
-"""What an integer parameter is given, since most are sizes."""
 _UNKNOWN_LENGTH = 1 << 16
-"""Holds four dimensions of that size."""
+"""Holds four dimensions of the usual size."""
+_CHUNK = 1 << 20
 _BY_NAME = {r"start|begin|first|from|lo|low|lower|offset": 0, r"stride|step|inc[xy]?|dilation": 1}
 """Given a size, these would leave a loop with one trip or none."""
+TryInputs = Callable[[State], Work | None]
+"""Gives None if the kernel traps."""
 
 
 @dataclass(frozen=True)
 class _Recipe:
-    scalar: int
+    scalars: Scalars
+    """The integers that neither a hint nor their name decides."""
     integers: Hint
     """For the elements of integer arrays."""
-    exceptions: Mapping[str, int] = field(default_factory=dict)
-    """Scalars that take another value."""
-
-    def for_scalar(self, name: str, dtype: np.dtype) -> Hint:
-        named = (
-            value for words, value in _BY_NAME.items() if re.fullmatch(rf"(\w+_)?({words})(_\w+)?", name)
-        )
-        value = next(named, self.exceptions.get(name, self.scalar))
-        return Hint() if dtype.kind == "b" else Hint((value, value))
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """Elements of the buffers whose length is not declared."""
 
 
+@dataclass(frozen=True)
 class Generator:
-    def __init__(
-        self,
-        params: Sequence[Param],
-        seed: int,
-        lengths: Sequence[Length] = (),
-        hints: Mapping[str, Hint] | None = None,
-        globals: Mapping[str, Global] | None = None,
-        read_only: Collection[str] = (),
-    ) -> None:
-        """`read_only` names the globals that the kernel never writes."""
-        self._params, self._seed, self._hints = params, seed % 2**64, hints or {}
-        self._lengths = lengths or [declared_length(param) for param in params]
-        self._globals = {
-            name: np.frombuffer(variable.data, variable.dtype)
-            for name, variable in (globals or {}).items()
-            if name in self._hints or _awaits_data(name, variable, name in read_only)
-        }
+    params: Sequence[Param]
+    seed: int
+    lengths: Sequence[Length] = ()
+    hints: Mapping[str, Hint] = field(default_factory=dict)
+    globals: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Those to fill."""
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
+    """By name, for the arguments and globals whose pointers need something to point to."""
+    heap_dtype: np.dtype | None = None
+    _drawn: dict[int, tuple[object, np.ndarray]] = field(default_factory=dict)
 
     def first(self) -> State:
         return self._state(self._recipes()[0])
 
-    def best(self, runs: Callable[[State], bool]) -> State:
-        """The first inputs that the kernel `runs` on, cut to what it needs; if there are none, the first."""
-        recipe = next((recipe for recipe in self._recipes() if runs(self._state(recipe))), None)
-        return self.first() if recipe is None else self._trimmed(self._state(self._grown(recipe, runs)), runs)
+    def best(self, trial: TryInputs, dimensions: Collection[int] = ()) -> tuple[State, Work | None]:
+        """Inputs on which the kernel does its work, cut to what it needs. If it traps on all, the first."""
+        found: dict[Hint, tuple[_Recipe, Work]] = {}
+        for recipe in self._recipes():
+            if recipe.integers not in found and (work := trial(self._state(recipe))):
+                found[recipe.integers] = self._sized(recipe, work, dimensions, trial)
+                if not found[recipe.integers][1].idle_loops:
+                    break
+        if not found:
+            return self.first(), None
+        recipe, work = self._trimmed(*min(found.values(), key=lambda one: len(one[1].idle_loops)), trial)
+        return self._state(recipe), work
 
-    def _grown(self, recipe: _Recipe, runs: Callable[[State], bool]) -> _Recipe:
-        """One scalar that must be small, such as a mode, is no reason for the sizes to be."""
-        size = self._recipes()[0].scalar
-        for param in self._params if recipe.scalar < size else ():
-            larger = replace(recipe, exceptions={**recipe.exceptions, param.name: size})
-            if param.type.kind == "int" and runs(self._state(larger)):
-                recipe = larger
-        return recipe
+    def free_scalars(self) -> dict[str, np.dtype]:
+        dtypes = {param.name: param.dtype for param in self.params if param.type != PTR}
+        dtypes |= {
+            name: data.dtype
+            for name, data in self.globals.items()
+            if data.size == 1 and name not in self.shapes
+        }
+        return {
+            name: dtype
+            for name, dtype in dtypes.items()
+            if dtype.kind in "iu" and _named_value(name) is None and not self.hints.get(name, Hint()).range
+        }
+
+    def count(self, index: int, scalars: Mapping[str, int]) -> int | None:
+        """The elements of a buffer argument, if its declaration or a hint gives them."""
+        hinted = self.hints.get(self.params[index].name, Hint()).length
+        return self._length(index).given(scalars) if hinted is None else hinted
+
+    def _length(self, index: int) -> Length:
+        return self.lengths[index] if self.lengths else declared_length(self.params[index])
 
     def _recipes(self) -> list[_Recipe]:
         """Integers may be indices, divisors or offsets, so later recipes make them safe for those."""
-        sizes = [int(size) for length in self._lengths for size in length.factors if size.isdigit()]
-        size = min([_SIZE, *(size for size in sizes if size > 1)])
-        indices = 0, size - 1
+        factors = (factor for index in range(len(self.params)) for factor in self._length(index).factors)
+        size = min([USUAL_SIZE, *(int(factor) for factor in factors if factor.isdigit() and int(factor) > 1)])
+        indices, names = (0, size - 1), self.free_scalars()
         ranges = Hint(), Hint(indices), Hint((1, size - 1)), Hint(indices, sorted=True), Hint((1, 1))
-        return [_Recipe(scalar, hint) for scalar in dict.fromkeys((size, size // 2, 1)) for hint in ranges]
+        values = dict.fromkeys((size, size // 2, 1)) if names else [size]
+        return [_Recipe(dict.fromkeys(names, value), hint) for value in values for hint in ranges]
+
+    def _sized(
+        self, recipe: _Recipe, work: Work, dimensions: Collection[int], trial: TryInputs
+    ) -> tuple[_Recipe, Work]:
+        dtypes = self.free_scalars()
+
+        def with_scalars(scalars: Scalars) -> Work | None:
+            fits = all(0 <= value <= np.iinfo(dtypes[name]).max for name, value in scalars.items())
+            return trial(self._state(replace(recipe, scalars=scalars))) if fits else None
+
+        scalars, work = covering_sizes(recipe.scalars, work, dimensions, with_scalars)
+        return replace(recipe, scalars=scalars), work
+
+    def _trimmed(self, recipe: _Recipe, work: Work, trial: TryInputs) -> tuple[_Recipe, Work]:
+        """Each buffer of unknown length keeps the fewest rows, a power of two, that the run stays inside."""
+        pairs = list(zip(self.params, self._state(recipe).args, strict=True))
+        scalars = {param.name: int(value) for param, value in pairs if param.type.kind == "int"}
+        for index, (param, whole) in enumerate(pairs):
+            if param.type == PTR and self.count(index, scalars) is None:
+                row = self._length(index).row
+                for power in range((whole.size // row - 1).bit_length()):
+                    shorter = replace(recipe, counts={**recipe.counts, param.name: row << power})
+                    if (done := trial(self._state(shorter))) and len(done.idle_loops) <= len(work.idle_loops):
+                        recipe, work = shorter, done
+                        break
+        return recipe, work
 
     def _state(self, recipe: _Recipe) -> State:
-        args, scalars = {}, {}
-        for index, param in enumerate(self._params):
+        args, scalars, heap = {}, {}, HeapImage()
+        for index, param in enumerate(self.params):
             if param.type != PTR:
-                default = recipe.for_scalar(param.name, param.dtype)
-                args[index] = self._draw(index, param.name, param.dtype, 1, default).reshape(())
+                args[index] = self._draw(
+                    index, param.name, param.dtype, 1, _for_scalar(recipe, param.name)
+                ).reshape(())
                 scalars[param.name] = int(args[index])
-        for index, param in enumerate(self._params):
+        size = max([USUAL_SIZE, *scalars.values(), *recipe.scalars.values()])
+        for index, param in enumerate(self.params):
             if param.type == PTR:
-                count = self._count(index, scalars)
-                count = self._unknown_count(index) if count is None else count
+                count = recipe.counts.get(param.name, self.count(index, scalars))
+                count = self._unknown_count(index, size) if count is None else count
                 args[index] = self._draw(index, param.name, param.dtype, count, recipe.integers)
         globals = {}
-        for index, (name, data) in enumerate(self._globals.items(), len(args)):
+        for index, (name, data) in enumerate(self.globals.items(), len(args)):
             is_scalar = data.size == 1 and data.dtype.names is None
-            default = recipe.for_scalar(name, data.dtype) if is_scalar else recipe.integers
+            default = _for_scalar(recipe, name) if is_scalar else recipe.integers
             globals[name] = self._draw(index, name, data.dtype, data.size, default)
+        arrays = {**globals, **{param.name: args[index] for index, param in enumerate(self.params)}}
+        if self.heap_dtype is not None:
+            filler = _Pointees(np.random.default_rng(self.seed % 2**64), heap, size, recipe.integers)
+            for name in (name for name in arrays if name in self.shapes):
+                filler.link(name, arrays[name], self.shapes[name], self.hints.get(name, Hint()))
+            globals[HEAP.name] = heap.array(self.heap_dtype)
         return State(tuple(args[index] for index in sorted(args)), globals)
 
-    def _count(self, index: int, scalars: Mapping[str, int]) -> int | None:
-        hinted = self._hints.get(self._params[index].name, Hint()).length
-        return self._lengths[index].given(scalars) if hinted is None else hinted
-
-    def _unknown_count(self, index: int) -> int:
-        row = self._lengths[index].row
-        return row * max(_SIZE, _UNKNOWN_LENGTH * 8 // max(8, row * self._params[index].dtype.itemsize))
+    def _unknown_count(self, index: int, size: int) -> int:
+        row, param = self._length(index).row, self.params[index]
+        if param.name in self.shapes:
+            return row * size
+        return row * max(2 * size, _UNKNOWN_LENGTH * 8 // max(8, row * param.dtype.itemsize))
 
     def _draw(self, stream: int, name: str, dtype: np.dtype, count: int, integers: Hint) -> np.ndarray:
-        if count * dtype.itemsize > MAX_GENERATED_BYTES:
-            raise InputError(f"'{name}' would take more than the limit of {MAX_GENERATED_BYTES >> 20} MB")
-        random, array = np.random.default_rng([self._seed, stream]), np.zeros(count, dtype)
-        for column in columns(array):
-            hint = self._hints.get(name, Hint())
-            hint = hint if hint.range or column.dtype.kind == "f" else integers
-            column[:] = _numbers(random, column.dtype, count, hint.range)
-            if hint.sorted:
-                column.sort()
-        return array
+        """The search for sizes asks for the same array again and again."""
+        if name in self.shapes or self._drawn.get(stream, [None])[0] != (count, integers):
+            random = np.random.default_rng([self.seed % 2**64, stream])
+            hint = Hint() if name in self.shapes else self.hints.get(name, Hint())
+            self._drawn[stream] = (count, integers), _array(random, name, dtype, count, hint, integers)
+        return self._drawn[stream][1]
 
-    def _trimmed(self, state: State, runs: Callable[[State], bool]) -> State:
-        """Each buffer of unknown length keeps the fewest rows, a power of two, that the run stays inside."""
-        pairs = list(zip(self._params, state.args, strict=True))
-        scalars = {param.name: int(value) for param, value in pairs if param.type != PTR}
-        for index, (param, whole) in enumerate(pairs):
-            if param.type == PTR and self._count(index, scalars) is None:
-                row = self._lengths[index].row
-                parts = (
-                    whole[: row << power].copy() for power in range((whole.size // row - 1).bit_length())
+
+@dataclass(frozen=True)
+class _Pointees:
+    """Gives each pointer an array of its own: a row for one of an array of pointers, else a square."""
+
+    random: np.random.Generator
+    heap: HeapImage
+    size: int
+    integers: Hint
+
+    def link(self, name: str, array: np.ndarray, shape: Shape, hint: Hint) -> None:
+        elements = array.view(np.uint8)[: array.nbytes - array.nbytes % shape.size].reshape(-1, shape.size)
+        for element in elements:
+            for offset, pointee in shape.links:
+                if pointee is None:
+                    raise InputError(
+                        f"'{name}' is a linked structure, which only the program's main can build"
+                    )
+                is_row = pointee.links or (shape.size == 8 and len(elements) > 1)
+                count = self.size ** (1 if is_row else 2) * pointee.size // pointee.dtype.itemsize
+                _check_size(name, self.heap.size)
+                block = _array(
+                    self.random, name, pointee.dtype, count, Hint() if pointee.links else hint, self.integers
                 )
-                states = (
-                    replace(state, args=(*state.args[:index], part, *state.args[index + 1 :]))
-                    for part in parts
+                if pointee.links:
+                    self.link(name, block, pointee, hint)
+                element[offset : offset + 8].view(np.uint64)[0] = (
+                    self.heap.place(block.tobytes()) if count else 0
                 )
-                state = next(filter(runs, states), state)
-        return state
 
 
-def declared_length(param: Param) -> Length:
-    """As far as the parameter itself tells: by its extent, or by the fixed sizes in `memref<?x8xf32>`."""
-    if param.extent:
-        return Length((str(param.extent // param.dtype.itemsize),))
-    return Length(row=max(1, prod(map(int, re.findall(r"(?<=[<x])\d+(?=x)", param.type.spelling)))))
+def _named_value(name: str) -> int | None:
+    named = (value for words, value in _BY_NAME.items() if re.fullmatch(rf"(\w+_)?({words})(_\w+)?", name))
+    return next(named, None)
 
 
-def _awaits_data(name: str, variable: Global, read_only: bool) -> bool:
-    """A global with no initialiser is an input as much as a parameter is; a static local is not."""
-    is_input = read_only or len(variable.data) > variable.dtype.itemsize
-    is_static_local = "." in name or name.startswith("_ZZ")
-    return variable.observable and is_input and not is_static_local and not variable.data.strip(b"\0")
+def _for_scalar(recipe: _Recipe, name: str) -> Hint:
+    value = recipe.scalars.get(name, _named_value(name))
+    return Hint() if value is None else Hint((value, value))
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_GENERATED_BYTES:
+        raise InputError(f"'{name}' would take more than the limit of {MAX_GENERATED_BYTES >> 20} MB")
+
+
+def _array(
+    random: np.random.Generator, name: str, dtype: np.dtype, count: int, hint: Hint, integers: Hint
+) -> np.ndarray:
+    _check_size(name, count * dtype.itemsize)
+    array = np.zeros(count, dtype)
+    for column in columns(array):
+        chosen = hint if hint.range or column.dtype.kind == "f" else integers
+        for start in range(0, count, _CHUNK):
+            part = column[start : start + _CHUNK]
+            part[:] = _numbers(random, column.dtype, part.size, chosen.range)
+        if chosen.sorted:
+            column.sort()
+    return array
 
 
 def _numbers(

@@ -9,7 +9,10 @@ import numpy as np
 
 from userfiles.errors import InputError, unknown
 
-_LINE = re.compile(r"\s*(?://|;)\s*inputs:\s*(.*[=\[].*)")
+_LINE = re.compile(r"\s*(?://|;)\s*inputs:(.*[=\[].*)")
+"""Whatever follows must be hints."""
+_ANY_COMMENT = re.compile(r"(?:.*?(?://|/\*|;))?[\s/*!;<]*inputs?\s*:(.*?)(?:\*/.*)?", re.IGNORECASE)
+"""This may also be prose about the inputs."""
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 _HINT = re.compile(rf"([\w.]+)(?:\[(\d{{1,9}})\])?(?:=(sorted:)?({_NUMBER})(?:\.\.({_NUMBER}))?)?")
 
@@ -26,10 +29,7 @@ def read_hints(path: Path, text: str, dtypes: Mapping[str, np.dtype]) -> dict[st
     """`dtypes` holds each name that may have a hint."""
     hints = {}
     for number, line in enumerate(text.splitlines(), 1):
-        comment = _LINE.match(line)
-        for word in (
-            re.sub(r"\s*(=|\.\.|:)\s*", r"\1", comment[1]).replace(",", " ").split() if comment else ()
-        ):
+        for word in _hinted_words(line):
             try:
                 name, hint = _parse(word, dtypes)
                 if name in hints:
@@ -38,6 +38,16 @@ def read_hints(path: Path, text: str, dtypes: Mapping[str, np.dtype]) -> dict[st
                 raise InputError(f"{path}:{number}: {error}") from None
             hints[name] = hint
     return hints
+
+
+def _hinted_words(line: str) -> list[str]:
+    if not (comment := _LINE.match(line) or ("nput" in line.lower() and _ANY_COMMENT.fullmatch(line))):
+        return []
+    words = re.sub(r"\s*(=|\.\.|:)\s*", r"\1", comment[1]).replace(",", " ").split()
+    are_hints = comment.re is _LINE or all(
+        re.fullmatch(r"[\w.]+(\[\d+\]|(\[\d+\])?=[^;]+)", word) for word in words
+    )
+    return words if are_hints else []
 
 
 def _parse(word: str, dtypes: Mapping[str, np.dtype]) -> tuple[str, Hint]:

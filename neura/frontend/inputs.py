@@ -12,9 +12,10 @@ import numpy as np
 
 from neura.ir import PTR, Global, Param
 from neura.ir.records import columns
+from neura.llvm.address_space import HEAP, HeapImage
 from neura.state import State
 from userfiles.errors import InputError, unknown
-from userfiles.text import read_text
+from userfiles.text import read_bytes
 
 MAX_JSON_BYTES = 64 << 20
 MAX_NPZ_BYTES = 512 << 20
@@ -22,9 +23,16 @@ MAX_NPZ_BYTES = 512 << 20
 
 
 def read_inputs(
-    path: Path, params: Sequence[Param], signless: bool = False, globals: Mapping[str, Global] | None = None
+    path: Path,
+    params: Sequence[Param],
+    signless: bool = False,
+    globals: Mapping[str, Global] | None = None,
+    rows: Mapping[int, np.dtype] | None = None,
 ) -> State:
-    """With `signless`, for sources that do not say, an integer may be written as signed or as unsigned."""
+    """With `signless`, for sources that do not say, an integer may be written as signed or as unsigned.
+
+    `rows` holds the element type of each argument that is an array of pointers, by its position.
+    """
     variables = {name: data for name, data in (globals or {}).items() if data.observable}
     args, given = _read_npz(path, params, variables) if path.suffix.lower() == ".npz" else _read_json(path)
     if len(args) != len(params):
@@ -32,6 +40,15 @@ def read_inputs(
         raise InputError(
             f"{path}: 'args' has {len(args)} entries, but the kernel takes {len(params)} ({names})"
         )
+    heap = HeapImage()
+    for index, dtype in (rows or {}).items():
+        if isinstance(args[index], list | np.ndarray) and all(
+            isinstance(row, list | np.ndarray) for row in args[index]
+        ):
+            subject = f"{path}: a row of '{params[index].name}'"
+            args[index] = [heap.place(_array(subject, row, dtype, signless).tobytes()) for row in args[index]]
+    if heap.size and HEAP.name in variables:
+        given = {**given, HEAP.name: heap.array(variables[HEAP.name].dtype)}
     return State(
         tuple(
             _argument(f"{path}: '{param.name}'", param, value, signless)
@@ -72,9 +89,11 @@ def _read_json(path: Path) -> tuple[list[Any], dict[str, Any]]:
         return found
 
     try:
-        content = json.loads(read_text(path, MAX_JSON_BYTES), object_pairs_hook=without_repeats)
+        content = json.loads(read_bytes(path, MAX_JSON_BYTES), object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not JSON: it is neither UTF-8 nor UTF-16 text") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}: lists are nested too deeply, or a number is too long") from None
     for key in content if isinstance(content, dict) else ():
@@ -129,7 +148,7 @@ def _variable(
         raise InputError(f"{path}: {cause}")
     declared = np.frombuffer(variables[name].data, variables[name].dtype)
     array = _array(f"{path}: '{name}'", value, declared.dtype, signless)
-    if array.size != declared.size:
+    if array.size != declared.size and name != HEAP.name:
         raise InputError(f"{path}: '{name}' needs {declared.size} elements, not {array.size}")
     return array
 

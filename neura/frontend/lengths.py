@@ -2,9 +2,12 @@
 
 import ast
 import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
+
+from neura.ir import Param
 
 _OPERATORS = {
     ast.Add: operator.add,
@@ -32,6 +35,13 @@ class Length:
         except (SyntaxError, KeyError, ZeroDivisionError):
             return None
         return max(0, prod(sizes)) if sizes else None
+
+
+def declared_length(param: Param) -> Length:
+    """As far as the parameter itself tells: by its extent, or by the fixed sizes in `memref<?x8xf32>`."""
+    if param.extent:
+        return Length((str(param.extent // param.dtype.itemsize),))
+    return Length(row=max(1, prod(map(int, re.findall(r"(?<=[<x])\d+(?=x)", param.type.spelling)))))
 
 
 def _evaluate(node: ast.expr, scalars: Mapping[str, int]) -> int:

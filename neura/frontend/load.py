@@ -1,100 +1,161 @@
-"""A kernel with its inputs, and the result that native code gives for them."""
+"""Loads a kernel: its graph, its inputs, and the result that native code gives for them."""
 
-import hashlib
+import re
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from neura.errors import Trap
-from neura.execution.compare import difference
+from neura.errors import Trap, Unfinished
+from neura.frontend.fingerprint import fingerprint
+from neura.frontend.isolation import NativeFailure
 from neura.frontend.kernel import Kernel
 from neura.frontend.model import load_model, model_digest
-from neura.frontend.native import NativeFailure, run_native
-from neura.frontend.origin import find_inputs
-from neura.frontend.translate import read_source, translate
+from neura.frontend.native import NativeRun, run_native
+from neura.frontend.origin import ChosenInputs, complete_inputs, computed_inputs
+from neura.frontend.sources import SourceTexts, parse_source
+from neura.frontend.translate import Translation, translate_parsed
+from neura.ir import Address
 from neura.ir.records import columns
-from neura.llvm import clang
+from neura.llvm import clang, undefined
+from neura.llvm.address_space import HEAP, AddressSpace, words_of
+from neura.llvm.allocation import shrink_pools
 from neura.options import MODEL_SUFFIXES, KernelSource
 from neura.state import State
-from userfiles.errors import InputError
 from userfiles.text import suffix_of
+
+
+class _Checked(NamedTuple):
+    translation: Translation
+    inputs: ChosenInputs
+    expected: State
+    block_counts: dict[int, int]
+
+
+class _WentUndefined(Exception):
+    """The native run met undefined behaviour, which the optimiser has assumed not to happen."""
 
 
 def load_kernel(source: KernelSource) -> Kernel:
     """Raises CompileError if an array cannot run the kernel, and Trap if it fails on its inputs."""
     if suffix_of(source.path) in MODEL_SUFFIXES:
         return load_model(source)
-    return _load(source, all_defined=False)
-
-
-def _load(source: KernelSource, all_defined: bool) -> Kernel:
-    translation = translate(source, all_defined)
-
-    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
-    from neura.frontend.trial import interpreted
-
-    function, inputs = translation.function, find_inputs(source, translation)
+    texts = SourceTexts.read(source)
+    parsed = parse_source(source, texts)
+    translation = translate_parsed(parsed, AddressSpace())
+    computed = computed_inputs(source, translation)
     try:
-        # The interpreter goes first: it names the line of a fault that native code may not even notice.
-        run = inputs.run or interpreted(translation, inputs.state, MAX_ITERATIONS)
-        native = run_native(
-            translation.module, translation.prototype.symbol, function, inputs.state, MAX_ITERATIONS
+        checked, recompiled = _checked(source, translation, computed, strict=True), ""
+    except _WentUndefined as cause:
+        recompiled = str(cause)
+        translation = translate_parsed(
+            replace(parsed, module=undefined.defined(parsed.module)), AddressSpace()
         )
-    except Trap as trap:
-        raise inputs.trap(source, trap) from None
-    except NativeFailure as failure:
-        raise inputs.trap(source, f"as native code, '{function.name}' {failure}") from None
-    expected = _with_padding_of(run.state, native.state)
-    # The two runs differ if the kernel reads elements of a local array that it has not set.
-    if not all_defined and (native.went_undefined or difference(expected, run.state)):
-        return _load(source, all_defined=True)
-    pairs = zip(function.params, inputs.state.args, strict=True)
-    function.params = [
-        replace(param, extent=array.nbytes if 0 < param.extent <= array.nbytes else 0)
-        for param, array in pairs
-    ]
-    name = source.path.stem if function.name == "kernel" else function.name
+        checked = _checked(source, translation, computed_inputs(source, translation), strict=False)
+    function, inputs = checked.translation.function, checked.inputs
+    _fit_buffers(checked)
     return Kernel(
-        name,
+        source.path.stem if function.name == "kernel" else function.name,
         function,
         inputs.state,
         inputs.origin,
-        expected,
-        run.block_counts,
-        translation.text,
-        digest(source),
+        checked.expected,
+        checked.block_counts,
+        parsed.text,
+        fingerprint(source, texts, computed.state),
+        recompiled,
     )
 
 
 def digest(source: KernelSource) -> str:
-    """Changes with the source, its headers, its settings and its inputs, but not with where they are kept."""
+    """What `load_kernel` would give as `Kernel.digest`. The kernel does not run, though `main` may."""
     if suffix_of(source.path) in MODEL_SUFFIXES:
         return model_digest(source)
-    text = read_source(source)
-    files = clang.headers(source) if suffix_of(source.path) in clang.LANGUAGES and "include" in text else []
-    seed = None if source.inputs else source.input_seed
-    hashed = hashlib.sha256(
-        repr((suffix_of(source.path), source.function, source.defines, seed, text)).encode()
-    )
-    for path in [*files, source.inputs] if source.inputs else files:
-        try:
-            with path.open("rb") as file:
-                hashed.update(hashlib.file_digest(file, "sha256").digest())
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-    return hashed.hexdigest()
+    texts, computed = SourceTexts.read(source), State(())
+    code = "\n".join([*texts.written.values(), *texts.preprocessed, *source.defines])
+    is_cpp = any(clang.LANGUAGES.get(suffix_of(path)) == "c++" for path in source.paths)
+    if is_cpp or source.arguments or re.search(r"\b(main|constructor|global_ctors)\b", code):
+        computed = computed_inputs(
+            source, translate_parsed(parse_source(source, texts), AddressSpace())
+        ).state
+    return fingerprint(source, texts, computed)
 
 
-def _with_padding_of(model: State, state: State) -> State:
-    """C leaves the padding of structs undefined, so it must not tell two results apart."""
+def _checked(
+    source: KernelSource, translation: Translation, computed: ChosenInputs, strict: bool
+) -> _Checked:
+    from neura.execution.control_flow import MAX_ITERATIONS  # numba takes long to import
+    from neura.frontend.trial import try_inputs
 
-    def merged(padding: np.ndarray, array: np.ndarray) -> np.ndarray:
-        if array.dtype.names is None:
-            return array
-        result = padding.copy()
-        for target, column in zip(columns(result), columns(array), strict=True):
-            target[:] = column
-        return result
+    inputs = complete_inputs(source, translation, computed)
+    if translation.pointees:
+        translation, inputs = _for_pointers_in(inputs, translation)
+    function = translation.function
+    try:
+        # The interpreter goes first: it names the line of a fault that native code may not even notice.
+        run, native = inputs.trial or try_inputs(translation, function, inputs.state, MAX_ITERATIONS)
+        native = native or run_native(translation, inputs.state, MAX_ITERATIONS)
+    except Trap as trap:
+        if strict and not isinstance(trap, Unfinished):
+            with suppress(NativeFailure):
+                _raise_if_undefined(run_native(translation, inputs.state, MAX_ITERATIONS))
+        raise inputs.trap(source, trap) from None
+    except NativeFailure as failure:
+        raise inputs.trap(source, f"as native code, '{function.name}' {failure}") from None
+    if strict:
+        _raise_if_undefined(native)
+    expected = _without_unspecified(translation, native.state, run.state)
+    return _Checked(translation, replace(inputs, trial=None), expected, run.block_counts)
 
-    globals = {name: merged(model.globals[name], array) for name, array in state.globals.items()}
-    return State(tuple(map(merged, model.args, state.args)), globals, state.returned)
+
+def _raise_if_undefined(native: NativeRun) -> None:
+    if native.undefined:
+        raise _WentUndefined(native.undefined)
+
+
+def _for_pointers_in(inputs: ChosenInputs, translation: Translation) -> tuple[Translation, ChosenInputs]:
+    """A kernel is first translated for pointers that lead to the heap, and again if these do not."""
+    space, state = translation.space, inputs.state
+    pointed = set().union(*map(space.pointees, (*state.args, *state.globals.values())))
+    if pointed == {HEAP}:
+        return translation, inputs
+    translation = translate_parsed(translation.source, space, pointed)
+    globals = {name: data for name, data in state.globals.items() if name in translation.function.globals}
+    return translation, replace(inputs, state=replace(state, globals=globals), trial=None)
+
+
+def _fit_buffers(checked: _Checked) -> None:
+    """Gives the graph the sizes that only the inputs tell."""
+    function, inputs = checked.translation.function, checked.inputs.state
+    function.params = [
+        replace(param, extent=array.nbytes if 0 < param.extent <= array.nbytes else 0)
+        for param, array in zip(function.params, inputs.args, strict=True)
+    ]
+    if HEAP.name in inputs.globals:
+        heap = function.globals[HEAP.name]
+        function.globals[HEAP.name] = replace(heap, data=bytes(inputs.globals[HEAP.name].nbytes))
+    shrink_pools(function, checked.block_counts)
+
+
+def _without_unspecified(translation: Translation, native: State, interpreted: State) -> State:
+    """C leaves open the padding of structs and where local memory is, so those are the interpreter's."""
+    variables = translation.source.module.variables
+    local = [
+        one
+        for one in translation.pointees
+        if isinstance(one, Address) and one.name not in {*variables, HEAP.name}
+    ]
+
+    def merged(array: np.ndarray, model: np.ndarray) -> np.ndarray:
+        if array.dtype.names is not None:
+            array, members = model.copy(), columns(array)
+            for target, column in zip(columns(array), members, strict=True):
+                target[:] = column
+        for buffer in local:
+            array = array.copy()
+            np.copyto(words_of(array), words_of(model), where=translation.space.points_into(model, buffer))
+        return array
+
+    globals = {name: merged(array, interpreted.globals[name]) for name, array in native.globals.items()}
+    return State(tuple(map(merged, native.args, interpreted.args)), globals, native.returned)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from neura.errors import CompileError
 from neura.frontend.choice import choose_function
+from neura.frontend.lengths import declared_length
 from neura.frontend.mlir_export import llvm_text
-from neura.ir import Param
+from neura.frontend.prototype import Prototype
 from neura.mlir.attributes import symbol_name
 from neura.mlir.lowering import lowered_function
 from neura.mlir.module import read_module
@@ -16,8 +15,8 @@ from neura.passes.pipelines import executable
 from neura.passes.scalarise import returned_lanes
 
 
-def to_llvm(source: KernelSource) -> tuple[str, str, list[Param], np.dtype | None]:
-    """The module's text, and the kernel's symbol, parameters and returned dtype."""
+def to_llvm(source: KernelSource) -> tuple[str, Prototype]:
+    """The module's text, and the kernel's prototype."""
     module = read_module(source.path)
     functions = {
         op.sym_name.data: op for op in (module.functions() if source.function else module.candidates())
@@ -40,4 +39,6 @@ def to_llvm(source: KernelSource) -> tuple[str, str, list[Param], np.dtype | Non
         )
     if returned_lanes(function):
         raise CompileError(f"{source.path}: {function.name} returns a vector; store it in a buffer instead")
-    return llvm_text(executable(function), source.path), function.name, function.params, function.returns
+    lengths = [declared_length(param) for param in function.params]
+    prototype = Prototype(function.name, function.params, function.returns, lengths)
+    return llvm_text(executable(function), source.path), prototype

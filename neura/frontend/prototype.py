@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from neura.errors import CompileError
 from neura.frontend.choice import choose_function
 from neura.frontend.lengths import Length
-from neura.ir import PTR, Argument, Function, Param, Type
+from neura.ir import PTR, Param, Type
 from neura.ir.records import BYTE, integer_dtype
 from neura.llvm import clang
-from neura.llvm.debug import DebugInfo, Node
+from neura.llvm.debug import DebugInfo, Node, Shape
 from neura.llvm.function import FormalParameter
 from neura.llvm.module import LlvmModule
-from neura.llvm.pointers import Pointers
 from neura.llvm.syntax import VOID, LlvmType, dtype_of
 from neura.options import KernelSource
 from userfiles.text import suffix_of
@@ -34,6 +33,8 @@ class Prototype:
     lengths: list[Length]
     untyped: frozenset[int] = frozenset()
     """The pointers whose elements have no declared type."""
+    shapes: Mapping[int, Shape] = field(default_factory=dict)
+    """What each pointer points to."""
 
 
 def find_kernel(module: LlvmModule, wanted: str | None) -> str:
@@ -104,24 +105,8 @@ def read_prototype(source: KernelSource, module: LlvmModule, symbol: str) -> Pro
         frozenset(
             at for at, type in enumerate(types) if params[at].type == PTR and not _pointee(debug, type)
         ),
+        {at: debug.shape(_pointee(debug, type)) for at, type in enumerate(types) if debug.is_pointer(type)},
     )
-
-
-def typed_by_use(function: Function, untyped: frozenset[int]) -> list[Param]:
-    """The parameters, each untyped buffer having the type of its loads and stores if they agree."""
-    pointers = Pointers(function)
-    accesses = [
-        ((op.results or op.operands)[0].type, pointers.buffers(op.operands[-1]))
-        for op in (function.ops() if untyped else ())
-        if op.name in ("load", "store")
-    ]
-    params = list(function.params)
-    for index in untyped:
-        types = {type for type, buffers in accesses if Argument(PTR, index) in buffers}
-        floats = {type for type in types if type.kind == "float"}  # LLVM may move floats as integers
-        if len(types := floats or types) == 1:
-            params[index] = replace(params[index], dtype=dtype_of(types.pop()))
-    return params
 
 
 def _is_number(type: LlvmType) -> bool:

@@ -1,112 +1,86 @@
 """From a source file to the kernel's control-flow graph, without running anything."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from neura.errors import CompileError, Unsupported
-from neura.frontend.generate import declared_length
-from neura.frontend.prototype import Prototype, find_kernel, read_prototype, typed_by_use
-from neura.ir import PTR, Argument, Function
+from neura.errors import CompileError
+from neura.frontend.sources import ParsedSource, SourceTexts, parse_source
+from neura.ir import PTR, Address, Argument, Function, Global
+from neura.ir.records import BYTE
 from neura.ir.size import check_size, likely_size
-from neura.llvm import clang, undefined
+from neura.llvm.address_space import HEAP, AddressSpace, Buffer
 from neura.llvm.calls import refuse_impossible_calls
-from neura.llvm.importer import import_function
+from neura.llvm.debug import Shape
+from neura.llvm.importer import Imported, ImportSettings, import_function
 from neura.llvm.module import LlvmModule
 from neura.llvm.pipeline import inlined_size, optimise
 from neura.llvm.pointers import Pointers
-from neura.llvm.portable import portable
-from neura.llvm.unset import zeroed_arrays, zeroed_scalars
+from neura.llvm.stored_pointers import escaping_buffers, shares_pointers, store_pointers_as_integers
 from neura.options import KernelSource
-from userfiles.errors import InputError
-from userfiles.text import read_text, suffix_of
 
-MAX_SOURCE_BYTES = 16 << 20
 MAX_INSTRUCTIONS = 100_000
 
 
 @dataclass(frozen=True)
 class Translation:
-    text: str
-    module: LlvmModule
-    """Unoptimised."""
-    prototype: Prototype
+    source: ParsedSource
     function: Function
+    space: AddressSpace
+    shapes: dict[Buffer, Shape]
+    """Of the arguments and globals whose types hold pointers."""
+    pointees: frozenset[Buffer]
+    """What pointers in memory may lead to. Empty unless the kernel exchanges pointers with its caller."""
 
 
-def read_source(source: KernelSource) -> str:
-    text = read_text(source.path, MAX_SOURCE_BYTES)
-    if suffix_of(source.path) not in clang.KERNEL_SUFFIXES:
-        raise InputError(f"{source.path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)")
-    for folder in source.includes:
-        if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder of headers")
-    return text
+def translate(source: KernelSource) -> Translation:
+    return translate_parsed(parse_source(source, SourceTexts.read(source)), AddressSpace())
 
 
-def translate(source: KernelSource, all_defined: bool = False) -> Translation:
-    """With `all_defined`, what C leaves undefined has a meaning, which may cost operations."""
-    text = read_source(source)
-    try:
-        module, prototype = _unoptimised(source, text)
-    except Unsupported as reason:
-        raise CompileError(f"{source.path}: {reason}") from None
-    if all_defined:
-        module = zeroed_arrays(undefined.defined(module))
-    refuse_impossible_calls(module, prototype.symbol)
-    subject = module.subject(prototype.symbol)
-    if (size := inlined_size(module, prototype.symbol)) > MAX_INSTRUCTIONS:
+def translate_parsed(
+    source: ParsedSource, space: AddressSpace, pointed: Collection[Buffer] = (HEAP,)
+) -> Translation:
+    """`pointed` are the buffers that pointers in the inputs lead to."""
+    module, symbol = source.module, source.prototype.symbol
+    refuse_impossible_calls(module, symbol)
+    subject = module.subject(symbol)
+    if (size := inlined_size(module, symbol)) > MAX_INSTRUCTIONS:
         raise CompileError(
             f"{subject} has {size:,} LLVM instructions once inlined, and the limit is {MAX_INSTRUCTIONS:,}"
         )
-    optimised = optimise(module, prototype.symbol)
-    function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
+    optimised = optimise(module, symbol, not any(isinstance(buffer, Argument) for buffer in pointed))
+    function, initially_pointed = _imported(source, optimised, space)
     check_size(subject, likely_size(op.name for op in function.ops()))
-    if prototype.untyped:  # again, since copies and fills go by the types of the buffers
-        prototype = replace(prototype, params=typed_by_use(function, prototype.untyped))
-        function = import_function(optimised, prototype.symbol, prototype.params, prototype.returns)
-    _refuse_stored_pointers(source, function)
-    return Translation(text, module, prototype, function)
+    shapes = _shapes(source, function)
+    if not shares_pointers(function, declared=bool(shapes)):
+        return Translation(source, function, space, shapes, frozenset())
+    pointees = frozenset({*pointed, *initially_pointed, *escaping_buffers(function)} or {HEAP})
+    store_pointers_as_integers(function, space, pointees)
+    if HEAP in pointees:
+        dtype = Pointers(function).dtype_by_use(HEAP)
+        function.globals[HEAP.name] = Global(bytes(8), BYTE if dtype is None else dtype)
+    return Translation(source, function, space, shapes, pointees)
 
 
-def _unoptimised(source: KernelSource, text: str) -> tuple[LlvmModule, Prototype]:
-    if suffix_of(source.path) == ".mlir":
-        from neura.frontend.mlir import to_llvm  # xDSL takes long to import
-
-        text, symbol, params, returns = to_llvm(source)
-        prototype = Prototype(symbol, params, returns, [declared_length(param) for param in params])
-        return _module(source, clang.reprint(source.path, text)), prototype
-    if suffix_of(source.path) == ".ll":
-        module = _module(source, clang.reprint(source.path, text))
-    else:
-        module = _compiled(source)
-    return module, read_prototype(source, module, find_kernel(module, source.function))
-
-
-def _compiled(source: KernelSource) -> LlvmModule:
-    """A static kernel may have no caller. Keeping all such functions of the C++ library is a last resort."""
-    if clang.LANGUAGES[suffix_of(source.path)] == "c++":
-        module = _module(source, clang.compile_source(source, unused_functions=False))
-        name = (source.function or "kernel").rpartition("::")[2].lower()
-        if any(name in symbol.lower() for symbol in module.functions):
-            return module
-    return _module(source, clang.compile_source(source, unused_functions=True))
+def _imported(source: ParsedSource, optimised: LlvmModule, space: AddressSpace) -> Imported:
+    prototype = source.prototype
+    settings = ImportSettings(
+        prototype.symbol, prototype.params, prototype.returns, source.file, source.promised, space
+    )
+    imported = import_function(optimised, settings)
+    if not prototype.untyped:
+        return imported
+    pointers, params = Pointers(imported.function), list(prototype.params)
+    for index in prototype.untyped:
+        if (dtype := pointers.dtype_by_use(Argument(PTR, index))) is not None:
+            params[index] = replace(params[index], dtype=dtype)
+    # Again, since copies and fills go by the types of the buffers.
+    return import_function(optimised, replace(settings, params=params))
 
 
-def _module(source: KernelSource, text: str) -> LlvmModule:
-    return zeroed_scalars(portable(LlvmModule.parse(text, source.path)))
-
-
-def _refuse_stored_pointers(source: KernelSource, function: Function) -> None:
-    """An address means nothing outside the run, so it can be neither an input nor a result."""
-    pointers = Pointers(function)
-    for op in function.ops():
-        if op.name in ("load", "store") and (op.results or op.operands)[0].type == PTR:
-            names = [
-                function.params[buffer.index].name if isinstance(buffer, Argument) else buffer.name
-                for buffer in pointers.buffers(op.operands[-1])
-                if isinstance(buffer, Argument) or function.globals[buffer.name].observable
-            ]
-            if len(names) == len(pointers.buffers(op.operands[-1])) > 0:
-                place = f"{source.path}:{op.line}" if op.line else source.path
-                raise CompileError(
-                    f"{place}: '{min(names)}' holds pointers; pass flat arrays and indices instead"
-                )
+def _shapes(source: ParsedSource, function: Function) -> dict[Buffer, Shape]:
+    debug, variables = source.module.debug, source.module.variables
+    shapes: dict[Buffer, Shape] = {Argument(PTR, at): shape for at, shape in source.prototype.shapes.items()}
+    for name, data in function.globals.items():
+        if data.observable and name in variables:
+            shapes[Address(name)] = debug.shape(debug.declared_type(variables[name]))
+    return {buffer: shape for buffer, shape in shapes.items() if shape.links}

@@ -1,6 +1,8 @@
 """Appends machine operations to a growing control-flow graph."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
+from math import gcd
 from typing import Any
 
 from neura.errors import Unsupported
@@ -70,6 +72,30 @@ class Builder:
         if len(indices) > 3:  # an operation has at most four routed operands
             return self.address(self.address(base, 0, *scaled[:3]), offset, *scaled[3:])
         return self.value("gep", PTR, base, *indices, strides=strides, offset=offset)
+
+    def load(self, type: Type, base: Operand, offset: int, alignment: int) -> Operand:
+        """An array takes only naturally aligned accesses, so any other is made in pieces."""
+        if alignment >= checked(type).size:
+            return self.value("load", type, self.address(base, offset))
+        parts = []
+        for start, piece in _pieces(type, alignment):
+            part = self.resize(self.value("load", piece, self.address(base, offset + start)), type.bits)
+            parts.append(self.binary("shl", part, 8 * start) if start else part)
+        return self.cast("bitcast", reduce(partial(self.binary, "or"), parts), type)
+
+    def store(self, value: Operand, base: Operand, offset: int, alignment: int) -> None:
+        if alignment >= value.type.size:
+            self.effect("store", value, self.address(base, offset))
+            return
+        word = self.bits(value)
+        for start, piece in _pieces(value.type, alignment):
+            part = self.resize(self.binary("lshr", word, 8 * start) if start else word, piece.bits)
+            self.effect("store", part, self.address(base, offset + start))
+
+
+def _pieces(type: Type, alignment: int) -> list[tuple[int, Type]]:
+    size = gcd(alignment, type.size)
+    return [(start, Type("int", 8 * size)) for start in range(0, type.size, size)]
 
 
 def _like(model: Operand, operand: Operand | float) -> Operand:

@@ -15,22 +15,25 @@ _WORD_BYTES = 4
 class BulkCall(NamedTuple):
     op: Op
     block: Block
+    alignments: tuple[int, ...] = (1, 1)
+    """What LLVM knows of the target's and the source's."""
 
 
-def defer(build: Builder, name: str, target: Operand, source: Operand, length: Operand) -> BulkCall:
+def defer(build: Builder, name: str, *operands: Operand, alignments: tuple[int, ...] = (1, 1)) -> BulkCall:
     """Leaves the call in place until the graph is whole, when its buffers can be known."""
-    build.effect(name, target, source, length)
-    return BulkCall(build.block.ops[-1], build.block)
+    build.effect(name, *operands)
+    return BulkCall(build.block.ops[-1], build.block, alignments)
 
 
 def expand(build: Builder, function: Function, calls: list[BulkCall]) -> None:
     pointers = Pointers(function)
-    for op, block in reversed(calls):  # splitting a block leaves its earlier calls where they were
+    for op, _, alignments in calls:
+        block = next(block for block in function.blocks.values() if op in block.ops)
         position = block.ops.index(op)
         block.ops, following = block.ops[:position], block.ops[position + 1 :]
         build.block, build.line = block, op.line
         target, source, length = op.operands
-        type, count = _elements(build, length, _element_bytes(pointers, target, length))
+        type, count = _elements(build, length, _element_bytes(pointers, op, alignments))
         if op.name == "memset":
             fill(build, target, source, type, count)
         else:
@@ -39,23 +42,13 @@ def expand(build: Builder, function: Function, calls: list[BulkCall]) -> None:
         build.block.ops += following
 
 
-def _element_bytes(pointers: Pointers, target: Operand, length: Operand) -> int:
-    dtypes = [pointers.dtype(buffer) for buffer in pointers.buffers(target)]
+def _element_bytes(pointers: Pointers, call: Op, alignments: tuple[int, ...]) -> int:
+    """The target's own element, as far as the length and the alignment of both ends allow."""
+    ends = zip(call.operands[: 1 if call.name == "memset" else 2], alignments, strict=False)
+    aligned = [max(stated, pointers.known_factor(end)) for end, stated in ends]
+    dtypes = [pointers.dtype(buffer) for buffer in pointers.buffers(call.operands[0])]
     sizes = [_WORD_BYTES if dtype.names else dtype.itemsize for dtype in dtypes]
-    return gcd(8, _known_factor(length, pointers.producers), *sizes)
-
-
-def _known_factor(operand: Operand, producers: dict[Operand, Op], depth: int = 6) -> int:
-    """A power of two, up to 8, that surely divides a length such as `n * sizeof(int)`."""
-    if isinstance(operand, Const):
-        return gcd(8, operand.word)
-    op = producers.get(operand)
-    if not depth or op is None or op.name not in ("shl", "mul", "and", "add", "sub", "sext", "zext"):
-        return 1
-    factors = [_known_factor(part, producers, depth - 1) for part in op.operands]
-    if op.name == "shl":
-        return gcd(8, factors[0] << (op.operands[1].word % 64 if isinstance(op.operands[1], Const) else 0))
-    return max(factors) if op.name in ("mul", "and") else min(factors)
+    return gcd(pointers.known_factor(call.operands[2]), *aligned, *sizes)
 
 
 def _elements(build: Builder, length: Operand, size: int) -> tuple[Type, Operand]:

@@ -19,7 +19,7 @@ HINTS = re.compile(
 """Intrinsics that compute nothing."""
 
 _INPUT_OUTPUT = re.compile(
-    r"v?[fs]?n?(printf|scanf)|f?(put|get)(s|c|char)|f?(open|close|read|write|flush|seek)|perror|std(in|out|err)"
+    r"(__isoc\d+_)?v?[fs]?n?(printf|scanf)|f?(put|get)(s|c|char)|f?(open|close|read|write|flush|seek)|perror|std(in|out|err)"
     r"|std::(basic_[io]stream|ios_base|c(out|err|in)).*"
 )
 _ALLOCATION = re.compile(r"(m|c|re|aligned_)alloc|posix_memalign|free|new|delete")
@@ -41,21 +41,23 @@ def expansion(callee: str) -> Callable[..., Operand | list[Operand]] | None:
 
 
 def refusal(name: str, is_variable: bool = False) -> str:
-    """Why a kernel cannot use this function or variable, which its file does not define."""
+    """Why a kernel cannot use this function or variable, which its files do not define."""
     name = demangled(operation(name))
     if _INPUT_OUTPUT.fullmatch(name):
         return f"an array cannot do input or output ('{name}')"
     if is_variable:
-        return f"the variable '{name}' is not defined in this file; define it here, or pass it as an argument"
+        return (
+            f"the variable '{name}' is not defined; add the file that defines it, or pass it as an argument"
+        )
     if _ALLOCATION.fullmatch(name):
-        return f"an array cannot allocate memory ('{name}'); use a local array or an argument"
+        return f"an array can only allocate memory of a size that is known at compile time ('{name}')"
     if _MATH.fullmatch(name):
         return f"the array has no operation that computes '{name}' exactly"
-    return f"'{name}' is not defined in this file, and the array has no such operation"
+    return f"'{name}' is not defined in any of the files, and the array has no such operation"
 
 
 def refuse_impossible_calls(module: LlvmModule, kernel: str) -> None:
-    """Recursion, I/O and allocation, in the kernel as it was written: LLVM renames some, and hides others.
+    """Recursion and I/O, in the kernel as it was written: LLVM renames some, and hides others.
 
     Other undefined functions matter only if they outlive LLVM, as many are in macros' dead branches.
     """
@@ -71,14 +73,14 @@ def refuse_impossible_calls(module: LlvmModule, kernel: str) -> None:
                     )
                 if name in module.functions and name not in cleared:
                     visit(name, (*callers, name), place)
-                elif name not in module.functions and _is_system_call(module, name):
+                elif name not in module.functions and _is_input_or_output(module, name):
                     raise CompileError(f"{place}: {refusal(name)}")
         cleared.add(function)
 
     visit(kernel, (kernel,), str(module.path))
 
 
-def _is_system_call(module: LlvmModule, name: str) -> bool:
+def _is_input_or_output(module: LlvmModule, name: str) -> bool:
     if name in module.variables and module.variables[name].defined:
         return False
-    return any(pattern.fullmatch(demangled(name)) for pattern in (_INPUT_OUTPUT, _ALLOCATION))
+    return bool(_INPUT_OUTPUT.fullmatch(demangled(name)))

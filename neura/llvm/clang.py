@@ -19,17 +19,19 @@ _ZIG = Path(ziglang.__file__).parent
 # `zig cc` would supply these paths and settings, but it needs a cache folder that it can write to.
 _C_HEADERS = (
     "include",
-    *(f"libc/include/{name}" for name in ("x86_64-linux-musl", "generic-musl")),
+    *(f"libc/include/{name}" for name in ("x86-linux-gnu", "generic-glibc")),
     *(f"libc/include/{name}" for name in ("x86-linux-any", "any-linux-any")),
 )
 _CXX_HEADERS = ("libcxx/include", "libcxxabi/include")
 _LIBCXX_SETTINGS = (
-    *("ABI_VERSION=1", "ABI_NAMESPACE=__1", "HAS_MUSL_LIBC=1", "HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0"),
+    *("ABI_VERSION=1", "ABI_NAMESPACE=__1", "HAS_MUSL_LIBC=0", "HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0"),
     *("HAS_THREADS", "HAS_MONOTONIC_CLOCK", "HAS_TERMINAL", "HAS_FILESYSTEM", "HAS_RANDOM_DEVICE"),
     *("HAS_LOCALIZATION", "HAS_UNICODE", "HAS_WIDE_CHARACTERS", "PSTL_BACKEND_SERIAL"),
     "HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
     "ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
 )
+# The types and limits are glibc's, as with gcc. Its functions stay calls, not macros or inline bodies.
+_GLIBC_SETTINGS = ("-D__GLIBC_MINOR__=28", "-D__NO_INLINE__", "-D__NO_CTYPE")
 _SEMANTICS = (
     *("-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fno-stack-protector", "-fno-pic"),
     "-fcomplex-arithmetic=improved",  # with no calls into the compiler's runtime library
@@ -42,12 +44,12 @@ _SEMANTICS = (
     *("-Wno-register", "-Wno-return-mismatch", "-Wno-int-conversion"),
 )
 # Without -O2, clang would leave out the bodies of inline functions and the lifetimes of locals.
-_UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes", *EMIT_IR)
+UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes", *EMIT_IR)
 
 
 def run_clang(path: Path, *arguments: str, text: str = "") -> str:
     """Returns clang's output. Its first error becomes a CompileError, with `path` standing for `text`."""
-    command = [str(_ZIG / "zig"), "clang", "--target=x86_64-linux-musl", "-w", *arguments]
+    command = [str(_ZIG / "zig"), "clang", "--target=x86_64-linux-gnu", "-w", *arguments]
     try:
         done = subprocess.run(
             command,
@@ -73,6 +75,7 @@ def run_clang(path: Path, *arguments: str, text: str = "") -> str:
 def compile_source(source: KernelSource, unused_functions: bool) -> str:
     """Unoptimised LLVM IR, with debug information for lines and types."""
     keep = ["-femit-all-decls"] if unused_functions else []
+    keep += ["-fcommon"] if source.others else []  # older programs define their globals in headers
     return _run_on_source(
         source,
         "-g",
@@ -80,13 +83,18 @@ def compile_source(source: KernelSource, unused_functions: bool) -> str:
         "-fdebug-compilation-dir=/",
         "-fno-discard-value-names",
         *keep,
-        *_UNOPTIMISED,
+        *UNOPTIMISED,
     )
+
+
+def layout_of_target(path: Path, triple: str) -> str:
+    """LLVM IR that states the target's data layout."""
+    return run_clang(path, f"--target={triple}", *EMIT_IR, "-x", "c", "-")
 
 
 def reprint(path: Path, text: str) -> str:
     """Anyone's LLVM IR, verified and spelt as this LLVM prints it."""
-    return run_clang(path, "-fverify-intermediate-code", *_UNOPTIMISED, "-x", "ir", "-", text=text)
+    return run_clang(path, "-fverify-intermediate-code", *UNOPTIMISED, "-x", "ir", "-", text=text)
 
 
 def declarations(source: KernelSource, name: str) -> str:
@@ -95,11 +103,9 @@ def declarations(source: KernelSource, name: str) -> str:
     return _run_on_source(source, "-fsyntax-only", *printing)
 
 
-def headers(source: KernelSource) -> list[Path]:
-    """The user's own headers that the source includes."""
-    listing = _run_on_source(source, "-MM", "-MT", "", "-MV")
-    names = re.findall(r'"([^"]+)"|(\S+)', listing.removeprefix(":").replace("\\\n", " "))
-    return [Path(quoted or bare) for quoted, bare in names[1:]]
+def preprocess(source: KernelSource) -> str:
+    """With every header in place, however it was found, and markers for the lines."""
+    return _run_on_source(source, "-E")
 
 
 def _run_on_source(source: KernelSource, *arguments: str) -> str:
@@ -108,6 +114,7 @@ def _run_on_source(source: KernelSource, *arguments: str) -> str:
     return run_clang(
         source.path,
         *("-nostdinc", *(f"-isystem{_ZIG / 'lib' / folder}" for folder in folders)),
+        *_GLIBC_SETTINGS,
         *(f"-D_LIBCPP_{setting}" for setting in _LIBCXX_SETTINGS),
         *(f"-D{define}" for define in source.defines),
         *(f"-I{folder.absolute()}" for folder in source.includes),

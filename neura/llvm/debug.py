@@ -1,19 +1,20 @@
 """What only the debug information knows: source lines, names, and the C types behind LLVM's."""
 
-import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from neura.ir.records import BYTE, Member, integer_dtype, record_dtype
+from neura.llvm.source_map import SourceLocation, SourceMap
 from neura.llvm.syntax import unescape
 
 Node = dict[str, str]
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
+_FIELDS = ("DW_TAG_member", "DW_TAG_inheritance")
+_DEEPEST_SHAPE = 6
 _ALIASES = tuple(f"DW_TAG_{tag}" for tag in ("typedef", "const_type", "volatile_type", "restrict_type"))
 
 
@@ -24,22 +25,23 @@ class Located(Protocol):
     def metadata(self) -> Mapping[str, str]: ...
 
 
-class SourceLocation(NamedTuple):
-    file: Path
-    line: int
+class Shape(NamedTuple):
+    """An element of a buffer, with the pointers that it holds."""
 
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else str(self.file)
+    dtype: np.dtype
+    size: int
+    links: "tuple[tuple[int, Shape | None], ...]" = ()
+    """Each pointer's offset and what it points to: None for a type that recurs."""
 
 
 class DebugInfo:
     """A node is the dictionary of its fields, and is empty where the module has no such information."""
 
-    def __init__(self, lines: list[str], path: Path) -> None:
-        self._path = path
+    def __init__(self, lines: list[str], sources: SourceMap) -> None:
+        self.sources = sources
         self._texts = dict(line.split(" = ", 1) for line in lines if line.startswith("!"))
         self._nodes: dict[str, Node] = {}
-        self._files: dict[tuple[str, str], Path] = {}
+        self._places: dict[tuple[str, str, str], SourceLocation] = {}
 
     def node(self, reference: str) -> Node:
         if reference not in self._nodes:
@@ -54,6 +56,9 @@ class DebugInfo:
             self.node(item) for item in re.findall(r"!\d+|null", self._texts.get(node.get(field, ""), ""))
         ]
 
+    def listed_texts(self, reference: str) -> list[str]:
+        return [self._texts.get(item, "") for item in re.findall(r"!\d+", self._texts.get(reference, ""))]
+
     def attached(self, item: Located) -> Node:
         return self.node(item.metadata.get("dbg", ""))
 
@@ -63,24 +68,28 @@ class DebugInfo:
 
     def place(self, node: Node) -> SourceLocation:
         file = self.child(node if "file" in node else self.child(node, "scope"), "file")
-        key = file.get("directory", ""), file.get("filename", "")
-        if key not in self._files:
-            self._files[key] = self._path_of(file)
-        return SourceLocation(self._files[key], int(node.get("line", 0)))
+        key = file.get("directory", ""), file.get("filename", ""), node.get("line", "0")
+        if key not in self._places:
+            self._places[key] = self.sources.locate(
+                self.name(file, "directory"), self.name(file, "filename"), int(key[2])
+            )
+        return self._places[key]
 
-    def _path_of(self, file: Node) -> Path:
-        name = self.name(file, "filename")
-        absolute = os.path.abspath(self._path)
-        own = absolute in (os.path.abspath(name), os.path.abspath(Path(self.name(file, "directory"), name)))
-        return self._path if own or not name else Path(name)
-
-    def own_place(self, instruction: Located) -> SourceLocation:
-        """Where an instruction comes from; for one inlined from another file, the call in the kernel's."""
-        chain = [self.attached(instruction)]
+    def places(self, item: Located) -> list[SourceLocation]:
+        """Where it comes from, and then each call through which it was inlined; only those with a line."""
+        chain = [self.attached(item)]
         while "inlinedAt" in chain[-1]:
             chain.append(self.child(chain[-1], "inlinedAt"))
-        places = [self.place(node) for node in chain]
-        return next(place for place in places if place.file == places[-1].file)
+        return [place for place in map(self.place, chain) if place.line]
+
+    def own_place(self, item: Located) -> SourceLocation:
+        """The innermost in the user's own files."""
+        return next(
+            (at for at in self.places(item) if not at.in_library), SourceLocation(self.sources.path, 0)
+        )
+
+    def declared_type(self, variable: Located) -> Node:
+        return self.child(self.child(self.attached(variable), "var"), "type")
 
     def plain(self, type: Node) -> Node:
         """Without typedefs and qualifiers."""
@@ -116,11 +125,31 @@ class DebugInfo:
             return np.dtype(f"f{size}")
         return integer_dtype(1 if "boolean" in encoding else 8 * size, encoding.startswith("DW_ATE_signed"))
 
+    def shape(self, type: Node, outer: tuple[Node, ...] = ()) -> Shape:
+        """Of the type, or of an array's elements."""
+        type = self.plain(type)
+        if type.get("tag") == "DW_TAG_array_type":
+            return self.shape(self.child(type, "baseType"), outer)
+        links: list[tuple[int, Shape | None]] = []
+        if self.is_pointer(type):
+            pointee = self.plain(self.child(type, "baseType"))
+            known = pointee not in outer and len(outer) < _DEEPEST_SHAPE
+            links.append((0, self.shape(pointee, (*outer, type)) if known else None))
+        for member in self.children(type, "elements"):
+            if member.get("tag") in _FIELDS and "Static" not in member.get("flags", ""):
+                declared, start = self.child(member, "baseType"), int(member.get("offset", 0)) // 8
+                inner = self.shape(declared, (*outer, type))
+                elements = range(start, start + self.size(declared), inner.size) if inner.links else ()
+                links += [
+                    (element + offset, pointee) for element in elements for offset, pointee in inner.links
+                ]
+        return Shape(self.dtype(type), self.size(type), tuple(links))
+
     def _members(self, struct: Node) -> list[Member]:
         found: list[Member] = []
         for member in self.children(struct, "elements"):
             flags, type = member.get("flags", ""), self.child(member, "baseType")
-            if member.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance") and "Static" not in flags:
+            if member.get("tag") in _FIELDS and "Static" not in flags:
                 start = int(member.get("offset", 0))
                 if "BitField" in flags:
                     end = (start + int(member["size"]) + 7) // 8

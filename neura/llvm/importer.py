@@ -1,47 +1,74 @@
 """An optimised LLVM function as a control-flow graph of machine operations."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from neura.errors import CompileError, Trap, Unsupported
 from neura.ir import Address, Argument, Function, Jump, Operand, Param
 from neura.llvm import bulk
+from neura.llvm.address_space import AddressSpace
+from neura.llvm.allocation import pool_if_needed
 from neura.llvm.builder import Builder
+from neura.llvm.fills import needed_fills
 from neura.llvm.instruction import LlvmInstruction
+from neura.llvm.loops import LoopStart, is_parallel, loop_start, natural_loops
 from neura.llvm.module import LlvmModule
+from neura.llvm.pointers import Pointers
 from neura.llvm.selection import Selector
+from neura.llvm.source_map import SourceLocation
 from neura.llvm.syntax import NAME, scalars
+from neura.llvm.unset import is_implicit_fill
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import uses
 
 
-def import_function(
-    module: LlvmModule, symbol: str, params: list[Param], returns: np.dtype | None
-) -> Function:
-    function = Function(module.source_name(symbol), list(params), returns, {})
-    _Importer(module, symbol, function).run()
+class Imported(NamedTuple):
+    function: Function
+    pointees: set[Address]
+    """The variables that initialisers point into."""
+
+
+@dataclass(frozen=True)
+class ImportSettings:
+    symbol: str
+    params: Sequence[Param]
+    returns: np.dtype | None
+    file: Path
+    """Operations get lines of this file only."""
+    promised: Collection[LoopStart]
+    space: AddressSpace
+
+
+def import_function(module: LlvmModule, settings: ImportSettings) -> Imported:
+    function = Function(module.source_name(settings.symbol), list(settings.params), settings.returns, {})
+    pointees = _Importer(module, settings, function).run()
     remove_dead_code(function)
-    named = {operand for op in function.ops() for operand in uses(op)}
+    named = pointees | {operand for op in function.ops() for operand in uses(op)}
     function.globals = {name: data for name, data in function.globals.items() if Address(name) in named}
-    return function
+    return Imported(function, pointees)
 
 
 class _Importer:
-    def __init__(self, module: LlvmModule, symbol: str, function: Function) -> None:
-        self._module, self._symbol, self._function = module, symbol, function
+    def __init__(self, module: LlvmModule, settings: ImportSettings, function: Function) -> None:
+        self._module, self._settings, self._function = module, settings, function
+        self._symbol = symbol = settings.symbol
         self._build = Builder()
-        self._selector = Selector(module, self._build)
+        self._selector = Selector(module, self._build, settings.space)
         self._operands = self._selector.operands
+        self._implicit_fills: list[bulk.BulkCall] = []
         self._labels: dict[str, int] = {}
         parameters, self._blocks = module.functions[symbol].parameters, module.functions[symbol].blocks
         for index, (parameter, param) in enumerate(zip(parameters, function.params, strict=True)):
             self._operands.values[parameter.name] = [Argument(param.type, index)]
         self._successors = _live_successors(self._blocks)
 
-    def run(self) -> None:
+    def run(self) -> set[Address]:
         self._check_defined()
         self._labels[next(iter(self._blocks))] = 0
         for name in self._successors:
@@ -50,17 +77,38 @@ class _Importer:
                 try:
                     self._instruction(name, instruction)
                 except Unsupported as reason:
-                    raise CompileError(f"{self._place(instruction)}: {reason}") from None
+                    raise CompileError(f"{self._place(name, instruction)}: {reason}") from None
         function = self._function
         function.blocks, function.globals = self._build.blocks, self._operands.globals
         function.entry.ops[:0] = self._operands.prologue.ops
-        bulk.expand(self._build, function, self._selector.bulk_calls)
+        self._expand_memory_calls()
+        return self._operands.pointees
 
-    def _place(self, instruction: LlvmInstruction) -> str:
-        located = instruction.callee or self._module.debug.own_place(instruction).line
-        return self._module.place(
-            instruction if located else self._module.functions[self._symbol], instruction.callee
-        )
+    def _expand_memory_calls(self) -> None:
+        function, build, fills = self._function, self._build, self._implicit_fills
+        for allocation in self._selector.allocations:
+            buffer = allocation.op.operands[0]
+            assert isinstance(buffer, Address)
+            dtype, unnamed = Pointers(function).dtype_by_use(buffer), function.globals[buffer.name]
+            if dtype is not None and len(unnamed.data) % dtype.itemsize == 0:
+                function.globals[buffer.name] = replace(unnamed, dtype=dtype)
+            fills += [] if pool_if_needed(build, function, allocation) else [allocation]
+        bulk.expand(build, function, self._selector.bulk_calls)
+        if fills:
+            _withdraw_promises(function, fills)
+            bulk.expand(build, function, needed_fills(function, fills))
+
+    def _line(self, places: Sequence[SourceLocation]) -> int:
+        return next((place.line for place in places if place.file == self._settings.file), 0)
+
+    def _place(self, block: str, culprit: LlvmInstruction) -> str:
+        """LLVM gives some instructions no line. Then a user's will do, or else a neighbour's."""
+        function, neighbours = self._module.functions[self._symbol], self._blocks[block]
+        users = (one for one in function.instructions() if culprit.result in one.names)
+        position = neighbours.index(culprit)
+        nearest = (culprit, *users, *neighbours[position:], *reversed(neighbours[:position]), function)
+        located = next((one for one in nearest if self._module.debug.own_place(one).line), culprit)
+        return self._module.place(located, culprit.callee or culprit.opcode)
 
     def _check_defined(self) -> None:
         if not self._successors:
@@ -74,7 +122,7 @@ class _Importer:
         build, tokens, result = self._build, self._module.tokens(instruction.operation), instruction.result
         if instruction.opcode == "phi":
             return
-        build.line = self._module.debug.own_place(instruction).line or build.line
+        build.line = self._line(self._module.debug.places(instruction)) or build.line
         if tokens.accept("ret"):
             build.effect("return", *self._operands.typed(tokens) if tokens.peek() != "void" else ())
         elif tokens.accept("br"):
@@ -82,12 +130,16 @@ class _Importer:
             condition = self._operands.typed(tokens) if len(targets) == 2 else []
             jumps = [self._jump(block, target) for target in targets]
             build.effect("cond_br" if condition else "br", *condition, jumps=jumps)
+            if is_parallel(self._module, instruction, self._settings.promised):
+                build.block.ops[-1].attrs["parallel"] = self._line(loop_start(self._module, instruction)[:1])
         elif tokens.accept("alloca"):
             self._operands.values[result] = [self._operands.local_array(result, tokens)]
         elif tokens.accept("switch"):
             self._switch(block, self._operands.typed(tokens)[0], instruction.operands)
         else:
             self._operands.values[result] = self._selector.evaluate(tokens)
+            if is_implicit_fill(instruction):
+                self._implicit_fills.append(self._selector.bulk_calls.pop())
 
     def _switch(self, block: str, value: Operand, text: str) -> None:
         """One test for each target, in a chain that ends at the default."""
@@ -126,6 +178,17 @@ class _Importer:
                 {name: [next(params) for _ in value] for name, value in passed.items()}
             )
         return Jump(self._labels[target], [operand for value in passed.values() for operand in value])
+
+
+def _withdraw_promises(function: Function, fills: Sequence[bulk.BulkCall]) -> None:
+    """An array that a loop declares is each iteration's own in the source, but one buffer here."""
+    declarations = {fill.op for fill in fills}
+    for header, members in natural_loops(function).items():
+        blocks = [function.blocks[label] for label in members]
+        if any(op in declarations for block in blocks for op in block.ops):
+            for branch in (block.ops[-1] for block in blocks):
+                if any(jump.label == header for jump in branch.jumps):
+                    branch.attrs.pop("parallel", None)
 
 
 def _live_successors(blocks: Mapping[str, Sequence[LlvmInstruction]]) -> dict[str, list[str]]:

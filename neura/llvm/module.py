@@ -8,6 +8,7 @@ from pathlib import Path
 from neura.llvm.debug import DebugInfo
 from neura.llvm.function import LlvmFunction, Rewrite
 from neura.llvm.instruction import LlvmInstruction, detach_metadata
+from neura.llvm.source_map import SourceMap
 from neura.llvm.syntax import NAME, Tokens, demangled, references, split, symbol
 from userfiles.text import suffix_of
 
@@ -41,8 +42,6 @@ class LlvmVariable:
 
 @dataclass(frozen=True)
 class LlvmModule:
-    path: Path
-    """The user's file that it came from."""
     types: Mapping[str, str]
     variables: Mapping[str, LlvmVariable]
     functions: Mapping[str, LlvmFunction]
@@ -53,7 +52,7 @@ class LlvmModule:
     debug: DebugInfo
 
     @staticmethod
-    def parse(text: str, path: Path) -> "LlvmModule":
+    def parse(text: str, sources: SourceMap) -> "LlvmModule":
         """Comdats are dropped, since nothing else is linked in afterwards."""
         defined = [LlvmFunction.parse(header, body) for header, body in _DEFINITION.findall(text)]
         types, variables, declarations, groups, others = {}, {}, {}, {}, []
@@ -73,8 +72,17 @@ class LlvmModule:
             elif line and not line.startswith((";", "$", "source_filename")):
                 others.append(line)
         functions = {symbol(function.name): function for function in defined}
-        debug = DebugInfo(others, path)
-        return LlvmModule(path, types, variables, functions, declarations, groups, tuple(others), debug)
+        debug = DebugInfo(others, sources)
+        return LlvmModule(types, variables, functions, declarations, groups, tuple(others), debug)
+
+    def reparsed(self, text: str) -> "LlvmModule":
+        """What LLVM has made of this module."""
+        return LlvmModule.parse(text, self.debug.sources)
+
+    @property
+    def path(self) -> Path:
+        """The first of the user's files that it came from."""
+        return self.debug.sources.path
 
     def __str__(self) -> str:
         types = (f"{name} = type {body}" for name, body in self.types.items())
@@ -110,16 +118,15 @@ class LlvmModule:
     def is_library(self, function: str) -> bool:
         """Whether it comes from a standard header, or from the compiler itself."""
         node = self.debug.attached(self.functions[function])
-        file = self.debug.name(self.debug.child(node, "file"), "filename")
         generated = "Artificial" in node.get("flags", "") or function.startswith(("__cxx_", "_GLOBAL__"))
-        return generated or "/ziglang/lib/" in file
+        return generated or self.debug.place(node).in_library
 
     def place(self, item: LlvmInstruction | LlvmFunction, name: str = "") -> str:
-        """`file:line` of an instruction or a function; failing that, of the first use of `name`."""
+        """`file:line` of an instruction or a function; failing that, where `name` is first used."""
         place = self.debug.own_place(item)
         if not place.line and name and suffix_of(self.path) == ".ll":
             lines = enumerate(self.path.read_bytes().splitlines(), 1)
-            use = re.compile(rb'(?!\s*(declare|define|;)).*@"?%b"?[(,\s]' % re.escape(name.encode()))
+            use = re.compile(rb'(?!\s*(declare|define|;)).*[@\s]"?%b"?[(,\s]' % re.escape(name.encode()))
             place = place._replace(line=next((number for number, line in lines if use.match(line)), 0))
         return str(place)
 

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from neura.errors import Unsupported
-from neura.ir import I8, Address, Block, Const, Global, Operand, Type
+from neura.ir import I8, I64, Address, Block, Const, Global, Operand, Type
 from neura.ir.records import BYTE
+from neura.llvm.address_space import AddressSpace
 from neura.llvm.builder import Builder, checked
 from neura.llvm.calls import refusal
 from neura.llvm.floats import parse_float
 from neura.llvm.module import LlvmModule
 from neura.llvm.syntax import (
+    DOUBLE_WORD,
     EXPRESSIONS,
-    STARTS_A_VALUE,
     ZEROS,
     LlvmType,
     Tokens,
@@ -31,22 +32,26 @@ class OperandReader:
     """An LLVM value is a list of machine operands: a struct or a vector has one for each of its numbers."""
 
     def __init__(
-        self, module: LlvmModule, build: Builder, evaluate: Callable[[Tokens], list[Operand]]
+        self,
+        module: LlvmModule,
+        build: Builder,
+        space: AddressSpace,
+        evaluate: Callable[[Tokens], list[Operand]],
     ) -> None:
         self.values: dict[str, list[Operand]] = {}
         self.globals: dict[str, Global] = {}
         self.prologue = Block()
         """What constant expressions and tables of pointers need to be run first."""
-        self._module, self._build, self._evaluate = module, build, evaluate
+        self.pointees: set[Address] = set()
+        """The variables that initialisers point into."""
+        self._module, self._build, self._space, self._evaluate = module, build, space, evaluate
 
     def typed(self, tokens: Tokens) -> list[Operand]:
         return self.read(tokens, tokens.type())
 
     def read(self, tokens: Tokens, type: LlvmType) -> list[Operand]:
         """Passes the attributes before the value, and the comma after it."""
-        while not STARTS_A_VALUE.fullmatch(tokens.peek()):
-            if tokens.skip() == "align":
-                tokens.take()
+        tokens.attributes()
         if tokens.peek().startswith("%"):
             value = self.values[tokens.take()]
         else:
@@ -67,6 +72,12 @@ class OperandReader:
         self.globals[name] = Global(bytes(_checked_size(size_of(type) * count.word)), dtype_of(type), False)
         return Address(name)
 
+    def allocated(self, size: int) -> Address:
+        """The buffer of one `malloc`."""
+        name = f"heap.{sum(name.startswith('heap.') for name in self.globals)}"
+        self.globals[name] = Global(bytes(_checked_size(size)), BYTE, False)
+        return Address(name)
+
     def _constant(self, tokens: Tokens, type: LlvmType, start: int) -> Iterator[tuple[int, Operand]]:
         """Each number that is not zero, with its offset."""
         if tokens.peek() in EXPRESSIONS:
@@ -79,6 +90,8 @@ class OperandReader:
             return
         elif isinstance(type, Type):
             yield start, self._scalar(token, checked(type))
+        elif type == DOUBLE_WORD:
+            yield from ((start + at, Const.of(I64, int(token) >> 8 * at)) for at in (0, 8))
         elif token.startswith('c"'):
             yield from ((start + at, Const.of(I8, byte)) for at, byte in enumerate(unescape(token[2:-1])))
         elif token == "splat":
@@ -120,16 +133,24 @@ class OperandReader:
         type = tokens.type()
         data = bytearray(_checked_size(size_of(type)))
         for offset, operand in self._constant(tokens, type, 0):
-            if isinstance(operand, Const):
-                data[offset : offset + operand.type.size] = _stored(operand)
-            elif variable.constant:
+            number = operand if isinstance(operand, Const) else self._stored_pointer(operand)
+            data[offset : offset + number.type.size] = _stored(number)
+            if number is not operand and variable.constant:  # for a kernel whose pointers stay pointers
                 with self._in_prologue():
                     self._build.effect("store", operand, self._build.address(Address(name), offset))
-            else:
-                raise Unsupported(f"the variable '{name}' holds a pointer; make it const, or use an index")
-        declared = debug.child(debug.child(debug.attached(variable), "var"), "type")
+        declared = debug.declared_type(variable)
         dtype = debug.dtype(declared) if declared else dtype_of(type)
         return Global(bytes(data), BYTE if len(data) % dtype.itemsize else dtype, not variable.constant)
+
+    def _stored_pointer(self, pointer: Operand) -> Const:
+        offset = 0
+        for op in reversed(self.prologue.ops):
+            if op.name == "gep" and op.result is pointer:
+                pointer, offset = op.operands[0], offset + op.attrs["offset"]
+        if not isinstance(pointer, Address):
+            raise Unsupported("an initialiser may only hold the addresses of variables")
+        self.pointees.add(pointer)
+        return Const(I64, self._space.start(pointer) + offset)
 
     @contextmanager
     def _in_prologue(self) -> Iterator[None]:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import cache
 
 from neura.ir.opcodes import MATH
+from neura.llvm.allocation import with_calloc_only
 from neura.llvm.calls import OPAQUE, operation
 from neura.llvm.clang import EMIT_IR, run_clang
 from neura.llvm.function import LlvmFunction
+from neura.llvm.in_process import inlined_in_ssa_form
 from neura.llvm.instruction import LlvmInstruction
 from neura.llvm.module import LlvmModule
-from neura.llvm.unset import without_array_fills
+from neura.llvm.wrapping import with_wrapping_data
 
 _SKIPPED_PASSES = (
     # Our own optimiser shapes loops, knowing the array.
@@ -38,12 +40,17 @@ def inlined_size(module: LlvmModule, kernel: str) -> int:
     return size(kernel)
 
 
-def optimise(module: LlvmModule, kernel: str) -> LlvmModule:
-    text = str(without_array_fills(_with_opaque_maths(_alone(module, kernel))))
+def optimise(module: LlvmModule, kernel: str, separate_arguments: bool = True) -> LlvmModule:
+    """`separate_arguments`: no pointer in the inputs leads into an argument's buffer."""
+    module = with_calloc_only(_with_opaque_maths(_alone(module, kernel, separate_arguments)))
+    module = module.reparsed(inlined_in_ssa_form(str(module)))
+    text = str(
+        replace(module, functions={name: with_wrapping_data(one) for name, one in module.functions.items()})
+    )
     optimised = _run(module, text, _OPTIONS)
     if re.search(r"\bi6[5-9]\b", optimised):  # a 64-bit loop's closed form
         optimised = _run(module, text, (*_OPTIONS, "-replexitval=never"))
-    return LlvmModule.parse(optimised, module.path)
+    return module.reparsed(optimised)
 
 
 def _run(module: LlvmModule, text: str, options: tuple[str, ...]) -> str:
@@ -51,7 +58,7 @@ def _run(module: LlvmModule, text: str, options: tuple[str, ...]) -> str:
     return run_clang(module.path, "-O2", *flags, *EMIT_IR, "-x", "ir", "-", text=text)
 
 
-def _alone(module: LlvmModule, kernel: str) -> LlvmModule:
+def _alone(module: LlvmModule, kernel: str, separate_arguments: bool) -> LlvmModule:
     """The kernel and its helpers, with no caller to specialise for, and variables that anyone may set."""
     module = module.only(module.reachable([kernel]))
     functions = {name: _inlined(helper) for name, helper in module.functions.items()}
@@ -60,7 +67,9 @@ def _alone(module: LlvmModule, kernel: str) -> LlvmModule:
         for name, variable in module.variables.items()
     }
     return replace(
-        module, functions={**functions, kernel: _exported(module.functions[kernel])}, variables=variables
+        module,
+        functions={**functions, kernel: _exported(module.functions[kernel], separate_arguments)},
+        variables=variables,
     )
 
 
@@ -75,11 +84,10 @@ def _inlined(helper: LlvmFunction) -> LlvmFunction:
     )
 
 
-def _exported(kernel: LlvmFunction) -> LlvmFunction:
-    """Each pointer parameter is its own buffer."""
+def _exported(kernel: LlvmFunction, separate_arguments: bool) -> LlvmFunction:
     parameters = tuple(
         parameter._replace(attributes=(*parameter.attributes, "noalias"))
-        if parameter.type == "ptr"
+        if parameter.type == "ptr" and separate_arguments
         else parameter
         for parameter in kernel.parameters
     )

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
+from math import gcd, prod
 from typing import cast
 
 from neura.errors import Unsupported
-from neura.ir import I1, PTR, Const, Operand, Type
+from neura.ir import I1, I8, I64, PTR, Const, Operand, Type
 from neura.ir.opcodes import CASTS
 from neura.llvm import bulk
-from neura.llvm.builder import Builder
+from neura.llvm.address_space import AddressSpace
+from neura.llvm.builder import Builder, checked
 from neura.llvm.calls import BULK, HINTS, expansion, operation, refusal
+from neura.llvm.double_words import DoubleWords
 from neura.llvm.module import LlvmModule
 from neura.llvm.operands import OperandReader
-from neura.llvm.syntax import ArrayType, LlvmType, StructType, Tokens, scalars, size_of, symbol
+from neura.llvm.syntax import DOUBLE_WORD, ArrayType, LlvmType, StructType, Tokens, scalars, size_of, symbol
 
 _RENAMED = {"sdiv": "div", "srem": "rem"}
 _BINARY = ("add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "shl", "lshr", "ashr", *_RENAMED)
@@ -22,10 +25,12 @@ _CONVERSIONS = ("sext", "zext", "ptrtoint", "ptrtoaddr", "inttoptr", *CASTS)
 class Selector:
     """`evaluate` builds one instruction or constant expression, and returns its value."""
 
-    def __init__(self, module: LlvmModule, build: Builder) -> None:
-        self.operands = OperandReader(module, build, self.evaluate)
+    def __init__(self, module: LlvmModule, build: Builder, space: AddressSpace) -> None:
+        self.operands = OperandReader(module, build, space, self.evaluate)
         self.bulk_calls: list[bulk.BulkCall] = []
-        self._build = build
+        self.allocations: list[bulk.BulkCall] = []
+        """The fill that goes with each `malloc`."""
+        self._build, self._double_words = build, DoubleWords(build)
         self._readers: dict[str, Callable[[str, list[str], Tokens], list[Operand]]] = {
             **dict.fromkeys((*_BINARY, "fadd", "fsub", "fmul", "fdiv"), self._binary),
             "frem": self._remainder,
@@ -59,6 +64,8 @@ class Selector:
 
     def _binary(self, opcode: str, flags: list[str], tokens: Tokens) -> list[Operand]:
         name = "add" if "disjoint" in flags else _RENAMED.get(opcode, opcode)
+        if tokens.peek() == "i128":
+            return self._double_words.binary(name, *zip(*self._pair(tokens), strict=True))
         attrs = {"nsw": True} if "nsw" in flags or "disjoint" in flags else {}
         return [
             self._build.value("not", I1, a)
@@ -74,6 +81,8 @@ class Selector:
         predicate = flags[-1]
         if "samesign" in flags and predicate.startswith("u"):
             predicate = "s" + predicate[1:]
+        if tokens.peek() == "i128":
+            return [self._double_words.compare(predicate, *zip(*self._pair(tokens), strict=True))]
         return [self._build.compare(predicate, a, b) for a, b in self._pair(tokens)]
 
     def _unary(self, opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
@@ -86,8 +95,15 @@ class Selector:
         return [self._build.select(*lane) for lane in zip(conditions, then, otherwise, strict=True)]
 
     def _convert(self, opcode: str, flags: list[str], tokens: Tokens) -> list[Operand]:
-        build, value, _to = self._build, self.operands.typed(tokens), tokens.take()
-        types = [type for _, type in scalars(tokens.type())]
+        build, source = self._build, tokens.type()
+        value, _to, target = self.operands.read(tokens, source), tokens.take(), tokens.type()
+        types = [type for _, type in scalars(target)]
+        if DOUBLE_WORD in (source, target) and opcode != "bitcast":
+            if opcode == "trunc" and isinstance(target, Type):
+                return [build.resize(value[0], checked(target).bits)]
+            if opcode not in ("sext", "zext") or target != DOUBLE_WORD:
+                raise Unsupported("128-bit integers can only be converted to and from other integers")
+            return self._double_words.extended(value[0], signed=opcode == "sext")
         if len(types) != len(value):
             return self._regroup(value, types)
         if opcode in CASTS:
@@ -163,13 +179,15 @@ class Selector:
 
     def _load(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
         type, _, base, build = tokens.type(), tokens.take(), self._scalar(tokens), self._build
-        return [build.value("load", scalar, build.address(base, offset)) for offset, scalar in scalars(type)]
+        alignment = tokens.attributes()
+        return [build.load(scalar, base, offset, gcd(alignment, offset)) for offset, scalar in scalars(type)]
 
     def _store(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
         type = tokens.type()
         value, base = self.operands.read(tokens, type), self._scalar(tokens)
+        alignment = tokens.attributes()
         for lane, (offset, _) in zip(value, scalars(type), strict=True):
-            self._build.effect("store", lane, self._build.address(base, offset))
+            self._build.store(lane, base, offset, gcd(alignment, offset))
         return []
 
     def _call(self, _opcode: str, _flags: list[str], tokens: Tokens) -> list[Operand]:
@@ -183,15 +201,36 @@ class Selector:
         callee, _, arguments = symbol(tokens.take()), tokens.take(), []
         if HINTS.match(callee):
             return [Const(PTR, 0)]
+        if "i128" in callee:
+            raise Unsupported(f"'{operation(callee)}' of 128-bit integers is not supported")
+        alignments = []
         while not tokens.accept(")"):
-            arguments.append(self.operands.typed(tokens))
-        return self._expand(callee, arguments, returns)
+            type, alignment = tokens.type(), tokens.attributes()
+            arguments.append(self.operands.read(tokens, type))
+            alignments.append(alignment)
+        if operation(callee) in BULK:
+            ends = (argument[0] for argument in arguments[:3])
+            self.bulk_calls.append(
+                bulk.defer(self._build, operation(callee), *ends, alignments=tuple(alignments))
+            )
+            return arguments[0]
+        if callee == "calloc":
+            return [self._allocate([argument[0] for argument in arguments])]
+        return [] if callee == "free" else self._expand(callee, arguments, returns)
+
+    def _allocate(self, factors: list[Operand]) -> Operand:
+        if not all(isinstance(factor, Const) for factor in factors):
+            raise Unsupported(refusal("malloc"))
+        size = prod(factor.word % 2**64 for factor in factors if isinstance(factor, Const))
+        buffer = self.operands.allocated(size)
+        pointer = self._build.value("gep", PTR, buffer, strides=(), offset=0)
+        self.allocations.append(
+            bulk.defer(self._build, "memset", buffer, Const(I8, 0), Const(I64, size), alignments=(8,))
+        )
+        return pointer
 
     def _expand(self, callee: str, arguments: list[list[Operand]], returns: LlvmType) -> list[Operand]:
         name, build = operation(callee), self._build
-        if name in BULK:
-            self.bulk_calls.append(bulk.defer(build, name, *(argument[0] for argument in arguments[:3])))
-            return arguments[0]
         if name.startswith("vector.reduce."):
             name = name.removeprefix("vector.reduce.")
             combine = expansion(f"llvm.{name}") or (lambda build, a, b: build.binary(name, a, b))

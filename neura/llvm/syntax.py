@@ -4,13 +4,13 @@ llvmlite's objects do not give predicates, `getelementptr` types, initialisers o
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from neura.errors import Unsupported
-from neura.ir import F32, F64, PTR, Type
+from neura.ir import F32, F64, I64, PTR, Type
 from neura.ir.records import BYTE, Member, integer_dtype, record_dtype
 
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
@@ -48,6 +48,12 @@ class StructType:
     align: int
 
 
+@dataclass(frozen=True)
+class DoubleWordType(ArrayType):
+    """`i128`, which is held as two words."""
+
+
+DOUBLE_WORD = DoubleWordType(I64, 2, 16)
 LlvmType = Type | ArrayType | StructType
 VOID = StructType((), 0, 1)
 
@@ -140,9 +146,11 @@ def _round_up(size: int, align: int) -> int:
 class Tokens:
     """A cursor over one line. `structs` holds the text of the module's named types."""
 
-    def __init__(self, text: str, structs: Mapping[str, str]) -> None:
+    def __init__(
+        self, text: str, structs: Mapping[str, str], alignment: Callable[[Type], int] = _align_of
+    ) -> None:
         self._rest = ["", *reversed(_TOKEN.findall(text))]
-        self._structs = structs
+        self._structs, self._alignment = structs, alignment
 
     def peek(self) -> str:
         return self._rest[-1]
@@ -170,6 +178,14 @@ class Tokens:
             words.append(self.skip())
         return words
 
+    def attributes(self) -> int:
+        """Passes the words before a value, or to the end. Gives the alignment among them, or 1."""
+        alignment = 1
+        while self.peek() and not STARTS_A_VALUE.fullmatch(self.peek()):
+            if self.skip() == "align":
+                alignment = int(self.take())
+        return alignment
+
     def at_type(self) -> bool:
         token = self.peek()
         return token in _SCALARS or token in self._structs or bool(re.fullmatch(r"i\d+|void|[\[{<]", token))
@@ -177,7 +193,7 @@ class Tokens:
     def type(self) -> LlvmType:
         token = self.take()
         if token in self._structs:
-            return Tokens(self._structs[token], self._structs).type()
+            return Tokens(self._structs[token], self._structs, self._alignment).type()
         if token in ("void", "opaque"):
             return VOID
         if token == "{" or (token == "<" and self.accept("{")):
@@ -185,18 +201,21 @@ class Tokens:
         if token in ("[", "<") and self.peek().isdigit():
             count, _, element, _ = int(self.take()), self.take(), self.type(), self.take()
             vector_align = 1 << (count * size_of(element) - 1).bit_length()
-            return ArrayType(element, count, _align_of(element) if token == "[" else vector_align)
+            return ArrayType(element, count, self._align_of(element) if token == "[" else vector_align)
         if re.fullmatch(r"i\d+", token):
-            return Type("int", int(token[1:]))
+            return DOUBLE_WORD if token == "i128" else Type("int", int(token[1:]))
         if token not in _SCALARS:
             raise Unsupported("this LLVM type is not supported")
         return _SCALARS[token]
+
+    def _align_of(self, type: LlvmType) -> int:
+        return self._alignment(type) if isinstance(type, Type) else type.align
 
     def _struct(self, packed: bool) -> StructType:
         fields, end, align = [], 0, 1
         while not self.accept("}"):
             field = self.type()
-            field_align = 1 if packed else _align_of(field)
+            field_align = 1 if packed else self._align_of(field)
             fields.append((_round_up(end, field_align), field))
             end, align = fields[-1][0] + size_of(field), max(align, field_align)
             self.accept(",")

@@ -3,44 +3,52 @@
 from dataclasses import replace
 
 from neura.ir import Type
+from neura.llvm.function import LlvmFunction
 from neura.llvm.instruction import LlvmInstruction
 from neura.llvm.module import LlvmModule
 from neura.llvm.syntax import size_of, with_token_replaced
 
-
-def zeroed_scalars(module: LlvmModule) -> LlvmModule:
-    """Clang leaves some out, such as the result of a function that ends without `return`."""
-
-    def zeroed(instruction: LlvmInstruction) -> list[LlvmInstruction]:
-        if instruction.opcode == "alloca" and len(fields := instruction.fields) == 2 and fields[0].isalnum():
-            return [
-                instruction,
-                *instruction.beside(f"store {fields[0]} zeroinitializer, ptr {instruction.result}"),
-            ]
-        if "undef" in instruction.operands.replace("noundef", ""):
-            operands = with_token_replaced(instruction.operands, "undef", "zeroinitializer")
-            return [replace(instruction, operands=operands)]
-        return [instruction]
-
-    return module.rewritten(zeroed)
+_IMPLICIT = {"annotation": '!{!"auto-init"}'}
+"""Marks a fill that the source does not ask for, as clang does. `fills` removes most of them again."""
 
 
-def without_array_fills(module: LlvmModule) -> LlvmModule:
-    """They cost an array cycles, and matter only to a kernel that reads what it has not set."""
-    return module.rewritten(
-        lambda one: [] if "annotation" in one.metadata and "memset" in one.callee else [one]
-    )
+def zeroed(module: LlvmModule) -> LlvmModule:
+    """Clang leaves some variables out, such as a missing result, and other people's LLVM IR has no fills."""
+    functions = {name: _zeroed(module, function) for name, function in module.functions.items()}
+    return replace(module, functions=functions)
 
 
-def zeroed_arrays(module: LlvmModule) -> LlvmModule:
-    """With fills that `without_array_fills` keeps."""
+def _zeroed(module: LlvmModule, function: LlvmFunction) -> LlvmFunction:
+    variables = {one.result: one for one in function.instructions() if one.opcode == "alloca"}
+    starts = {
+        one: one.arguments[-1].value for one in function.instructions() if "lifetime.start" in one.callee
+    }
+    scoped = set(starts.values())
+    filled = {one.arguments[0].value for one in function.instructions() if is_implicit_fill(one)}
 
-    def zeroed(one: LlvmInstruction) -> list[LlvmInstruction]:
-        if one.opcode == "alloca" and not isinstance(type := module.tokens(one.operands).type(), Type):
-            return [
-                one,
-                *one.beside(f"call void @llvm.memset(ptr {one.result}, i8 0, i64 {size_of(type)}, i1 0)"),
-            ]
-        return [] if one.callee.startswith("llvm.lifetime.") else one.beside(str(replace(one, metadata={})))
+    def fill(place: LlvmInstruction, variable: LlvmInstruction) -> list[LlvmInstruction]:
+        type, name = module.tokens(variable.operands).type(), variable.result
+        _, *count, _alignment = variable.fields
+        if isinstance(type, Type) and not count:
+            store = f"store {variable.fields[0]} zeroinitializer, ptr {name}"
+            return place.beside(store) if place is variable else []
+        length = count[0].split()[-1] if count else "1"
+        if (name in scoped and (place is variable or name in filled)) or not length.isdigit():
+            return []
+        (call,) = place.beside(
+            f"call void @llvm.memset(ptr {name}, i8 0, i64 {size_of(type) * int(length)}, i1 0)"
+        )
+        return [replace(call, metadata={**call.metadata, **_IMPLICIT})]
 
-    return module.rewritten(zeroed)
+    def rewrite(one: LlvmInstruction) -> list[LlvmInstruction]:
+        if variable := variables.get(starts.get(one, one.result)):
+            return [one, *fill(one, variable)]
+        if "undef" in one.operands.replace("noundef", ""):
+            return [replace(one, operands=with_token_replaced(one.operands, "undef", "zeroinitializer"))]
+        return [one]
+
+    return function.rewritten(rewrite)
+
+
+def is_implicit_fill(instruction: LlvmInstruction) -> bool:
+    return "annotation" in instruction.metadata and instruction.callee.startswith("llvm.memset")

@@ -17,6 +17,7 @@ from neura.mlir.operations import NeuraOp, PlainOp
 from neura.mlir.parse import ModuleParser
 from neura.mlir.written import WrittenOp
 from userfiles.errors import InputError
+from userfiles.text import read_text
 
 MAX_FILE_BYTES = 16 << 20
 ACCELERATOR = builtin.StringAttr("neura")
@@ -92,16 +93,7 @@ class Module:
 
 
 def read_module(path: Path) -> Module:
-    try:
-        with path.open(encoding="utf-8-sig") as file:  # it may be a pipe, which has no size
-            text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the file is not UTF-8 text") from None
-    if len(text) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: the file is larger than {MAX_FILE_BYTES >> 20} MB")
-    return parse_module(text, str(path))
+    return parse_module(read_text(path, MAX_FILE_BYTES), str(path))
 
 
 def parse_module(text: str, origin: str) -> Module:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.sources import checked, load, message, write
 
-from neura.execution import control_flow
+from neura.frontend import from_main
 from neura.frontend.inputs import state_json
 from neura.frontend.load import digest
 
@@ -99,23 +99,24 @@ def test_a_global_that_is_also_an_argument():
 @pytest.mark.parametrize(
     ("statement", "reason"),
     [
-        ("if (argc < 2) return 1", "returns without calling it"),
+        ('if (argc < 2) return perror("data.bin"), 1', "returns: data.bin: No such file or directory"),
         ("if (argc < 2) exit(3)", "exits with status 3"),
-        ("atoi(argv[1])", "touches memory outside its arrays"),
+        ("if (atoi(argv[1])) return 0", "touches memory outside its arrays"),
     ],
 )
 def test_a_main_that_never_gets_there(statement, reason):
-    text = "#include <stdlib.h>\nvoid kernel(int n) {}\n"
-    text += f"int main(int argc, char **argv) {{ {statement}; kernel(1); }}"
-    assert load(text).inputs_origin == f"seed 0, because main {reason}"
+    text = "#include <stdio.h>\n#include <stdlib.h>\nvoid kernel(int n) {}\n"
+    text += f'int main(int argc, char **argv) {{ fopen("data.bin", "r"); {statement}; kernel(1); }}'
+    assert message(text) == (
+        f"k.c:4: before it calls 'kernel', main {reason}; "
+        "give it its files and arguments (--arg), or give the inputs in a file"
+    )
 
 
 def test_a_main_that_takes_too_long_to_get_there(monkeypatch):
-    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 1000)
+    monkeypatch.setattr(from_main, "MAX_ITERATIONS", 1000)
     text = "void kernel(int n) {}\nint main() { for (int i = 0; i < 2000; i++) {}\n kernel(1); }"
-    assert load(text).inputs_origin == (
-        "seed 0, because main goes past the limit of 1,000 iterations in the loop at line 2"
-    )
+    assert "main goes past the limit of 1,000 iterations in the loop at line 2;" in message(text)
 
 
 def test_mlir_arguments_go_by_their_own_names():

@@ -169,7 +169,7 @@ def test_every_name_in_math_h_that_we_accept():
         ),
         (
             "define void @f(ptr %p) {\n  atomicrmw add ptr %p, i32 1 seq_cst\n  ret void\n}",
-            "k.ll: the LLVM instruction 'atomicrmw' is not supported",
+            "k.ll:2: the LLVM instruction 'atomicrmw' is not supported",
         ),
         (
             "define i32 @f() {\n  %x = add i32 %y, 1\n  %y = add i32 %x, 1\n  ret i32 %y\n}",

@@ -5,7 +5,7 @@ import pytest
 from support.sources import load, message, write
 
 from neura.execution import control_flow
-from neura.frontend import native
+from neura.frontend import isolation
 from neura.frontend.load import load_kernel
 from neura.ir import size
 from neura.options import KernelSource
@@ -30,8 +30,8 @@ NUMBER = "is not a number of at most 64 bits"
         ),
         ('void f() { fputs("", stderr); }', "5: an array cannot do input or output ('stderr')"),
         (
-            "void f(int n) {\n free(malloc(n)); }",
-            "6: an array cannot allocate memory ('malloc'); use a local array or an argument",
+            "int f(int n) {\n char *t = malloc(n); t[n / 2] = 1; return t[n / 3]; }",
+            "6: an array can only allocate memory of a size that is known at compile time ('malloc')",
         ),
         ("int f(int (*g)(int)) {\n return g(1); }", "6: an array cannot call a function through a pointer"),
         (
@@ -41,11 +41,11 @@ NUMBER = "is not a number of at most 64 bits"
         ),
         (
             "int f() { return rand(); }",
-            "5: 'rand' is not defined in this file, and the array has no such operation",
+            "5: 'rand' is not defined in any of the files, and the array has no such operation",
         ),
         (
             "extern int t[]; int f() { return t[1]; }",
-            "5: the variable 't' is not defined in this file; define it here, or pass it as an argument",
+            "5: the variable 't' is not defined; add the file that defines it, or pass it as an argument",
         ),
         (
             "double f(double x) { return fma(x, x, x); }",
@@ -56,7 +56,7 @@ NUMBER = "is not a number of at most 64 bits"
             "5: the array has no operation that computes 'tgammaf' exactly",
         ),
         ("double f(double x) { return x * 0.1L; }", "5: 80-bit floats are not supported"),
-        ("long f(long x) { return (__int128)x * x >> 64; }", "5: 128-bit integers are not supported"),
+        ("long f(long x) { return (__int128)x * x / (x + 5); }", "5: 128-bit division is not supported"),
         (
             "int f(int n) { void *t[] = {&&a, &&b}; goto *t[n]; a: return 1; b: return 2; }",
             "5: the LLVM constant 'blockaddress' is not supported",
@@ -65,14 +65,6 @@ NUMBER = "is not a number of at most 64 bits"
         (
             "int f(int n) {\n int t[n]; for (int i = 0; i < n; i++) t[i] = i; return t[n / 2]; }",
             "6: a local array needs a size that is known at compile time",
-        ),
-        (
-            "int f(int **rows) {\n return rows[1][2]; }",
-            "6: 'rows' holds pointers; pass flat arrays and indices instead",
-        ),
-        (
-            "int t[2], *p = t; int f() { return *p; }",
-            "5: the variable 'p' holds a pointer; make it const, or use an index",
         ),
         (
             "int t[1 << 30]; int f() { return t[1]; }",
@@ -116,10 +108,14 @@ def test_the_place_is_in_the_users_code():
     )
     text = "#include <iostream>\nvoid kernel(int n) {\n std::cout << n; }"
     assert message(text, name="k.cpp") == "k.cpp:3: an array cannot do input or output ('std::basic_ostream')"
-    text = "#include <memory>\nint kernel(int n) {\n return *std::make_unique<int>(n); }"
-    assert message(text, name="k.cpp") == (
-        "k.cpp:3: an array cannot allocate memory ('new'); use a local array or an argument"
+    Path("half.h").write_text("static double half(double x) {\n return x * 0.1L; }")
+    assert message('#include "half.h"\ndouble f(double x) { return half(x); }') == (
+        "half.h:2: 80-bit floats are not supported"
     )
+    text = (
+        "int f(int n) {\n int s = 0;\n long double t = 0;\n for (; s < n; s++)\n t = t * 3 + 1;\n return t; }"
+    )
+    assert message(text) in [f"k.c:{line}: 80-bit floats are not supported" for line in (4, 5)]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +196,7 @@ def test_a_kernel_with_too_many_operations(monkeypatch):
 
 
 def test_native_code_has_a_time_limit(monkeypatch):
-    monkeypatch.setattr(native, "TIME_LIMIT_SECONDS", 1)
+    monkeypatch.setattr(isolation, "TIME_LIMIT_SECONDS", 1)
     monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 2**62)
     assert message("void f(long n) { for (long i = 0; i < n; i++) {} }", [2**60]) == (
         "k.c: as native code, 'f' has not ended after 1 s (inputs from in.json)"

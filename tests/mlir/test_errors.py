@@ -49,8 +49,8 @@ def test_a_faulty_statement(said, statement, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b"\xff\xfe", " the file is not UTF-8 text"),
-        (" " * (MAX_FILE_BYTES + 1), " the file is larger than 16 MB"),
+        (b"\xff\xfe", " is saved as UTF-16; save it as UTF-8"),
+        (" " * (MAX_FILE_BYTES + 1), " is larger than the limit of 16 MB"),
         ("module {" * 100, "1: operations nest more than 64 deep"),
         ("#a = " + "[" * 5000, "1: brackets nest too deeply"),
         (

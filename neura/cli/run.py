@@ -1,6 +1,7 @@
 """`neura run`: the whole flow for one kernel."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,13 +14,17 @@ from userfiles.errors import InputError
 
 def run(
     kernel: Annotated[
-        str, typer.Argument(help="A C, C++, LLVM IR or MLIR file, or a bundled kernel's name.")
+        list[Path],
+        typer.Argument(help="C or C++ files; an LLVM IR, MLIR or model file; or a bundled kernel."),
     ],
     arch: flag.Arch = None,
     inputs: flag.Inputs = None,
     function: Annotated[str | None, typer.Option(help="Which function is the kernel.")] = None,
     define: flag.Define = None,
     include: flag.Include = None,
+    arg: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="An argument for the program's main.")
+    ] = None,
     input_seed: Annotated[int, typer.Option(min=0, help="The seed for generated inputs.")] = 0,
     opt: Annotated[
         Literal["baseline", "full"], typer.Option(help="Plain flattening, or the optimiser.")
@@ -51,9 +56,10 @@ def run(
     from arch_space.technology import default_table, load_table
     from neura.mapping.strategy import check_options
 
-    source = flag.or_bundled(
-        KernelSource(Path(kernel), function, inputs, tuple(define or ()), tuple(include or ()), input_seed)
-    )
+    # `main` runs in the kernel's folder, but these words were typed in this one.
+    arguments = tuple(os.path.abspath(word) if os.path.isfile(word) else word for word in arg or ())
+    settings = function, inputs, tuple(define or ()), tuple(include or ()), input_seed
+    source = flag.or_bundled(KernelSource(kernel[0], *settings, tuple(kernel[1:]), arguments))
     compile_options = CompileOptions(opt, _factor(unroll), reassociate)
     map_options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)
     check_options(map_options)

@@ -66,7 +66,7 @@ def run_isolated(
     request = {
         "text": f"{text}\n{start}",
         "buffers": [
-            (pickle.PickleBuffer(bytes_of(data)), symbol, address) for data, symbol, address in buffers
+            (pickle.PickleBuffer(bytes_of(data).data), symbol, address) for data, symbol, address in buffers
         ],
         "library": str(libm.object_file()),
         "maths": {name: libm.PREFIX + name for name in libm.FUNCTIONS},

@@ -89,7 +89,7 @@ class _Walk:
         self._written, self._unwritten = bytearray(len(filled)), len(filled)
         self._params: dict[Operand, int | None] = {}
         self._results: dict[Operand, int | None] = {}
-        self._regions: dict[int, tuple[set[str], list[Operand]]] = {}
+        self._regions: dict[int, tuple[set[str], dict[Operand, int | None]]] = {}
 
     def writes_first(self, label: int) -> bool:
         accesses = self._accesses[label]
@@ -126,26 +126,28 @@ class _Walk:
         if not (jumps := (branch := blocks[label].ops[-1]).jumps):
             return _END
         taken = 1 if len(jumps) == 1 else self._value(branch.operands[0])
-        kinds, params = self._region(label) if len(jumps) == 2 else ({"store"}, [])
+        kinds, params = self._region(label) if len(jumps) == 2 else ({"store"}, {})
         if kinds and taken is not None:
             jump = jumps[not taken]
             self._params.update(zip(blocks[jump.label].params, [*map(self._value, jump.args)], strict=True))
             self._results = {}
             return jump.label
-        self._params.update(dict.fromkeys(params))
+        self._params.update(params)
         self._results = {}
         return self._graph.joins.get(label) if kinds <= {"store"} else None
 
-    def _region(self, label: int) -> tuple[set[str], list[Operand]]:
-        """The kinds of access between a branch and its join, and the parameters that are set there."""
+    def _region(self, label: int) -> tuple[set[str], dict[Operand, int | None]]:
+        """The kinds of access between a branch and its join, and what the parameters there are afterwards."""
         if label not in self._regions:
             function, join = self._graph.function, self._graph.joins.get(label, _END)
             inside = blocks_after(function, label, [join])
             kinds = {op.name for at in inside for op in self._accesses.get(at, ())}
-            self._regions[label] = (
-                kinds,
-                [p for at in (inside | {join}) - {_END} for p in function.blocks[at].params],
-            )
+            params: dict[Operand, int | None] = {p: None for at in inside for p in function.blocks[at].params}
+            jumps = [j for at in {label, *inside} for j in jumps_from(function.blocks[at]) if j.label == join]
+            for position, param in enumerate(function.blocks[join].params if jumps else ()):
+                first, *others = {jump.args[position] for jump in jumps}
+                params[param] = self._value(first) if isinstance(first, Const) and not others else None
+            self._regions[label] = kinds, params
         return self._regions[label]
 
     def _value(self, operand: Operand, depth: int = 0) -> int | None:

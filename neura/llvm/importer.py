@@ -16,6 +16,7 @@ from neura.llvm.address_space import AddressSpace
 from neura.llvm.allocation import pool_if_needed
 from neura.llvm.builder import Builder
 from neura.llvm.fills import needed_fills
+from neura.llvm.function import LlvmFunction
 from neura.llvm.instruction import LlvmInstruction
 from neura.llvm.loops import LoopStart, is_parallel, loop_start, natural_loops
 from neura.llvm.module import LlvmModule
@@ -106,7 +107,13 @@ class _Importer:
         function, neighbours = self._module.functions[self._symbol], self._blocks[block]
         users = (one for one in function.instructions() if culprit.result in one.names)
         position = neighbours.index(culprit)
-        nearest = (culprit, *users, *neighbours[position:], *reversed(neighbours[:position]), function)
+        nearest: tuple[LlvmInstruction | LlvmFunction, ...] = (
+            culprit,
+            *users,
+            *neighbours[position:],
+            *reversed(neighbours[:position]),
+            function,
+        )
         located = next((one for one in nearest if self._module.debug.own_place(one).line), culprit)
         return self._module.place(located, culprit.callee or culprit.opcode)
 

@@ -140,7 +140,11 @@ class OperandReader:
                     self._build.effect("store", operand, self._build.address(Address(name), offset))
         declared = debug.declared_type(variable)
         dtype = debug.dtype(declared) if declared else dtype_of(type)
-        return Global(bytes(data), BYTE if len(data) % dtype.itemsize else dtype, not variable.constant)
+        dtype, zeroed = (
+            BYTE if len(data) % dtype.itemsize else dtype,
+            variable.constant and not data.strip(b"\0"),
+        )
+        return Global(bytes(data), dtype, not variable.constant, zeroed)
 
     def _stored_pointer(self, pointer: Operand) -> Const:
         offset = 0

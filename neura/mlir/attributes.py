@@ -90,7 +90,8 @@ def new_buffer(size: object, dtype: np.dtype, observable: bool, data: bytes = b"
 def carried_buffer(entry: dict[str, Any]) -> Global:
     """One of a function's `neura.globals`."""
     data = bytes.fromhex(entry.get("data", "").removeprefix("0x"))
-    return new_buffer(entry["bytes"], named_dtype(entry["dtype"]), bool(entry["observable"]), data)
+    buffer = new_buffer(entry["bytes"], named_dtype(entry["dtype"]), bool(entry["observable"]), data)
+    return replace(buffer, zeroed=bool(entry.get("zeroed")))
 
 
 def declared_buffer(op: Operation) -> Global:

@@ -82,6 +82,7 @@ def global_attribute(buffer: Global) -> dict[str, object]:
         "bytes": len(buffer.data),
         "dtype": dtype_text(buffer.dtype),
         "observable": buffer.observable,
+        **({"zeroed": True} if buffer.zeroed else {}),
         **contents,
     }
 

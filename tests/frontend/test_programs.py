@@ -1,5 +1,8 @@
 """Programs as they are written: several files, a main with arguments, the C library, wide and packed data."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -151,3 +154,12 @@ def test_layouts_that_cannot_be_kept():
     assert message(text.format("e-p:32:32"), name="k.ll") == (
         "k.ll: 32-bit pointers in memory are not supported; compile for a 64-bit target"
     )
+
+
+def test_the_command_line_names_files_from_the_current_folder():
+    Path("src").mkdir()
+    for name, text in {"src/k.c": KERNEL, "src/main.c": MAIN, "gain.txt": "7"}.items():
+        Path(name).write_text(text)
+    command = [sys.executable, "-c", "from neura.cli import main; main()", "run", "src/k.c", "src/main.c"]
+    done = subprocess.run([*command, "--arg", "gain.txt", "--json"], capture_output=True, check=True)
+    assert json.loads(done.stdout)["return"] == 28

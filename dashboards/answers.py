@@ -118,7 +118,7 @@ class Answers:
         print_text(f"Its array: {self._parameters(design_id, self.sweep.array_parameters)}")
 
     def _parameters(self, design_id: str, names: Sequence[str]) -> str:
-        given = self.sweep.designs.loc[design_id, list(names)].dropna()
+        given = self.sweep.designs.loc[design_id, list(names)].dropna().loc[lambda values: values != ""]
         return ", ".join(f"{name}={str(value).removesuffix('.0')}" for name, value in given.items())
 
     def _inputs(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dashboards.measures import Measure, listed, number
+from dashboards.measures import Measure, count, listed, number
 from userfiles.errors import InputError
 
 SHORT_ID = 8
@@ -72,7 +72,11 @@ class Sweep:
     def notices(self) -> list[str]:
         """What a reader must know before trusting the answers."""
         mixed = f"These results mix compiler versions {listed(list(self.versions))}."
-        return [*filter(None, [self.progress]), *([mixed] if len(self.versions) > 1 else [])]
+        refuted = int(self.designs["rtl_verified"].eq(False).sum())
+        differs = f"On the RTL, {count(refuted, 'design')} gave another result or other cycles." * bool(
+            refuted
+        )
+        return [*filter(None, [self.progress, differs]), *([mixed] if len(self.versions) > 1 else [])]
 
     @property
     def performance(self) -> Measure:

@@ -24,7 +24,7 @@ FIGURES = [
 
 COLUMNS = [
     *(*KEYS, "seed", "status", "message", "limit", "limit_detail", "unroll_factor", "rec_mii", "res_mii"),
-    *("inputs_from", "fallback"),
+    *("inputs_from", "fallback", "rtl_verified"),
     *(name for name in FIGURES if name != "bound"),
 ]
 """All that the query commands read of the evaluations."""
@@ -117,7 +117,10 @@ def verification(sweep: Sweep) -> str:
     rows = sweep.evaluations
     failed = rows.loc[rows["status"] != "ok", "status"].value_counts()
     kinds = listed([f"{amount:,} {status}" for status, amount in failed.items()])
+    ran = rows["rtl_verified"].dropna()
+    on_rtl = f" {int(ran.sum()):,} of the {len(ran):,} that also ran on the RTL agreed." if len(ran) else ""
     return (
         f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
         f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
+        f"{on_rtl}"
     )

@@ -5,6 +5,8 @@ import os
 import shlex
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +21,22 @@ if TYPE_CHECKING:
     from dse.experiment.definition import Experiment
 
 MANY_FILES = 500
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; by default all.")]
+Address = Annotated[
+    str | None, typer.Option(metavar="RAY", help="A Ray cluster to run on; by default RAY_ADDRESS.")
+]
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Ends the command with the signal's status if it is interrupted."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        typer.echo(
+            "Interrupted. What had finished is stored; run the same command again to resume.", err=True
+        )
+        raise typer.Exit(128 + getattr(interrupt, "number", signal.SIGINT)) from None
 
 
 def run(
@@ -29,10 +47,8 @@ def run(
         str | None,
         typer.Option(metavar="DIR", help="A folder or URL; by default results/ and the file's name."),
     ] = None,
-    workers: Annotated[int | None, typer.Option(metavar="N", help="Cores to use; by default all.")] = None,
-    address: Annotated[
-        str | None, typer.Option(metavar="RAY", help="A Ray cluster to run on; by default RAY_ADDRESS.")
-    ] = None,
+    workers: Workers = None,
+    address: Address = None,
     pairs: Annotated[
         str | None,
         typer.Option(metavar="PARAMETER", help="Evaluate the stored feasible designs at its other values."),
@@ -61,13 +77,8 @@ def run(
         typer.echo(dry_run_text(experiment, workers or os.cpu_count() or 1))
         return
     out, started = out or str(default_folder(experiment)), time.monotonic()
-    try:
+    with resumable():
         results = run_sweep(experiment, out, workers=workers, address=address, pairs=pairs)
-    except KeyboardInterrupt as interrupt:
-        typer.echo(
-            "Interrupted. What had finished is stored; run the same command again to resume.", err=True
-        )
-        raise typer.Exit(128 + getattr(interrupt, "number", signal.SIGINT)) from None
     print_front(results)
     if not pairs and (limit := _limit_reached(experiment, len(results.designs), time.monotonic() - started)):
         typer.echo(limit)
@@ -113,14 +124,15 @@ def export(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The mapper's seed; by default that of the median cycles.")
     ] = None,
+    rtl: Annotated[bool, typer.Option(help="Write the Verilog, and each kernel's test bench.")] = True,
 ) -> None:
-    """Write a design's architecture, mappings and instructions.
+    """Write a design's architecture and Verilog, and each kernel's mapping and bitstream.
 
     Example: dse export results/quickstart best --out chosen
     """
     from dse.results import load
 
-    typer.echo("\n".join(load(folder).export(design, out, seed)))
+    typer.echo("\n".join(load(folder).export(design, out, seed, rtl)))
 
 
 def compact(

@@ -79,10 +79,16 @@ _ALL = (
     _count("registers", int, schema.REGISTERS, 32, "Registers in each tile.", routing=True),
     _count("config_words", int, schema.CONFIG_WORDS, AUTO, "Configuration words in each tile.", implied=20),
     _count("config_bandwidth", int, schema.CONFIG_BANDWIDTH, Array.config_bandwidth, "Bits loaded a cycle."),
-    _count("constants", int, schema.CONSTANTS, Array.constants, "Immediates in an instruction."),
-    _count("counters", int, schema.COUNTERS, None, "Loop counters in each tile.", words=_UNLIMITED),
-    _count("address_terms", int, schema.ADDRESS_TERMS, Array.address_terms, "Routed terms in an address."),
-    _count("address_multipliers", int, schema.ADDRESS_MULTIPLIERS, None, "Those that take any stride."),
+    _count(
+        "constants", int, schema.CONSTANTS, AUTO, "Immediates in an instruction.", implied=Array.constants
+    ),
+    _count("counters", int, schema.COUNTERS, AUTO, "In each tile.", words=_UNLIMITED, implied=None),
+    _count("address_terms", int, schema.ADDRESS_TERMS, AUTO, "Routed ones.", implied=Array.address_terms),
+    _count(
+        *("address_multipliers", int, schema.ADDRESS_MULTIPLIERS, AUTO, "Terms that take any stride."),
+        words=_UNLIMITED,
+        implied=None,
+    ),
     _array("memory_tiles", str, values.MEMORY_PLACEMENT, "left_top", "Which tiles reach the scratchpad."),
     _count("memory_bytes", int, BYTES, AUTO, "Scratchpad capacity.", words=_UNLIMITED, implied=None),
     _count("banks", int, schema.BANKS, AUTO, "Single-port banks.", words={"none": None}, implied=None),
@@ -99,6 +105,7 @@ _ALL = (
         implied="all",
         matters=_with_floats("none"),
     ),
+    _array("omitted_units", str, values.UNIT_NAMES, AUTO, "Units that no tile gets.", implied=""),
     _array("word_bits", int, schema.WORD_BITS, AUTO, "Width of integers.", implied=64),
     _array("float_bits", int, schema.FLOAT_BITS, AUTO, "Of floats.", implied=64, matters=_with_floats(32)),
     _array(

@@ -52,8 +52,7 @@ def design_row(
     row |= dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values())) | _of_hardware(hardware)
     stored = {(each["kernel"], each["seed"]): each for each in rows}
     runs = [[stored[kernel.name, seed] for seed in range(experiment.seeds)] for kernel in experiment.kernels]
-    checks = [run.get("rtl_verified") for seeds in runs for run in seeds]
-    row["rtl_verified"] = None if None in checks else all(checks)
+    row["rtl_verified"] = rtl_verified(stored.values())
     failures = [run for seeds in runs for run in seeds if run["status"] != "ok"]
     if failures:
         proven = [run for run in failures if run["status"] not in UNDECIDED]
@@ -68,6 +67,12 @@ def design_row(
     broken = [name for name, limit in experiment.constraints.items() if limit.excess(row[name]) > 0]
     message = ", ".join(f"{name} of {row[name]:.6g} is outside its constraint" for name in broken)
     return row | {"feasible": not broken, "message": message}
+
+
+def rtl_verified(rows: Iterable[Row]) -> bool | None:
+    """Of a design: None while no row disagrees with the RTL and one has not run on it."""
+    verdicts = {row.get("rtl_verified") for row in rows}
+    return False if False in verdicts else None if None in verdicts else True
 
 
 def best_case(experiment: Experiment, design: Design, bounds: Sequence[Bound]) -> Figures:

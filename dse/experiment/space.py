@@ -15,8 +15,10 @@ import yaml
 from arch_space.build import build_array
 from arch_space.files import parse_array
 from arch_space.spec import Array
+from arch_space.units import FLOAT_ARITHMETIC
 from dse.experiment.parameters import ARRAY, AUTO, COMPILER, DEFAULTS, MAPPER, PARAMETERS
 from dse.experiment.values import Value
+from neura.flow.needs import Needs, fitted
 from neura.options import CompileOptions, MapOptions
 
 Point = tuple[int, ...]
@@ -37,6 +39,8 @@ _IN_EVERY_ID = frozenset(
     | {"mapping_mode", "sort_strategy"}
 )
 """The parameters of the first format. Any other counts only where it has not its implied value."""
+_PLACED = {"floating_point": FLOAT_ARITHMETIC, "dividers": {"div", "fdiv"}}
+_fitted = lru_cache(maxsize=4096)(fitted)
 _CONDITIONS = {name: each.matters for name, each in PARAMETERS.items() if each.matters}
 
 
@@ -121,6 +125,8 @@ class Space:
     folder: Path = Path()
     defaults: dict[str, Value] = field(default_factory=DEFAULTS.copy)
     """Kept with the space, so that a stored one holds the same designs when the defaults change."""
+    needs: Needs | None = None
+    """The kernels', for `auto`. Until they are loaded, it stands for the implied values, which suit any."""
 
     @cached_property
     def varied(self) -> dict[str, tuple[Value, ...]]:
@@ -168,7 +174,8 @@ class Space:
         elif size := values.pop("size", None):
             values["rows"], values["columns"] = map(int, size.split("x"))
         if open_ := [name for name in ARRAY if values[name] == AUTO]:
-            values |= {name: PARAMETERS[name].implied for name in open_}
+            fitting = self._fitting(_without_idle(values))
+            values |= {name: fitting[name] for name in open_}
         return Design(_without_idle(values), text, self.folder)
 
     def point(self, design: Design) -> Point | None:
@@ -183,6 +190,22 @@ class Space:
     def is_canonical(self, point: Point) -> bool:
         """Whether this is the one point that stands for its design."""
         return not self.has_repeats or self.point(self.design(point)) == point
+
+    @property
+    def has_auto(self) -> bool:
+        return not self.architectures and any(AUTO in self.values_of(name) for name in ARRAY)
+
+    def _fitting(self, values: dict[str, Any]) -> dict[str, Any]:
+        if self.needs is None:
+            return {name: PARAMETERS[name].implied for name in ARRAY}
+        shape = (values[name] for name in ("rows", "columns", "memory_tiles"))
+        word_bits = None if values["word_bits"] == AUTO else values["word_bits"]
+        fitting = _fitted(self.needs, *shape, Design(values).compile_options, word_bits)
+        # What the user has placed or refused stands.
+        placed = [units for name, units in _PLACED.items() if AUTO not in self.values_of(name)]
+        omitted = " ".join(sorted(set(fitting["omitted_units"].split()).difference(*placed)))
+        plain = {"address_multipliers": 0} if values["multipliers"] == "none" else {}
+        return fitting | plain | {"omitted_units": omitted}
 
     @cached_property
     def has_repeats(self) -> bool:

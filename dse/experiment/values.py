@@ -11,7 +11,7 @@ from arch_space import schema
 from arch_space.build import MEMORY_TILES, PLACEMENTS, slow_units
 from arch_space.technology import TECHNOLOGIES
 from arch_space.topology import TOPOLOGIES
-from arch_space.units import LATENCIES, MEMORY, Timing
+from arch_space.units import LATENCIES, MEMORY, UNITS, Timing
 from neura.mapping.strategy import BUILT_IN, MAX_EFFORT, backtrack_limits, effective_options
 from neura.options import MAX_UNROLL, MapOptions
 from userfiles.documents import Mistake, Read, clip, expected, number, one_of, read_name, read_whole
@@ -69,6 +69,11 @@ def _read_mapper(text: str) -> str:
     return text if ":" in text else read_name(text, "mapper", BUILT_IN)
 
 
+def _read_units(text: str) -> str:
+    names = [] if text.lower() == "none" else re.findall(r"[^\s,]+", text)
+    return " ".join(sorted({read_name(name, "unit", UNITS) for name in names}))
+
+
 def _read_technology(text: str) -> str:
     return text if "." in text or "/" in text else read_name(text, "technology", TECHNOLOGIES)
 
@@ -93,6 +98,7 @@ MODE = one_of("mapping_mode", ("spatial-temporal", "spatial-only"))
 ORDER = one_of("sort_strategy", ("critical-path", "topological"))
 
 TECHNOLOGY = _text(_read_technology, examples=list(TECHNOLOGIES))
+UNIT_NAMES = _text(_read_units, examples=["none", "fmul_fadd vfmul"])
 SIZE = _text(_read_size)
 FILE = _text(str)
 EFFORT = number(0.001, MAX_EFFORT)

@@ -150,7 +150,7 @@ class Results:
         from dse.results.scored import choose_row, stored_mapping, stored_rows
 
         design_id = self._id(design)
-        store = self._store_of(design_id)
+        store = self.store_of(design_id)
         row = choose_row(stored_rows(store, design_id), kernel, seed)
         stored = stored_mapping(store, row)
         tallies = store.table(
@@ -174,12 +174,21 @@ class Results:
         name += "" if phase is None else f"-phase{phase}"
         return write_page(viewer_html(mapped), path, store.folder, f"{name}.html")
 
-    def export(self, design: Which, out: Location | None = None, seed: int | None = None) -> list[str]:
-        """Writes a design's architecture, mappings and instructions. Returns a line on each."""
+    def export(
+        self, design: Which, out: Location | None = None, seed: int | None = None, rtl: bool = True
+    ) -> list[str]:
+        """Writes a design's architecture, Verilog, mappings and bitstreams. Returns a line on each."""
         from dse.results.export import export
 
         design_id = self._id(design)
-        return export(self._store_of(design_id), design_id, Path(os.path.expanduser(out or design_id)), seed)
+        return export(
+            self.store_of(design_id), design_id, Path(os.path.expanduser(out or design_id)), seed, rtl
+        )
+
+    def store_of(self, design: Which) -> Store:
+        """The folder that a design's rows come from."""
+        origin = self.sweep.designs.loc[self._id(design)].get("sweep")
+        return next(each for each in self._stores if origin in (None, each.folder.name))
 
     def __repr__(self) -> str:
         folders = ", ".join(store.folder.name for store in self._stores)
@@ -191,10 +200,6 @@ class Results:
 
     def _id(self, design: Which) -> str:
         return front.resolve(self.sweep, design["design_id"] if isinstance(design, pd.Series) else design)
-
-    def _store_of(self, design_id: str) -> Store:
-        origin = self.sweep.designs.loc[design_id].get("sweep")
-        return next(each for each in self._stores if origin in (None, each.folder.name))
 
 
 def write_page(html: str, path: Location | None, folder: Folder, name: str) -> str:

@@ -7,6 +7,7 @@ from dse.experiment.rows import Row
 from dse.storage.kernel_data import stored_kernel_data
 from dse.storage.mappings import StoredMapping, read_mapping
 from dse.storage.store import Store
+from neura.rtl.check import RtlCheck
 from neura.state import State
 from userfiles.errors import InputError, unknown
 
@@ -58,3 +59,13 @@ def stored_texts(store: Store, row: Row) -> dict[str, str]:
 def stored_data(store: Store, row: Row) -> tuple[State, State] | None:
     """The kernel's inputs and native results, if the sweep kept them."""
     return stored_kernel_data(store.folder, store.metadata.hashes[f"kernel:{row['kernel']}"])
+
+
+def rtl_check(row: Row, stored: StoredMapping, data: tuple[State, State]) -> RtlCheck:
+    inputs, native = data
+    simulated = native
+    if stored.tolerance:  # the array's own bits may then differ from the native ones
+        from neura.execution.simulator import simulate
+
+        simulated = simulate(stored.executable, inputs, None, row["waves"]).state
+    return RtlCheck.of(stored.executable, inputs, native, simulated, row["cycles"])

@@ -1,7 +1,9 @@
 """Everything that a sweep reads from a user's files, and the fingerprints that tie rows to it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import asdict, replace
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 from dse.experiment.definition import Experiment
@@ -11,6 +13,7 @@ from dse.storage.folder import Folder
 from dse.storage.kernel_data import save_kernel_data
 from dse.storage.store import METADATA, Metadata, json_bytes
 from dse.version import compiler_version, digest, versions
+from neura.flow.needs import Needs
 from neura.frontend.load import Kernel, load_kernel
 from neura.frontend.load import digest as source_digest
 from userfiles.errors import InputError
@@ -30,8 +33,12 @@ class SweepInputs:
         self._loaded: dict[str, Kernel] = {}
         unchanged = self._unchanged(earlier) if earlier else {}
         self.notes = {name: unchanged.get(name) or self._load(name) for name in self._sources}
-        """By kernel: its `digest`, `inputs_from` and `needs`."""
+        """By kernel: its `digest`, `inputs_from` and, if `auto` has asked for them, its `needs`."""
         self.experiment = experiment
+        """With its `auto` values fitted to the kernels."""
+        if experiment.space.has_auto:
+            needs = reduce(or_, map(self._needs, self._sources))
+            self.experiment = replace(experiment, space=replace(experiment.space, needs=needs))
 
     def kernel(self, name: str) -> Kernel:
         if name not in self._loaded and self._load(name)["digest"] != self.notes[name]["digest"]:
@@ -78,6 +85,13 @@ class SweepInputs:
         settings = self.experiment.to_json()
         kernels = [(k.name, k.weight, self.hashes[f"kernel:{k.name}"]) for k in self.experiment.kernels]
         return digest(kernels, [settings[key] for key in ("combine", "seeds", "constraints", "rate_hz")])
+
+    def _needs(self, name: str) -> Needs:
+        if "needs" not in self.notes[name]:
+            from neura.flow.sizing import needs_of
+
+            self.notes[name]["needs"] = asdict(needs_of([self.kernel(name)]))
+        return Needs(**self.notes[name]["needs"])
 
     def _unchanged(self, earlier: Metadata) -> dict[str, dict[str, Any]]:
         if earlier.hashes["compiler"] != compiler_version():

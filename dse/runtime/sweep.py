@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from dse.experiment.definition import Experiment, load_experiment
 from dse.runtime.address import ray_address
+from dse.runtime.batch import check_workers
 from dse.runtime.driver import Driver, Tally
 from dse.runtime.inputs import SweepInputs
 from dse.runtime.interrupts import deferred_interrupts
@@ -106,8 +107,7 @@ def _earlier_sweep(folder: Folder, *, needed: bool) -> Store | None:
 
 
 def check_options(experiment: Experiment, workers: int | None, pairs: str | None) -> None:
-    if workers is not None and workers < 1:
-        raise InputError(f"workers: expected 1 or more, not {workers}")
+    check_workers(workers)
     if pairs is not None and pairs not in experiment.space.varied:
         raise InputError(f"pairs: {unknown('varied parameter', pairs, experiment.space.varied)}")
 

@@ -16,9 +16,10 @@ from support.documents import as_saved, fuzz, message
 from arch_space.build import build_array
 from arch_space.files import array_yaml, load_array
 from arch_space.technology import DEFAULT_TABLE, load_table
-from arch_space.units import Timing
+from arch_space.units import FLOAT, Timing
 from dse.experiment.definition import Experiment, json_schema, load_experiment
-from dse.experiment.parameters import AXES
+from dse.experiment.parameters import ARRAY, AXES
+from dse.runtime.inputs import SweepInputs
 from neura.kernels import bundled
 from neura.options import CompileOptions, KernelSource, MapOptions
 
@@ -147,6 +148,20 @@ def test_a_parameter_that_was_added_later_changes_an_id_only_when_it_is_used(pat
     ids = [design.id for design in designs(space)]
     assert len(set(ids)) == 4 and ids[-1] == "7ded9a3b808f7b75"
     assert (designs(space)[0].array.constants, designs(space)[0].array.banks) == (2, 4)
+
+
+def test_auto_fits_the_array_to_the_kernels_and_leaves_the_users_choices(path):
+    def design(kernels, space="{}"):
+        return designs(SweepInputs(load(path, f"kernels: {kernels}\nspace: {space}")).experiment.space)[0]
+
+    def units(*experiment):
+        return frozenset().union(*(tile.units for tile in design(*experiment).array.tiles))
+
+    assert "auto" not in [design("fir").parameters[name] for name in ARRAY]
+    assert "mul" in units("fir") and not units("fir") & (FLOAT | {"div"})
+    assert {"fdiv", "mul"} <= units("[fir, normalize]") and "div" not in units("[fir, normalize]")
+    assert "div" in units("[fir, normalize]", "{dividers: one_tile}")
+    assert design("gemm", "{multipliers: none}").array.address_multipliers == 0
 
 
 def test_each_technology_prices_its_designs(path):

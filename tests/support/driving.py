@@ -19,6 +19,13 @@ KEYS = {"evaluations": ["design_id", "kernel", "seed"], "designs": ["design_id"]
 KEYS["phases"] = [*KEYS["evaluations"], "phase"]
 PATIENCE = 600
 
+ARRAY = {
+    **{"word_bits": 32, "float_bits": 32, "memory_bytes": 4096, "banks": 2, "config_words": 20},
+    **{"multipliers": "all", "dividers": "none", "floating_point": "none", "fmath": "none"},
+    **{"constants": 2, "counters": 2, "address_terms": 2, "address_multipliers": 1, "latencies": "unit"},
+}
+"""Not `auto`, so that the designs stay the same when a test changes the kernels."""
+
 SCALE = """\
 #include "factor.h"
 void scale(int n, int *x) {
@@ -86,6 +93,7 @@ def write_experiment(folder, **changes):
         if not (folder / name).exists():
             (folder / name).write_text(text)
     space = {"size": ["2x2", "3x3"], "unroll": 1} | changes.pop("space", {})
+    space = space if "architecture" in space else ARRAY | space
     content = {
         "kernels": ["fir", {"path": "scale.c", "inputs": "scale.json"}],
         "space": {name: values for name, values in space.items() if values is not None},

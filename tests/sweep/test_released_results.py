@@ -67,7 +67,7 @@ def test_its_queries_report_and_study_work(command):
 def test_its_pickles_are_never_loaded(command, refusal):
     shutil.rmtree("results/inputs")
     best = dse.load("results").best()
-    assert "stored no mappings" in command("export", "results", "best", "--out", "chosen")[1]
+    assert "stored no mappings" in command("export", "results", "best", "--out", "chosen", "--no-rtl")[1]
     assert load_array("chosen/architecture.yaml") == build_array(best["rows"], best["columns"])
     assert refusal("view", "results", "best", "scale").endswith("stored no mappings; `dse run` maps again")
 

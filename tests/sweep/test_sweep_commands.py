@@ -12,7 +12,8 @@ import jsonschema
 import pyarrow as pa
 import pytest
 import yaml
-from support.driving import table, write_experiment
+from support import SHARED, needs_shared
+from support.driving import ARRAY, table, write_experiment
 
 import dse
 from arch_space.build import build_array
@@ -58,6 +59,16 @@ def test_init_writes_an_experiment_that_runs_as_it_is(ray_address, empty, comman
     assert refusal("init", "fir", "-o", "plans/first.yaml") == (
         "plans/first.yaml: exists already; move it away, or write elsewhere"
     )
+
+
+@needs_shared
+def test_the_first_design_for_an_int8_convolution_has_only_what_it_needs(ray_address, empty, command):
+    command("init", SHARED / "applications/kws_pwconv.c")
+    Path("kws_pwconv.yaml").write_text(Path("kws_pwconv.yaml").read_text().replace("trials: 24", "trials: 2"))
+    output = command("run", "kws_pwconv.yaml")[1]
+    best = dse.load("results/kws_pwconv").best()
+    assert (best["floating_point"], best["dividers"]) == ("none", "none") and best["word_bits"] <= 32
+    assert f"word_bits={best['word_bits']}" in output
 
 
 def test_init_keeps_the_function_and_the_inputs(project, command):
@@ -191,10 +202,10 @@ def test_export_needs_only_the_results_and_gives_what_was_scored(project, comman
     )
     for name in ("scale.c", "factor.h", "scale.json", "mappers.py", "trial.yaml"):
         os.remove(name)
-    status, output, _ = command("export", "out", row["design_id"][:6], "--out", "chosen")
+    status, output, _ = command("export", "out", row["design_id"][:6], "--out", "chosen", "--no-rtl")
     assert status == 0 and f"chosen/fir: II {row['ii']}, {row['cycles']} cycles, as in the sweep" in output
     array = load_array("chosen/architecture.yaml")
-    assert array == build_array(rows=3, columns=3, registers=16, latencies="realistic")
+    assert array == build_array(rows=3, columns=3, registers=16, **ARRAY)
     flow.write_outputs(
         flow.run(kernels.bundled("fir"), array, CompileOptions(unroll=1), MapOptions()), Path("direct")
     )
@@ -219,7 +230,7 @@ def test_export_and_view_map_nothing_again(project, command, refusal, monkeypatc
     for step in ("neura.flow.stages.evaluate", "neura.flow.stages.compile_kernel", "pickle.loads"):
         monkeypatch.setattr(step, None)
     design = table("out")["design_id"][0]
-    assert command("export", "out", design)[0] == command("view", "out", design, "fir")[0] == 0
+    assert command("export", "out", design, "--no-rtl")[0] == command("view", "out", design, "fir")[0] == 0
     forge(mapping=None, status="not_found", message="none up to II 20")
     assert refusal("view", "out", design, "fir") == (
         f"out: fir on design {design} has no mapping: not_found: none up to II 20"
@@ -264,12 +275,12 @@ def test_a_wrong_result_ends_a_run_with_status_1(project, command):
 
 def test_export_replaces_an_export_and_no_other_file(project, command, refusal):
     for design in table("out", "designs")["design_id"]:
-        assert command("export", "out", design, "--out", "chosen")[0] == 0
+        assert command("export", "out", design, "--out", "chosen", "--no-rtl")[0] == 0
         assert design in Path("chosen/architecture.yaml").read_text()
-    dse.run(write_experiment(project, kernels=["fir"]), "out").export("best", "chosen")
+    dse.run(write_experiment(project, kernels=["fir"]), "out").export("best", "chosen", rtl=False)
     assert Path("chosen/fir").exists() and not Path("chosen/scale").exists()
     Path("chosen/architecture.yaml").write_text("mine")
-    assert refusal("export", "out", "best", "--out", "chosen") == (
+    assert refusal("export", "out", "best", "--out", "chosen", "--no-rtl") == (
         "chosen/architecture.yaml: was not written by this command, or was edited; "
         "move it away, or write elsewhere"
     )
@@ -284,4 +295,4 @@ def test_export_says_what_it_cannot_find(project, refusal):
     for file in sorted(Path("out/mappings").iterdir())[1:]:
         file.unlink()
     assert refusal("export", "out", design).endswith("its mapping is missing; `dse run` makes it again")
-    assert dse.run("trial.yaml", "out").export(design)
+    assert dse.run("trial.yaml", "out").export(design, rtl=False)

@@ -119,7 +119,7 @@ def test_a_part_that_is_damaged_in_the_middle_is_named_and_can_be_removed(
     for design in table("out", "designs")["design_id"]:
         status, _, errors = command("show", "out", design)
         assert status == 0 or "missing evaluations; `dse run` makes them again" in errors
-    assert dse.run("trial.yaml", "out").export("best")
+    assert dse.run("trial.yaml", "out").export("best", rtl=False)
     assert_same_tables("out", finished / "out")
 
 

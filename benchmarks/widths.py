@@ -43,7 +43,7 @@ def bundled_kernels() -> bool:
         print(f"{name:16}", *(f"{column[-1]:8,}" for column in cycles.values()), flush=True)
     ratios = {bits: geometric_mean(column) / geometric_mean(cycles[64]) for bits, column in cycles.items()}
     print(
-        f"32 bits take {ratios[32]:.3f} times the cycles of 64 (target {MOST_AT_32_BITS}), and 16 {ratios[16]:.2f}"
+        f"32 bits take {ratios[32]:.3f} of the cycles of 64 (target {MOST_AT_32_BITS}), 16 {ratios[16]:.2f}"
     )
     return ratios[32] <= MOST_AT_32_BITS
 

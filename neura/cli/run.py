@@ -17,7 +17,12 @@ def run(
         list[Path],
         typer.Argument(help="C or C++ files; an LLVM IR, MLIR or model file; or a bundled kernel."),
     ],
-    arch: flag.Arch = None,
+    arch: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="An architecture file. [default: a 4x4 mesh with what the kernel needs]"
+        ),
+    ] = None,
     inputs: flag.Inputs = None,
     function: Annotated[str | None, typer.Option(help="Which function is the kernel.")] = None,
     define: flag.Define = None,
@@ -63,9 +68,9 @@ def run(
     compile_options = CompileOptions(opt, _factor(unroll), reassociate)
     map_options = MapOptions(mapper, seed, effort, backtrack_config, mapping_mode, sort_strategy)
     check_options(map_options)
-    array = flag.array_from(arch)
-    hardware = Hardware(array, load_table(technology) if technology else default_table())
-    if rtl:
+    array = flag.array_from(arch) if arch else None
+    table = load_table(technology) if technology else default_table()
+    if rtl and array:
         from neura.rtl.design import check_buildable
 
         check_buildable(array)
@@ -76,6 +81,7 @@ def run(
     from neura.cli.summary import json_report, summary
 
     outcome = flow.run(source, array, compile_options, map_options)
+    hardware = Hardware(outcome.array, table)
     if rtl:
         from neura.flow.on_rtl import with_rtl_run
 

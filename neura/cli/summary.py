@@ -1,15 +1,23 @@
 """What `neura run` prints: a summary to read, or every figure as JSON."""
 
+from collections import Counter
 from dataclasses import asdict, replace
 from typing import Any
 
 from arch_space.cost import Hardware
+from arch_space.spec import Array
+from arch_space.units import BASIC
 from neura.cli.rtl import MATH_NOTICE
 from neura.flow.evaluation import Evaluation, PhaseRow
 from neura.flow.outcome import Outcome
 from neura.frontend.inputs import state_json
 
 _SHOWN_PHASES = 12
+_FITTED = (
+    *("word_bits", "float_bits", "memory_bytes", "banks", "config_words"),
+    *("constants", "counters", "address_terms", "address_multipliers"),
+)
+_COSTLY_UNITS = ("mul", "div", "fadd", "fmul", "fdiv", "fmath")
 
 
 def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
@@ -21,7 +29,12 @@ def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
         results["outputs"] = results["args"] and results["args"][-kernel.outputs :]
     if outcome.rtl:
         figures |= {"rtl_verified": not outcome.rtl.fault, "rtl_cycles": outcome.rtl.cycles}
-    return figures | _costs(row, hardware) | {"inputs_from": kernel.inputs_origin} | results
+    return (
+        figures
+        | _costs(row, hardware)
+        | {"inputs_from": kernel.inputs_origin, "array": _array_report(outcome.array)}
+        | results
+    )
 
 
 def summary(outcome: Outcome, hardware: Hardware) -> str:
@@ -33,6 +46,7 @@ def summary(outcome: Outcome, hardware: Hardware) -> str:
     ]
     if kernel.sizes:
         lines.append(f"           with {kernel.sizes}")
+    lines += _array_lines(array)
     if row.fallback:
         lines.append(f"  note     {row.fallback}")
     if row.cycles:
@@ -43,6 +57,25 @@ def summary(outcome: Outcome, hardware: Hardware) -> str:
     if len(row.phases) > 1:
         lines += [*_phase_table(row), f"  phase {outcome.hottest}, {row.phases[outcome.hottest].name}:"]
     return "\n".join(lines + (_hottest_phase(outcome) if outcome.phases else []))
+
+
+def _array_report(array: Array) -> dict[str, Any]:
+    """The values that are fitted to the kernel when no file gives them."""
+    units = Counter(unit for tile in array.tiles for unit in sorted(tile.units - BASIC))
+    return {name: getattr(array, name) for name in _FITTED} | {"tiles_with": dict(units)}
+
+
+def _array_lines(array: Array) -> list[str]:
+    floats = f", {array.float_bits}-bit floats" * array.has_floats
+    memory = f"{array.memory_bytes:,} bytes" if array.memory_bytes else "memory of any size"
+    banks = f" in {array.banks} bank{'s' * (array.banks != 1)}" if array.banks else ""
+    tiles = _array_report(array)["tiles_with"]
+    sizes = f"{array.word_bits}-bit words{floats}, {memory}{banks}"
+    costly = ", ".join(f"{unit} on {tiles[unit]}" for unit in _COSTLY_UNITS if unit in tiles)
+    return [
+        f"  array    {sizes}, {array.config_words} configuration words",
+        *([f"           {costly} of {len(array.tiles)} tiles"] if costly else []),
+    ]
 
 
 def _costs(row: Evaluation, hardware: Hardware) -> dict[str, float | None]:

@@ -15,6 +15,7 @@ from neura.flow.evaluation import Bound, Evaluation, PhaseRow
 from neura.flow.fitting import FittedPartition, Fitting
 from neura.flow.outcome import MappedPhase, Outcome, link
 from neura.flow.selection import Selection, VariantSelector
+from neura.flow.sizing import fitted_array
 from neura.frontend.load import Kernel, load_kernel
 from neura.mapping.utilization import utilization
 from neura.options import CompileOptions, KernelSource, MapOptions
@@ -23,12 +24,17 @@ from neura.passes.target import Target
 
 def run(
     source: KernelSource,
-    array: Array,
+    array: Array | None = None,
     compile_options: CompileOptions = CompileOptions(),  # noqa: B008 - frozen
     map_options: MapOptions = MapOptions(),  # noqa: B008
 ) -> Outcome:
-    """Raises `InputError` for a fault of the kernel or its inputs. A fault of the design is a status."""
-    return evaluate(Compiled(load_kernel(source), compile_options, Target.of(array)), array, map_options)
+    """Raises `InputError` for a fault of the kernel or its inputs. A fault of the design is a status.
+
+    Without an array, it runs on a 4x4 mesh with what the kernel needs.
+    """
+    kernel = load_kernel(source)
+    array = array or fitted_array(kernel, compile_options)
+    return evaluate(Compiled(kernel, compile_options, Target.of(array)), array, map_options)
 
 
 def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:

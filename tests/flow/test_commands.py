@@ -55,14 +55,21 @@ def test_interpret_takes_defines_and_bundled_names(neura):
 
 
 def test_run_shows_the_source_lines_of_the_limit(neura):
-    status, out, _ = neura("run", "histogram")
+    status, out, _ = neura("run", "histogram", "--unroll", "1")
     assert status == 0 and "limit    recurrence: a cycle of 3 operations" in out
     assert "4 | for (int i = 0; i < 96; i++) bins[samples[i] >> 3]++;" in out
 
 
 def test_run_shows_the_sizes_that_it_chose(neura):
     Path("k.c").write_text("void f(int n, float k, float x[9]) { while (n--) x[n] *= k; }")
-    assert "  inputs   from seed 0\n           with n=9\n" in neura("run", "k.c")[1]
+    assert "  inputs   from seed 0\n           with n=9, x[9]\n" in neura("run", "k.c")[1]
+
+
+def test_run_without_a_file_fits_the_array_to_the_kernel_and_says_how(neura):
+    Path("k.c").write_text("void f(short a[64], short b[64]) { for (int i = 0; i < 64; i++) a[i] *= b[i]; }")
+    array = json.loads(neura("run", "k.c", "--json")[1])["array"]
+    assert (array["word_bits"], array["tiles_with"]) == (16, {"mul": 16, "mem": 7, "mem_indexed": 7})
+    assert "  array    16-bit words, 512 bytes in 8 banks, 16 configuration words\n" in neura("run", "k.c")[1]
 
 
 def test_unrolling_past_the_limit_on_operations_is_status_2(neura):
@@ -74,16 +81,16 @@ def test_unrolling_past_the_limit_on_operations_is_status_2(neura):
 
 
 def test_map_keeps_the_graph_and_can_drop_its_memory_order(neura):
-    ran = json.loads(neura("run", "histogram", "--out", ".", "--json")[1])
+    ran = json.loads(neura("run", "histogram", "--unroll", "1", "--out", ".", "--json")[1])
     ordered = json.loads(neura("map", "mapped.mlir", "--json", "-o", "again.mlir")[1])
     free = json.loads(neura("map", "again.mlir", "--json", "--no-memory-order")[1])
     assert (ordered["ops"], ordered["ii"], free["ops"], free["rec_mii"]) == (ran["ops"], 3, ran["ops"], 1)
 
 
 def test_a_kernel_that_does_not_fit_is_status_1(neura):
-    neura("run", "histogram", "--out", ".")
+    neura("run", "histogram", "--unroll", "1", "--out", ".")
     Path("tiny.yaml").write_text(
-        Path("architecture.yaml").read_text().replace("ctrl_mem_items: 20", "ctrl_mem_items: 2")
+        Path("architecture.yaml").read_text().replace("ctrl_mem_items: 16", "ctrl_mem_items: 2")
     )
     status, out, _ = neura("map", "mapped.mlir", "--arch", "tiny.yaml", "--json")
     assert (status, json.loads(out)["message"]) == (1, "needs II 3, the array has 2 configuration words")

@@ -23,3 +23,9 @@ class Activity:
     """Moved by DMA, in either direction."""
     config_loads: int = 0
     """Configuration words loaded during the run. One is a word for every tile."""
+    phases: tuple["Activity", ...] = ()
+    """Its parts, if it is that of a run of several phases."""
+
+    @property
+    def by_phase(self) -> tuple["Activity", ...]:
+        return self.phases or (self,)

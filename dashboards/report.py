@@ -100,6 +100,7 @@ def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame)
     if chosen:
         made["limits"] = tables.limits(kernels.kernels_of(sweep, chosen))
         made["phases"] = tables.phases(kernels.phases_of(sweep, chosen))
+        made["layers"] = tables.layers(kernels.phases_of(sweep, chosen))
         made["neighbours"] = tables.neighbours(sweep, chosen)
     if len(findings.effects):
         made["effects"] = tables.effects(sweep, findings.effects)

@@ -72,6 +72,26 @@ def phases(rows: pd.DataFrame) -> pd.DataFrame:
     return table.assign(Limit=rows["limit"])
 
 
+def layers(rows: pd.DataFrame) -> pd.DataFrame:
+    """The layers of the kernels that are models, from their phases, and then each whole model."""
+    rows = rows[rows.groupby("kernel")["multiply_adds"].transform("sum") > 0]
+    summed = ["share", "cycles", "multiply_adds", "time_us", "energy_nj", "dram_bytes"]
+    wholes = rows.groupby("kernel", sort=False)[summed].sum().reset_index()
+    wholes["name"] = [f"All, {number(1e6 / time)} inferences a second" for time in wholes["time_us"]]
+    parts = rows.groupby(["kernel", "name"], sort=False)[summed].sum().reset_index()
+    rows = pd.concat([parts, wholes]).sort_values("kernel", kind="stable").reset_index(drop=True)
+    table = {
+        "Kernel": rows["kernel"],
+        "Layer": rows["name"],
+        "Share of time": rows["share"].map("{:.1%}".format),
+        "Cycles": rows["cycles"].map(number),
+        "Multiply-adds a cycle": (rows["multiply_adds"] / rows["cycles"]).map(number),
+        "Energy (nJ)": rows["energy_nj"].map(number),
+        "DRAM bytes": rows["dram_bytes"].map(number),
+    }
+    return pd.DataFrame(table)
+
+
 def comparison(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The kernels' cycles, and what explains them."""
     cycles, causes = (pd.DataFrame({"Kernel": rows["kernel"]}) for _ in range(2))

@@ -17,6 +17,7 @@ from dse.experiment.metrics import METRIC_NAME, METRICS
 from dse.experiment.space import Design, Space
 from dse.experiment.space_file import existing_file, read_space, space_schema
 from neura.llvm.clang import KERNEL_SUFFIXES
+from neura.options import MODEL_SUFFIXES
 from userfiles.documents import (
     BYTES,
     Mistake,
@@ -161,7 +162,7 @@ def _adapter() -> TypeAdapter[Experiment]:
 def load_experiment(path: Path | str) -> Experiment:
     """From a file or a bundled name. Checks all of it, and that the files it names exist."""
     file = file_or_experiment(Path(os.path.expanduser(path)))
-    if file.suffix in KERNEL_SUFFIXES:
+    if file.suffix in (*KERNEL_SUFFIXES, *MODEL_SUFFIXES):
         raise InputError(f"{file}: a kernel, not an experiment; `dse init` writes an experiment for it")
     return load_document(file, lambda content: _interpret(content, file.absolute()))
 

@@ -115,10 +115,17 @@ class Driver:
             "mapping": " ".join(texts) or None,
         }
         self._writer.add_texts(texts)
-        for number, phase in enumerate(evaluation.phases):
-            self._writer.add(
-                "phases", {key: row[key] for key in (*RUN, "fingerprint")} | {"phase": number} | vars(phase)
-            )
+        hardware, run = (
+            self._experiment.hardware(request.design),
+            {key: row[key] for key in (*RUN, "fingerprint")},
+        )
+        activities = evaluation.activity.by_phase if evaluation.activity else ()
+        for number, (phase, activity) in enumerate(zip(evaluation.phases, activities, strict=False)):
+            cost = {
+                "time_us": hardware.time_us(phase.cycles),
+                "energy_nj": sum(hardware.energy(activity).values()),
+            }
+            self._writer.add("phases", run | {"phase": number} | vars(phase) | cost)
         self._writer.add("evaluations", row)
         self._evaluations += 1
         rows = self._open[request.design]

@@ -38,7 +38,9 @@ _PARAMETERS = {name: parameter.type for name, parameter in PARAMETERS.items()}
 _MEASURED = {name: hint for name, hint in get_type_hints(Evaluation).items() if name in EVALUATION_FIELDS}
 SCHEMAS: dict[TableName, pa.Schema] = {
     "mappings": _schema(text_id=str, text=str),
-    "phases": _schema(**_RUN, phase=int, **get_type_hints(PhaseRow), fingerprint=str),
+    "phases": _schema(
+        **_RUN, phase=int, **get_type_hints(PhaseRow), time_us=float, energy_nj=float, fingerprint=str
+    ),
     "evaluations": _schema(
         **_RUN,
         **_PARAMETERS,

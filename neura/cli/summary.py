@@ -1,7 +1,8 @@
 """What `neura run` prints: a summary to read, or every figure as JSON."""
 
 from collections import Counter
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 from arch_space.cost import Hardware
@@ -9,6 +10,7 @@ from arch_space.spec import Array
 from arch_space.units import BASIC
 from neura.cli.rtl import MATH_NOTICE
 from neura.flow.evaluation import Evaluation, PhaseRow
+from neura.flow.layers import layer_rows
 from neura.flow.outcome import Outcome
 from neura.frontend.inputs import state_json
 
@@ -27,6 +29,9 @@ def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
     results = state_json(outcome.state) if outcome.state else {"return": None, "args": None}
     if kernel.outputs:
         results["outputs"] = results["args"] and results["args"][-kernel.outputs :]
+    if kernel.layers and row.activity:
+        figures["layers"] = list(map(asdict, layer_rows(row, hardware)))
+        figures["inferences_per_second"] = 1e6 / hardware.time_us(row.activity.cycles)
     if outcome.rtl:
         figures |= {"rtl_verified": not outcome.rtl.fault, "rtl_cycles": outcome.rtl.cycles}
     return (
@@ -54,8 +59,12 @@ def summary(outcome: Outcome, hardware: Hardware) -> str:
     if outcome.rtl and not outcome.rtl.fault:
         lines.append(f"  RTL      the same result, in the same {outcome.rtl.cycles:,} cycles")
         lines += [f"           {MATH_NOTICE}"] * bool(outcome.rtl.math_calls)
+    if kernel.layers and row.activity:
+        lines += _layer_table(row, hardware)
+    elif len(row.phases) > 1:
+        lines += _phase_table(row)
     if len(row.phases) > 1:
-        lines += [*_phase_table(row), f"  phase {outcome.hottest}, {row.phases[outcome.hottest].name}:"]
+        lines += [f"  phase {outcome.hottest}, {row.phases[outcome.hottest].name}:"]
     return "\n".join(lines + (_hottest_phase(outcome) if outcome.phases else []))
 
 
@@ -107,9 +116,7 @@ def _phase_table(row: Evaluation) -> list[str]:
     shown = sorted(sorted(ran, key=lambda number: -row.phases[number].cycles)[:_SHOWN_PHASES])
     table = [("phase", "", "II", "runs", "cycles", "share", "stalls", "reconfiguring", "DMA", "limit")]
     table += [_phase_cells(number, row.phases[number], row.cycles or 1) for number in shown]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    aligns = "<<>>>>>>><"
-    lines = ["  " + "  ".join(map("{:{}{}}".format, cells, aligns, widths)).rstrip() for cells in table]
+    lines = _aligned(table, "<<>>>>>>><")
     if rest := [number for number in ran if number not in shown]:
         lines.append(
             f"  and {len(rest)} more, of {sum(row.phases[n].cycles for n in rest):,} cycles together"
@@ -117,6 +124,22 @@ def _phase_table(row: Evaluation) -> list[str]:
     if idle := len(row.phases) - len(ran):
         lines.append(f"  and {idle} that these inputs do not reach")
     return lines
+
+
+def _layer_table(row: Evaluation, hardware: Hardware) -> list[str]:
+    layers, total = layer_rows(row, hardware), row.cycles or 1
+    table = [("layer", "cycles", "share", "multiply-adds a cycle", "energy (nJ)", "DRAM bytes")]
+    for name, cycles, multiply_adds, energy, moved in map(astuple, layers):
+        rate = f"{multiply_adds / cycles:.2f}" if multiply_adds else ""
+        table.append((name, f"{cycles:,}", f"{cycles / total:.0%}", rate, f"{energy:,.1f}", f"{moved:,}"))
+    rate = f"{sum(layer.multiply_adds for layer in layers) / total:.2f} multiply-adds a cycle"
+    speed = f"  speed    {1e6 / hardware.time_us(total):,.0f} inferences a second, {rate}"
+    return [speed, *_aligned(table, "<>>>>>")]
+
+
+def _aligned(table: Sequence[Sequence[str]], aligns: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map("{:{}{}}".format, cells, aligns, widths)).rstrip() for cells in table]
 
 
 def _phase_cells(number: int, phase: PhaseRow, total: int) -> tuple[str, ...]:

@@ -80,6 +80,9 @@ def total_activity(phases: Sequence[Activity]) -> Activity:
         tuple(map(sum, zip(*(phase.link_transfers for phase in phases), strict=True))),
         sum(phase.register_writes for phase in phases),
         sum(phase.register_reads for phase in phases),
+        sum(phase.idle_cycles for phase in phases),
+        sum(phase.dram_bytes for phase in phases),
+        sum(phase.config_loads for phase in phases),
     )
 
 

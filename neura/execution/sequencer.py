@@ -30,6 +30,12 @@ class PhaseTally:
     change_cycles: int = 0
     reconfiguration_cycles: int = 0
     dma_wait_cycles: int = 0
+    dram_bytes: int = 0
+    config_loads: int = 0
+
+    @property
+    def idle_cycles(self) -> int:
+        return self.stall_cycles + self.change_cycles + self.reconfiguration_cycles + self.dma_wait_cycles
 
 
 class OperationFault(Exception):
@@ -57,6 +63,7 @@ class Sequencer:
         self._loaded: list[tuple[int, int] | None] = [None] * array.config_words
         self._origin: int | None = None
         self._gap = {"reconfiguration_cycles": 0, "dma_wait_cycles": 0, "change_cycles": 0}
+        self._traffic = 0, 0
         self.tallies = [PhaseTally() for _ in decoded]
         self.first_filling_cycles = self.config_loads = self.cycles = 0
         self.returned: tuple[int, Issue, int] | None = None
@@ -158,6 +165,13 @@ class Sequencer:
         for cause, cycles in self._gap.items():
             setattr(tally, cause, getattr(tally, cause) + cycles)
         self._gap = dict.fromkeys(self._gap, 0)
+        self._charge_traffic(tally)
+
+    def _charge_traffic(self, tally: PhaseTally) -> None:
+        moved, loaded = self._traffic
+        self._traffic = self.dram_bytes, self.config_loads
+        tally.dram_bytes += self.dram_bytes - moved
+        tally.config_loads += self.config_loads - loaded
 
     def _finish(self) -> None:
         """The run ends with its last store, return or transfer, though the last phase drains for longer."""
@@ -168,6 +182,7 @@ class Sequencer:
         self.cycles = int(self._state["effect_clock"]) - self._origin
         last = self.tallies[self.returned[0]]
         rest = self.cycles - sum(tally.cycles for tally in self.tallies)
+        self._charge_traffic(last)
         last.cycles += rest
         last.dma_wait_cycles += max(rest, 0)
         last.stall_cycles -= int(self._state["stalls"] - self._state["effect_stalls"])

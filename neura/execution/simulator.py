@@ -122,17 +122,22 @@ class _Machine:
             for number, tally in enumerate(sequencer.tallies)
             if tally.runs
         ]
-        idle = sum(
-            one.stall_cycles + one.change_cycles + one.reconfiguration_cycles + one.dma_wait_cycles
-            for one in sequencer.tallies
-        )
-        events = replace(
-            total_activity([activity(program, counts, 0) for program, counts in work]),
-            cycles=sequencer.cycles,
-            idle_cycles=idle,
-            dram_bytes=sequencer.dram_bytes,
-            config_loads=sequencer.config_loads,
-        )
+        ran = [phase for phase, tally in tallies.items() if tally.runs]
+        parts = {
+            phase: replace(
+                activity(program, counts, (tally := tallies[phase]).cycles),
+                idle_cycles=tally.idle_cycles,
+                dram_bytes=tally.dram_bytes,
+                config_loads=tally.config_loads,
+            )
+            for phase, (program, counts) in zip(ran, work, strict=True)
+        }
+        events = total_activity(list(parts.values()))
+        if len(programs) > 1:
+            nothing = Activity(0, {}, 0, 0, (), 0, 0)
+            events = replace(
+                events, phases=tuple(parts.get(phase, nothing) for phase in range(len(programs)))
+            )
         waves = sum(tally.waves for tally in sequencer.tallies)
         return Simulation(
             self.image.state(Const(types[0], word) if types else None),

@@ -30,6 +30,10 @@ class PhaseRow:
     dma_wait_cycles: int
     limit: str
     limit_detail: str
+    dram_bytes: int = 0
+    """Moved while it ran, or was waited for."""
+    multiply_adds: int = 0
+    """Of the layers of a model whose longest phase this is."""
 
 
 @dataclass(frozen=True)

@@ -48,12 +48,16 @@ class PartitionBuilder:
 
     def __init__(self, kernel: Kernel, options: CompileOptions, target: Target, tolerance: float) -> None:
         self.kernel, self.options, self.target, self.tolerance = kernel, options, target, tolerance
+        self._work = _work(kernel.function, kernel.block_counts)
         self._proposals: dict[bytes, list[Proposal]] = {}
         self._partitions: dict[tuple[object, ...], Partition] = {}
 
     def proposals(self, phase: PhaseCode) -> list[Proposal]:
         if (key := _fingerprint(phase)) not in self._proposals:
-            self._proposals[key] = propose(phase.function, phase.block_counts, self.options, self.target)
+            share = _work(phase.function, phase.block_counts) / self._work
+            self._proposals[key] = propose(
+                phase.function, phase.block_counts, self.options, self.target, share
+            )
         return self._proposals[key]
 
     def build(self, version: KernelVersion, code: Outlined) -> Partition:
@@ -105,6 +109,10 @@ class PartitionBuilder:
         for overrun in filter(None, (first.overrun for first in run.first_runs.values())):
             raise Mismatch(f"{overrun[0].label} acts in wave {overrun[1]}, after the return")
         return run
+
+
+def _work(function: Function, counts: dict[int, int]) -> int:
+    return sum(len(block.ops) * counts.get(label, 0) for label, block in function.blocks.items())
 
 
 def _fingerprint(phase: PhaseCode) -> bytes:

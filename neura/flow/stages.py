@@ -13,6 +13,7 @@ from neura.execution.simulator import Simulation, simulate
 from neura.flow.compiler import Compiled
 from neura.flow.evaluation import Bound, Evaluation, PhaseRow
 from neura.flow.fitting import FittedPartition, Fitting
+from neura.flow.layers import layers_of_phases
 from neura.flow.outcome import MappedPhase, Outcome, link
 from neura.flow.selection import Selection, VariantSelector
 from neura.flow.sizing import fitted_array
@@ -142,12 +143,15 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
 
 
 def _phase_rows(kernel: Kernel, selection: Selection, simulation: Simulation) -> tuple[PhaseRow, ...]:
-    parts = zip(
-        selection.partition.phases, selection.variants, selection.results, simulation.phases, strict=True
-    )
+    phases, tallies = selection.partition.phases, simulation.phases
+    labels = [(_phase_name(kernel, phase.lines), 0) for phase in phases]
+    if kernel.layers:
+        functions = [variant.graph.function for variant in selection.variants]
+        labels = layers_of_phases(kernel.layers, functions, [tally.cycles for tally in tallies])
+    parts = zip(phases, labels, selection.variants, selection.results, tallies, strict=True)
     return tuple(
         PhaseRow(
-            _phase_name(kernel, phase.lines),
+            name,
             phase.lines.start,
             max(phase.lines, default=0),
             mapped.mapping.ii,
@@ -161,18 +165,16 @@ def _phase_rows(kernel: Kernel, selection: Selection, simulation: Simulation) ->
             tally.dma_wait_cycles,
             mapped.limit,
             mapped.limit_detail,
+            tally.dram_bytes,
+            multiply_adds,
         )
-        for phase, variant, mapped, tally in parts
+        for phase, (name, multiply_adds), variant, mapped, tally in parts
     )
 
 
 def _phase_name(kernel: Kernel, lines: range) -> str:
     if not lines:
         return kernel.name
-    if layers := [
-        layer.name for layer in kernel.layers if lines[0] in layer.lines or lines[-1] in layer.lines
-    ]:
-        return ", ".join(layers)
     return f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]}-{lines[-1]}"
 
 

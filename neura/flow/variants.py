@@ -26,6 +26,8 @@ CHANGE_CYCLES = 2
 
 _SHORT_RECURRENCE = 4
 """Plain flattening gives no loop a shorter one."""
+_WORTH_OPS, _ALWAYS_WORTH_OPS = 4000, 64
+"""Unrolling to n operations leaves an overhead of 1/n and takes time n to compile: hence a square root."""
 _SLOWDOWNS = (2, 1.35, 1.1)
 """Arrays of one `Target` differ in configuration words, and phases share them."""
 
@@ -76,9 +78,9 @@ class Variant:
 
 
 def propose(
-    function: Function, counts: dict[int, int], options: CompileOptions, target: Target
+    function: Function, counts: dict[int, int], options: CompileOptions, target: Target, share: float = 1
 ) -> list[Proposal]:
-    """The plainest comes first. Code that never ran gets no other."""
+    """The plainest comes first. Code that never ran gets no other. `share` is of the kernel's work."""
     runs = next(iter(counts.values()))
     each_run = {label: ceil(count / max(1, runs)) for label, count in counts.items()}
     candidates: list[Candidate] = []
@@ -86,6 +88,7 @@ def propose(
     try:
         if options.opt == "full":
             planner = Planner(Optimiser(function, target, options.reassociate), each_run)
+            planner.max_ops = min(planner.max_ops, max(_ALWAYS_WORTH_OPS, int(_WORTH_OPS * share**0.5)))
             candidates = planner.candidates(options.unroll if runs else 1)
     except Unstructured:
         cause = "its control flow is irreducible or has too many branches"

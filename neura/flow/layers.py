@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from arch_space.cost import Hardware
 from neura.flow.evaluation import Evaluation
 from neura.ir import Function
-from neura.ir.opcodes import LOADS, STORES
+from neura.ir.opcodes import STORES
 from neura.models.span import LayerSpan
 
 
@@ -54,5 +54,6 @@ def layers_of_phases(
 
 
 def _layers_in(layers: Sequence[LayerSpan], phase: Function) -> list[LayerSpan]:
-    lines = {op.line for op in phase.ops() if op.name in LOADS or op.name in STORES}
+    """By its stores: a load that LLVM has hoisted has lost its line."""
+    lines = {op.line for op in phase.ops() if op.name in STORES}
     return [layer for layer in layers if not lines.isdisjoint(layer.lines)]

@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 from search_truth import SPACES, Truth, truth_of
 
-from dse.experiment.definition import SearchSettings
+from dse.experiment.sections import SearchSettings
 from dse.search import Search
 from dse.search.bounds import DesignBounds
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from search_truth import Evaluator, experiment_of
 
-from dse.experiment.definition import SearchSettings
+from dse.experiment.sections import SearchSettings
 from dse.search import Search
 from dse.search.orders import shuffled
 from neura import flow

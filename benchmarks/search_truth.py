@@ -12,8 +12,8 @@ from typing import Any
 
 from arch_space.spec import Array
 from dse.experiment.definition import Experiment, load_experiment
+from dse.experiment.design import Design
 from dse.experiment.rows import design_row, evaluation_row
-from dse.experiment.space import Design
 from dse.search.bounds import DesignBounds
 from neura import flow
 from neura.errors import Unmappable

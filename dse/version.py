@@ -26,17 +26,7 @@ def compiler_version() -> str:
     files = [
         path for package in ("userfiles", "arch_space", "neura") for path in (_ROOT / package).rglob("*.py")
     ]
-    files += [
-        _ROOT / "dse" / name
-        for name in (
-            "experiment/parameters.py",
-            "experiment/values.py",
-            "experiment/space.py",
-            "experiment/metrics.py",
-            "experiment/rows.py",
-            "runtime/jobs.py",
-        )
-    ]
+    files += [*(_ROOT / "dse/experiment").glob("*.py"), _ROOT / "dse/runtime/jobs.py"]
     sources = sorted((path.relative_to(_ROOT).parts, path) for path in files)
     texts = [path.read_text(encoding="utf-8") for parts, path in sources if "cli" not in parts]
     tools = [metadata.version(name).split(".")[:2] for name in ("ziglang", "llvmlite")]

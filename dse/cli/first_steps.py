@@ -68,7 +68,7 @@ def schema() -> None:
 
     Example: dse schema > experiment.schema.json
     """
-    from dse.experiment.definition import json_schema
+    from dse.experiment.sections import json_schema
 
     typer.echo(json.dumps(json_schema(), indent=2))
 

@@ -48,7 +48,7 @@ def pareto(
 
     Example: dse pareto results/quickstart --where topology=mesh
     """
-    from dse.results.reading import read_objectives
+    from dse.results.query import read_objectives
 
     objectives = read_objectives(objective or ())
     _answers(folders, as_json, as_csv, _constraints(most, least, where)).front(
@@ -72,7 +72,7 @@ def best(
 
     Example: dse best results/quickstart --objective cycles --max area_mm2=2
     """
-    from dse.results.reading import read_objective
+    from dse.results.query import read_objective
 
     chosen = read_objective(objective) if objective else None
     _answers(folders, as_json, as_csv, _constraints(most, least, where)).best(chosen)
@@ -131,7 +131,8 @@ def view(
 
     Example: dse view results/quickstart best fir
     """
-    from dse.results import load, write_page
+    from dse.results import load
+    from dse.results.pages import write_page
 
     if design and kernel:
         typer.echo(load(folder).view(design, kernel, seed, output, phase))
@@ -161,7 +162,8 @@ def _answers(folders: list[str], as_json: bool, as_csv: bool, constraints: dict[
         raise InputError("give --json or --csv, not both")
     from dashboards.analysis.kernels import COLUMNS
     from dashboards.answers import Answers
-    from dse.results.reading import as_sweep, read_constraints, read_tables
+    from dse.results.query import read_constraints
+    from dse.results.reading import as_sweep, read_tables
     from dse.storage.store import Store
 
     extra = read_constraints(constraints)

@@ -5,114 +5,33 @@ import os
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, TypeAdapter, WithJsonSchema, field_validator, model_validator
+from pydantic import TypeAdapter
 
 from arch_space.cost import Hardware
 from arch_space.technology import TECHNOLOGIES, CostTable, load_table
 from dse.experiment.bundled import file_or_experiment
-from dse.experiment.kernel_entries import KernelEntry, WrittenKernel, read_kernels
-from dse.experiment.metrics import METRIC_NAME, METRICS
-from dse.experiment.space import Design, Space
-from dse.experiment.space_file import existing_file, read_space, space_schema
+from dse.experiment.design import Design
+from dse.experiment.kernel_entries import KernelEntry, read_kernels
+from dse.experiment.metrics import METRIC_NAME
+from dse.experiment.sections import (
+    AllowedRange,
+    ExperimentFile,
+    Limits,
+    SearchSettings,
+    check_distinct_objectives,
+)
+from dse.experiment.space import Space
+from dse.experiment.space_file import existing_file, read_space
 from neura.llvm.clang import KERNEL_SUFFIXES
 from neura.options import MODEL_SUFFIXES
 from userfiles.documents import (
-    BYTES,
     Mistake,
-    Section,
-    as_list,
     load_document,
-    number,
-    one_of,
-    whole,
     within,
 )
 from userfiles.errors import InputError
-
-SAMPLERS = ("auto", "grid", "random", "tpe", "nsga2")
-_Seconds = number(0.001, 1e9)
-
-
-class AllowedRange(Section):
-    """Both ends are allowed values."""
-
-    min: Annotated[float | None, number(0, 1e30)] = None
-    max: Annotated[float | None, number(0, 1e30)] = None
-
-    @model_validator(mode="after")
-    def _can_be_met(self) -> "AllowedRange":
-        if self.min is None and self.max is None:
-            raise Mistake("give 'min', 'max' or both")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise Mistake(f"'min' is {self.min:g}, above 'max', which is {self.max:g}")
-        return self
-
-    def excess(self, value: float) -> float:
-        """How far outside the value is; zero or less inside."""
-        over = [] if self.max is None else [value - self.max]
-        return max(over if self.min is None else [*over, self.min - value])
-
-
-class SearchSettings(Section):
-    sampler: Annotated[str, one_of("sampler", SAMPLERS)] = "auto"
-    trials: Annotated[int | None, whole(1, 10**9)] = None
-    """The most designs to evaluate."""
-    seconds: Annotated[float | None, _Seconds] = None
-    """No design is started after this long."""
-    seed: Annotated[int, whole(0, 2**32 - 1)] = 0
-
-
-class Limits(Section):
-    """On one evaluation."""
-
-    seconds: Annotated[float, _Seconds] = 300.0
-    memory: Annotated[int, BYTES] = 4 * 2**30
-    """Bytes, or a size such as 4GB."""
-
-
-class _ExperimentFile(Section):
-    """Kernels, a space of arrays to run them on, and how to search it."""
-
-    name: str | None = None
-    """By default, the file's."""
-    description: str = ""
-    kernels: Annotated[list[WrittenKernel], Field(min_length=1, max_length=1000, fail_fast=True)]
-    """Bundled names, or paths relative to this file."""
-    combine: Annotated[str, one_of("combine", ("geomean", "sum"), {"geometric_mean": "geomean"})] = "geomean"
-    """How the kernels' weighted figures make a design's."""
-    space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
-    seeds: Annotated[int, whole(1, 1000)] = 1
-    """Mapper seeds for each kernel and design. Objectives use the median."""
-    objectives: Annotated[tuple[Annotated[str, METRIC_NAME], ...], Field(min_length=1, fail_fast=True)] = (
-        "time_us",
-        "area_mm2",
-    )
-    constraints: Annotated[
-        dict[str, AllowedRange], Field(json_schema_extra={"propertyNames": {"enum": list(METRICS)}})
-    ] = Field(default_factory=dict)
-    rate_hz: Annotated[float | None, number(1e-6, 1e9)] = None
-    """How often the kernels all run. Slower designs are infeasible, and power is the mean at this rate."""
-    search: SearchSettings = SearchSettings.model_construct()
-    limits: Limits = Limits.model_construct()
-    cost: str | None = None
-    """A technology table of your own, for every design."""
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        if not isinstance(written, dict):
-            return written
-        lists = {key: as_list(written[key]) for key in ("kernels", "objectives") if written.get(key)}
-        return written | lists
-
-    @field_validator("constraints", mode="before")
-    @classmethod
-    def _names_objectives(cls, written: Any) -> Any:
-        """Before the values, of which a wrong file could have very many."""
-        if isinstance(written, dict):
-            _distinct_objectives({key: key for key in written})
-        return written
 
 
 @dataclass(frozen=True)
@@ -167,14 +86,8 @@ def load_experiment(path: Path | str) -> Experiment:
     return load_document(file, lambda content: _interpret(content, file.absolute()))
 
 
-def json_schema() -> dict[str, Any]:
-    """For completion and checks in an editor."""
-    schema = _ExperimentFile.model_json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Experiment"}
-
-
 def _interpret(content: Any, path: Path) -> Experiment:
-    file = _ExperimentFile.model_validate(content)
+    file = ExperimentFile.model_validate(content)
     with within("kernels"):
         kernels = read_kernels(file.kernels, path.parent)
     with within("space"):
@@ -186,7 +99,7 @@ def _interpret(content: Any, path: Path) -> Experiment:
     if file.rate_hz and file.combine != "sum" and "combine" in file.model_fields_set and kernels[1:]:
         raise Mistake("a rate is that of all the kernels in turn, so they must combine by 'sum'", "combine")
     with within("objectives"):
-        _distinct_objectives(dict(enumerate(file.objectives)))
+        check_distinct_objectives(dict(enumerate(file.objectives)))
     return Experiment(
         name=file.name or path.stem,
         description=file.description,
@@ -204,7 +117,7 @@ def _interpret(content: Any, path: Path) -> Experiment:
     )
 
 
-def _constraints(file: _ExperimentFile) -> dict[str, AllowedRange]:
+def _constraints(file: ExperimentFile) -> dict[str, AllowedRange]:
     """With the longest run time that the rate allows."""
     constraints = {METRIC_NAME.read(name): limit for name, limit in file.constraints.items()}
     if file.rate_hz:
@@ -225,12 +138,3 @@ def _cost_tables(cost: str | None, space: Space) -> dict[str, CostTable]:
             return {"": table(cost)}
     with within("space", "technology"):
         return {name: table(name) for name in map(str, space.axes.get("technology", TECHNOLOGIES[:1]))}
-
-
-def _distinct_objectives(written: dict[Any, str]) -> None:
-    names: list[str] = []
-    for key, spelling in written.items():
-        with within(key):
-            if (name := METRIC_NAME.read(spelling)) in names:
-                raise Mistake(f"objective '{name}' is repeated")
-            names.append(name)

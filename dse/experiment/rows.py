@@ -8,6 +8,7 @@ from typing import Any
 
 from arch_space.cost import Hardware
 from dse.experiment.definition import Experiment
+from dse.experiment.design import Design
 from dse.experiment.metrics import (
     BOUND_COLUMNS,
     DERIVED,
@@ -18,7 +19,6 @@ from dse.experiment.metrics import (
     KernelMetric,
     Metric,
 )
-from dse.experiment.space import Design
 from neura.errors import Unmappable
 from neura.flow.evaluation import UNDECIDED, Bound, Evaluation
 

@@ -1,99 +1,23 @@
-"""A design, and the finite set of designs that an experiment chooses from."""
+"""The finite set of designs that an experiment chooses from."""
 
-import hashlib
-import json
 import math
-import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from arch_space.build import build_array
-from arch_space.files import parse_array
-from arch_space.spec import Array
 from arch_space.units import FLOAT_ARITHMETIC
-from dse.experiment.parameters import ARRAY, AUTO, COMPILER, DEFAULTS, MAPPER, PARAMETERS
+from dse.experiment.design import Design, parsed_array
+from dse.experiment.parameters import ARRAY, AUTO, DEFAULTS, PARAMETERS
 from dse.experiment.values import Value
 from neura.flow.needs import Needs, fitted
-from neura.options import CompileOptions, MapOptions
 
 Point = tuple[int, ...]
 """For each axis that varies, the position of a design's value."""
-_IN_EVERY_ID = frozenset(
-    {
-        "rows",
-        "columns",
-        "topology",
-        "link_latency",
-        "registers",
-        "config_words",
-        "memory_tiles",
-        "memory_bytes",
-    }
-    | {"load_latency", "multipliers", "dividers", "floating_point", "fmath", "word_bits", "float_bits"}
-    | {"latencies", "architecture", "opt", "unroll", "reassociate", "mapper", "effort", "backtrack_config"}
-    | {"mapping_mode", "sort_strategy"}
-)
-"""The parameters of the first format. Any other counts only where it has not its implied value."""
 _PLACED = {"floating_point": FLOAT_ARITHMETIC, "dividers": {"div", "fdiv"}}
 _fitted = lru_cache(maxsize=4096)(fitted)
 _CONDITIONS = {name: each.matters for name, each in PARAMETERS.items() if each.matters}
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """An array, and how kernels are compiled and mapped for it."""
-
-    parameters: dict[str, Any]
-    """A value for each of `PARAMETERS`."""
-    architecture_yaml: str | None = None
-    folder: Path = Path()
-    """What a plug-in mapper's path is relative to."""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Design) and self.id == other.id
-
-    def __hash__(self) -> int:
-        return hash(self.id)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the cached array, which is large and quick to build."""
-        return {name: value for name, value in vars(self).items() if name != "array"}
-
-    @cached_property
-    def id(self) -> str:
-        """The same on any machine, in any folder, in any experiment, and after parameters are added."""
-        defining = {
-            name: value
-            for name, value in self.parameters.items()
-            if name in _IN_EVERY_ID or value not in (None, PARAMETERS[name].implied)
-        }
-        text = json.dumps([defining, self.architecture_yaml], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-    @cached_property
-    def array(self) -> Array:
-        if self.architecture_yaml is not None:
-            return _parsed(self.architecture_yaml)
-        return build_array(**self._keywords(ARRAY))
-
-    @property
-    def compile_options(self) -> CompileOptions:
-        return CompileOptions(**self._keywords(COMPILER))
-
-    @property
-    def map_options(self) -> MapOptions:
-        """With seed 0."""
-        options = MapOptions(**self._keywords(MAPPER))
-        return replace(options, mapper=located(options.mapper, self.folder))
-
-    def _keywords(self, names: tuple[str, ...]) -> dict[str, Any]:
-        values = ((name, self.parameters[name], PARAMETERS[name].decode) for name in names)
-        return {name: decode(value) if decode else value for name, value, decode in values}
 
 
 def _without_idle(values: dict[str, Any]) -> dict[str, Any]:
@@ -101,17 +25,6 @@ def _without_idle(values: dict[str, Any]) -> dict[str, Any]:
     return values | {
         name: when.idle for name, when in _CONDITIONS.items() if values[when.parameter] in when.unless
     }
-
-
-def located(mapper: str, folder: Path) -> str:
-    """A mapper's name, with a plug-in's file taken from `folder`."""
-    file, _, name = mapper.rpartition(":")
-    return f"{folder / os.path.expanduser(file)}:{name}" if file.endswith(".py") else mapper
-
-
-@lru_cache(maxsize=256)
-def _parsed(text: str) -> Array:
-    return parse_array(yaml.load(text, yaml.CSafeLoader))
 
 
 @dataclass(frozen=True)
@@ -170,7 +83,10 @@ class Space:
         values: dict[str, Any] = self._fixed | self.choices(point)
         text = self.architectures.get(values["architecture"])
         if text is not None:
-            values |= dict.fromkeys(ARRAY) | {"rows": _parsed(text).rows, "columns": _parsed(text).columns}
+            values |= dict.fromkeys(ARRAY) | {
+                "rows": parsed_array(text).rows,
+                "columns": parsed_array(text).columns,
+            }
         elif size := values.pop("size", None):
             values["rows"], values["columns"] = map(int, size.split("x"))
         if open_ := [name for name in ARRAY if values[name] == AUTO]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from arch_space.files import array_yaml, load_array
+from dse.experiment.design import located
 from dse.experiment.parameters import ARRAY, AXES, DEFAULTS, DesignParameter, axis_name
-from dse.experiment.space import Space, located
+from dse.experiment.space import Space
 from dse.experiment.values import Value
 from neura.mapping.strategy import BUILT_IN, find_strategy
 from neura.options import MAX_UNROLL

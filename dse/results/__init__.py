@@ -16,7 +16,8 @@ from dashboards.figures.front import default_axes, pareto_plot, roles
 from dashboards.findings import Findings
 from dashboards.sweep import SHORT_ID, Sweep
 from dashboards.terminal import records
-from dse.results.reading import as_sweep, read_constraints, read_objective, read_objectives, read_tables
+from dse.results.query import read_constraints, read_objective, read_objectives
+from dse.results.reading import as_sweep, read_tables
 from dse.storage.folder import Folder, Location
 from dse.storage.store import Store
 from neura.flow.evaluation import PhaseRow
@@ -134,6 +135,7 @@ class Results:
     def report(self, path: Location | None = None) -> str:
         """Writes the report, by default as `report.html` beside the first tables. Returns where it is."""
         from dashboards.report import report_html
+        from dse.results.pages import write_page
 
         return write_page(report_html(self._findings), path, self._stores[0].folder, "report.html")
 
@@ -146,33 +148,14 @@ class Results:
         phase: int | None = None,
     ) -> str:
         """Writes the page of a kernel's mapping, by default of its longest phase. Returns where it is."""
-        from dashboards.viewer.page import Mapped, choose_phase, viewer_html
-        from dse.results.scored import choose_row, stored_mapping, stored_rows
+        from dse.results.pages import mapping_page, write_page
 
         design_id = self._id(design)
         store = self.store_of(design_id)
-        row = choose_row(stored_rows(store, design_id), kernel, seed)
-        stored = stored_mapping(store, row)
-        tallies = store.table(
-            "phases", design_id=[design_id], kernel=[kernel], seed=[row["seed"]]
-        ).to_pylist()
-        longest = max(tallies, key=lambda tally: tally["cycles"], default={"phase": 0})["phase"]
-        number = choose_phase(longest if phase is None else phase, len(stored.phases))
-        graph, result = stored.phases[number]
-        tally = next((each for each in tallies if each["phase"] == number), None)
-        mapped = Mapped(
-            kernel=kernel,
-            graph=graph,
-            mapping=result.mapping,
-            array=stored.executable.array,
-            source=stored.source,
-            design=self.sweep.describe(design_id),
-            run=PhaseRow(**{field.name: tally[field.name] for field in fields(PhaseRow)}) if tally else None,
-            phase=(number, len(stored.phases)),
-        )
+        page = mapping_page(store, design_id, self.sweep.describe(design_id), kernel, seed, phase)
         name = re.sub(r"[^\w-]", "_", f"mapping-{design_id[:SHORT_ID]}-{kernel}")[:MOST_NAME_LENGTH]
         name += "" if phase is None else f"-phase{phase}"
-        return write_page(viewer_html(mapped), path, store.folder, f"{name}.html")
+        return write_page(page, path, store.folder, f"{name}.html")
 
     def export(
         self, design: Which, out: Location | None = None, seed: int | None = None, rtl: bool = True
@@ -200,31 +183,6 @@ class Results:
 
     def _id(self, design: Which) -> str:
         return front.resolve(self.sweep, design["design_id"] if isinstance(design, pd.Series) else design)
-
-
-def write_page(html: str, path: Location | None, folder: Folder, name: str) -> str:
-    """Writes to `path` or, with none, to `name` in `folder`."""
-    if path is None:
-        shown = f"{folder.name.rstrip('/')}/{name}"
-        _refuse_other_file(shown, folder.read(name))
-        folder.write(name, html.encode())
-        return shown
-    file = Path(os.path.expanduser(path))
-    try:
-        _refuse_other_file(str(path), file.read_bytes() if file.is_file() else None)
-        file.write_text(html, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
-    return str(path)
-
-
-def _refuse_other_file(name: str, content: bytes | None) -> None:
-    from dashboards.page import is_page
-
-    if content and not is_page(content):
-        raise InputError(
-            f"{name}: exists already and is not one of our pages; move it away, or write elsewhere"
-        )
 
 
 def _figure(figure: dict[str, Any]) -> "Figure":

@@ -6,11 +6,9 @@ import pickle
 import secrets
 import socket
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any
 from unittest.mock import patch
@@ -20,8 +18,8 @@ import numpy as np
 
 from dse.runtime.address import is_loopback
 from dse.runtime.janitor import watched_folder
-from dse.runtime.sandbox import Failure
-from dse.runtime.worker import SandboxJob, Timed
+from dse.runtime.job_queue import Batch, JobQueue, QueuedJob
+from dse.runtime.worker import SandboxJob
 from dse.version import installation
 from userfiles.errors import InputError
 
@@ -35,13 +33,7 @@ from ray._private.authentication.authentication_token_setup import Authenticatio
 log = logging.getLogger("dse")
 INLINE_BYTES = 32 * 2**10
 """Up to this size, sending a value with each task costs less than a look-up in the object store."""
-ATTEMPTS = 3
-"""A job that is killed from outside this often, as by a system short of memory, is taken to be the cause."""
-NODE_ATTEMPTS = 20
-"""Nodes go away for reasons of their own, so this many may do so under one job before it is blamed."""
 CENSUS_SECONDS = 1
-BATCH_SECONDS, LARGEST_BATCH = 0.1, 32
-"""Short jobs share a task, since each task costs Ray about a millisecond on either side."""
 _TASKS_PER_CORE = 2
 _PRIVATE = {
     "num_gpus": 0,
@@ -122,18 +114,6 @@ def _entry_point() -> Callable[..., tuple[Any, ...]]:
     return task
 
 
-@dataclass(eq=False)
-class _Entry:
-    ticket: Any
-    job: SandboxJob
-    alone: bool
-    losses: int = 0
-    nodes_lost: int = 0
-
-
-_Batch = tuple[_Entry, ...]
-
-
 class Cluster:
     """Runs jobs in an open `session`, and gives each result back with its ticket."""
 
@@ -145,16 +125,15 @@ class Cluster:
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "enable_task_events": False}
         self._remote = self._function = ray.remote(**options)(_entry_point())
         self._shared: dict[str, Any] = {}
-        self._waiting: deque[_Entry] = deque()
-        self._running: dict[_Batch, ray.ObjectRef] = {}
-        self._finished: SimpleQueue[tuple[_Batch, Future]] = SimpleQueue()
-        self._job_seconds: deque[float] = deque([BATCH_SECONDS], maxlen=LARGEST_BATCH)
+        self._queue = JobQueue()
+        self._running: dict[Batch, ray.ObjectRef] = {}
+        self._finished: SimpleQueue[tuple[Batch, Future]] = SimpleQueue()
         self._refused: set[str] = set()
         self._take_census()
 
     def __len__(self) -> int:
         """The jobs that have not finished."""
-        return len(self._waiting) + sum(map(len, self._running))
+        return len(self._queue.waiting) + sum(map(len, self._running))
 
     @property
     def cores(self) -> int:
@@ -163,7 +142,7 @@ class Cluster:
     @property
     def appetite(self) -> int:
         """How many unfinished jobs keep every core busy."""
-        return 2 * self._task_limit * self._batch_size
+        return 2 * self._task_limit * self._queue.batch_size
 
     def share(self, value: Any) -> str:
         """The key by which jobs name the value as an argument."""
@@ -174,7 +153,7 @@ class Cluster:
 
     def submit(self, ticket: Any, job: SandboxJob, *, alone: bool = False) -> None:
         """A job that is `alone` shares no task."""
-        self._waiting.append(_Entry(ticket, job, alone))
+        self._queue.waiting.append(QueuedJob(ticket, job, alone))
 
     def collect(self, seconds: float) -> Iterator[tuple[Any, Any]]:
         """All that has finished, after waiting at most so long for the first. Lost work is started again."""
@@ -199,51 +178,26 @@ class Cluster:
         wanted = _TASKS_PER_CORE * max(self._cores, 1)
         return min(wanted, self._most_tasks or wanted)
 
-    @property
-    def _batch_size(self) -> int:
-        return int(
-            min(max(BATCH_SECONDS * len(self._job_seconds) / sum(self._job_seconds), 1), LARGEST_BATCH)
-        )
-
     def _dispatch(self) -> None:
-        while self._waiting and (free := self._task_limit - len(self._running)) > 0:
-            size, entries = min(self._batch_size, len(self._waiting) // free), [self._waiting.popleft()]
-            while len(entries) < size and not (entries[0].alone or self._waiting[0].alone):
-                entries.append(self._waiting.popleft())
-            self._launch(tuple(entries))
+        while self._queue.waiting and (free := self._task_limit - len(self._running)) > 0:
+            self._launch(self._queue.take(free))
 
-    def _launch(self, batch: _Batch) -> None:
-        keys = list({key for entry in batch for key in entry.job.arguments})
-        jobs = pickle.dumps([entry.job for entry in batch])
+    def _launch(self, batch: Batch) -> None:
+        keys = list({key for queued in batch for key in queued.job.arguments})
+        jobs = pickle.dumps([queued.job for queued in batch])
         reference = self._remote.remote(installation(), jobs, keys, *map(self._shared.get, keys))
         self._running[batch] = reference
         reference.future().add_done_callback(lambda future: self._finished.put((batch, future)))
 
-    def _results(self, batch: _Batch, future: Future) -> Iterator[tuple[Any, Any]]:
-        """Jobs without a verdict wait again."""
+    def _results(self, batch: Batch, future: Future) -> Iterator[tuple[Any, Any]]:
         try:
             unfit_node, done = future.result()
         except ray.exceptions.RayError as error:
-            # Any job of a batch may be the cause, so none is blamed until it has been lost alone.
-            lost = Timed(Failure("lost", f"Ray reported {type(error).__name__}"), 0)
-            node_died = isinstance(error, ray.exceptions.NodeDiedError)
-            for entry in batch:
-                entry.alone, entry.nodes_lost = True, entry.nodes_lost + node_died
-            blamed = len(batch) == 1 and not (node_died and batch[0].nodes_lost < NODE_ATTEMPTS)
-            unfit_node, done = None, [lost] * blamed
+            with_node = isinstance(error, ray.exceptions.NodeDiedError)
+            return self._queue.lose(batch, f"Ray reported {type(error).__name__}", with_node=with_node)
         if unfit_node:
             self._refuse(unfit_node, done)
-            done = []
-        self._waiting.extendleft(reversed(batch[len(done) :]))
-        for entry, (result, seconds) in zip(batch, done, strict=False):
-            if not (isinstance(result, Failure) and result.status == "lost"):
-                if seconds and not entry.alone:
-                    self._job_seconds.append(seconds)
-                yield entry.ticket, result
-            elif (losses := entry.losses + 1) == ATTEMPTS:
-                yield entry.ticket, Failure("crashed", f"{result.message}, {ATTEMPTS} times")
-            else:
-                self._waiting.append(replace(entry, alone=True, losses=losses))
+        return self._queue.finish(batch, [] if unfit_node else done)
 
     def _refuse(self, node: str, message: str) -> None:
         if node in self._refused:

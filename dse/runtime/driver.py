@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from itertools import product
 from typing import NamedTuple
 
+from dse.experiment.design import Design
 from dse.experiment.rows import Row, design_row, evaluation_row
-from dse.experiment.space import Design
 from dse.runtime.inputs import SweepInputs
 from dse.runtime.jobs import Evaluated
 from dse.runtime.resume import Stored

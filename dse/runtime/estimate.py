@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from dashboards.measures import count
 from dse.experiment.definition import Experiment
-from dse.experiment.space import Design, Space
+from dse.experiment.design import Design
+from dse.experiment.space import Space
 from dse.runtime.inputs import SweepInputs
 from dse.runtime.jobs import PackedCompilation
 from dse.runtime.progress_bar import progress_bar

@@ -5,7 +5,7 @@ import pickle
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dse.experiment.space import Design
+from dse.experiment.design import Design
 from dse.runtime.plugins import Plugin, with_plugin
 from dse.storage.mappings import mapping_texts
 from neura import flow

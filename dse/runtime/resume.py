@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dashboards.measures import count
+from dse.experiment.design import Design
 from dse.experiment.parameters import PARAMETERS
 from dse.experiment.rows import Row
-from dse.experiment.space import Design
 from dse.runtime.inputs import SweepInputs
 from dse.storage.folder import Folder
 from dse.storage.schema import KEYS, RUN, SCHEMAS, TableName

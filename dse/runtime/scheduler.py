@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dse.experiment.definition import Limits
-from dse.experiment.space import Design
+from dse.experiment.design import Design
+from dse.experiment.sections import Limits
 from dse.runtime import jobs
 from dse.runtime.inputs import SweepInputs
 from dse.runtime.sandbox import Allowance, Failure

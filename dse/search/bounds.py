@@ -8,10 +8,11 @@ import numpy as np
 
 from arch_space.spec import OPERAND_PORTS, Array, register_files
 from dse.experiment.definition import Experiment
+from dse.experiment.design import Design
 from dse.experiment.metrics import METRICS
 from dse.experiment.parameters import MAPPER, PARAMETERS
 from dse.experiment.rows import BoundFunction, Row, best_case
-from dse.experiment.space import Design, Point, Space
+from dse.experiment.space import Point, Space
 from dse.search.gaussian_process import Groups
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound

@@ -5,8 +5,9 @@ from itertools import islice
 from random import Random
 
 from dse.experiment.definition import Experiment
+from dse.experiment.design import Design
 from dse.experiment.rows import BoundFunction, Row
-from dse.experiment.space import Design, Point
+from dse.experiment.space import Point
 from dse.search.auto import Auto
 from dse.search.orders import in_grid_order, nearby, shuffled
 from dse.search.study import Study, Trials

@@ -17,8 +17,9 @@ from arch_space.build import build_array
 from arch_space.files import array_yaml, load_array
 from arch_space.technology import DEFAULT_TABLE, load_table
 from arch_space.units import FLOAT, Timing
-from dse.experiment.definition import Experiment, json_schema, load_experiment
+from dse.experiment.definition import Experiment, load_experiment
 from dse.experiment.parameters import ARRAY, AXES
+from dse.experiment.sections import json_schema
 from dse.runtime.inputs import SweepInputs
 from neura.kernels import bundled
 from neura.options import CompileOptions, KernelSource, MapOptions

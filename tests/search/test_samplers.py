@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support.designs import bound, designs, experiment_in, row_of
 
-from dse.experiment.definition import SAMPLERS
 from dse.experiment.metrics import METRICS
+from dse.experiment.sections import SAMPLERS
 from dse.search import Search, study_of
 from dse.search.hypervolume import added_volumes, open_boxes
 

@@ -5,7 +5,6 @@ import signal
 import socket
 import threading
 import time
-from concurrent.futures import Future
 from contextlib import closing
 
 import psutil
@@ -14,6 +13,7 @@ from support.driving import table, wait_until, write_experiment
 
 import dse
 from dse.runtime import cluster, worker
+from dse.runtime.job_queue import JobQueue, QueuedJob
 from dse.runtime.plugins import Plugin
 from dse.runtime.sandbox import UNLIMITED, Failure, Sandbox
 from dse.version import compiler_version
@@ -117,28 +117,18 @@ def test_a_cluster_without_cores_is_waited_for(ray_address, tmp_path, monkeypatc
     assert caplog.messages == ["the cluster has no cores yet; waiting for a node to join"]
 
 
-def test_work_that_rays_memory_monitor_keeps_killing_becomes_one_row(ray_address, monkeypatch):
-    pool = cluster.Cluster(None)
-    assert pool._function._max_retries == 0  # with any other number, Ray would never report such a kill
-
-    def launch(batch):
-        pool._running[batch], future = None, Future()
-        if any(entry.ticket == "hog" for entry in batch):
-            future.set_exception(cluster.ray.exceptions.OutOfMemoryError("killed"))
+@pytest.mark.parametrize(("with_node", "attempts"), [(False, 4), (True, 22)])
+def test_of_jobs_that_share_a_lost_task_only_the_cause_is_blamed(with_node, attempts):
+    queue, tickets, results, fatal = JobQueue(), [*range(200), "hog", *range(200, 400)], {}, []
+    queue.waiting += [QueuedJob(ticket, None, alone=False) for ticket in tickets]
+    while queue.waiting:
+        if "hog" in [queued.ticket for queued in (batch := queue.take(2))]:
+            fatal.append(len(batch))
+            results |= queue.lose(batch, "killed", with_node=with_node)
         else:
-            future.set_result((None, [worker.Timed("ok", 0.001)] * len(batch)))
-        pool._finished.put((batch, future))
-        sizes.append(len(batch))
-
-    monkeypatch.setattr(pool, "_launch", launch)
-    tickets, results, sizes = [*range(200), "hog", *range(200, 400)], {}, []
-    for ticket in tickets:
-        pool.submit(ticket, worker.SandboxJob(UNLIMITED, b""))
-    while len(pool):
-        results |= pool.collect(0)
-    crashed = Failure("crashed", "Ray reported OutOfMemoryError, 3 times")
-    assert results == dict.fromkeys(tickets, "ok") | {"hog": crashed}
-    assert max(sizes) > 1
+            results |= queue.finish(batch, [worker.Timed("ok", 0.001)] * min(len(batch), 5))
+    assert results == dict.fromkeys(tickets, "ok") | {"hog": Failure("crashed", "killed, 3 times")}
+    assert fatal[0] > 1 and len(fatal) == attempts
 
 
 @pytest.mark.parametrize("cores", [0, 3, 64])

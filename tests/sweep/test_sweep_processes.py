@@ -23,6 +23,7 @@ from support.driving import (
 from support.kills import kill_repeatedly
 
 from dse import run
+from userfiles.folders import cache_folder
 
 
 @pytest.fixture
@@ -71,6 +72,23 @@ def test_an_interrupt_stores_what_has_finished_and_leaves_no_process(
     assert_kept(before, table(out))
     assert count(out) == json.loads((out / "progress.json").read_text())["new_evaluations"]
     assert command("status", out)[1].startswith("trial: interrupted; the same `dse run` resumes it\n")
+
+
+def test_a_task_that_rays_memory_monitor_kills_costs_one_row_and_a_new_home_gets_no_token(tmp_path):
+    space = {"size": "2x2", "mapper": "mappers.py:Hang"}
+    experiment = write_experiment(tmp_path, kernels=["fir"], space=space)
+    (home := tmp_path / "home").mkdir()
+    always_short = {
+        "RAY_memory_usage_threshold": "0.001",
+        "HOME": str(home),
+        "XDG_CACHE_HOME": str(cache_folder().parent),
+    }
+    own = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
+    ended = dse("run", experiment, "--out", tmp_path / "out", "--workers", 1, env=own | always_short)
+    assert (ended.returncode, ended.stderr) == (1, "")
+    [row] = table(tmp_path / "out").to_dict("records")
+    assert row["status"] == "crashed" and row["message"].endswith("Ray reported OutOfMemoryError, 3 times")
+    assert not (home / ".ray").exists()
 
 
 @pytest.mark.skipif(not can_unshare("strace"), reason="needs root, unshare, ip and strace")

@@ -14,6 +14,7 @@ from arch_space.spec import Array
 from dse.experiment.definition import Experiment, load_experiment
 from dse.experiment.design import Design
 from dse.experiment.rows import design_row, evaluation_row
+from dse.runtime.inputs import SweepInputs
 from dse.search.bounds import DesignBounds
 from neura import flow
 from neura.errors import Unmappable
@@ -23,35 +24,41 @@ from neura.ir.opcodes import UNITS
 from neura.options import CompileOptions
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "neura-dse" / "search"
+_OBJECTIVES = "objectives: [time_us, area_mm2, energy_nj]"
+# None of these was used to choose a constant of `auto`.
 SPACES = {
-    "size, topology, registers": """
-        kernels: [fir, prefix_sum]
+    "shape and links": f"""
+        kernels: [relu, histogram]
         space:
-          rows: {low: 1, high: 6}
-          columns: {low: 1, high: 6}
+          rows: {{low: 1, high: 5}}
+          columns: {{low: 2, high: 5}}
           topology: [ring, mesh, torus, two_hop_mesh, king_mesh]
-          registers: [1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64]
+          registers: [2, 4, 8, 16, 32]
+          config_words: [8, 16, 32]
+        {_OBJECTIVES}
     """,
-    "units and memory": """
-        kernels: [gemv, normalize]
+    "memory and addresses": f"""
+        kernels: [spmv, sobel]
         space:
-          size: [2x3, 3x3, 3x4, 4x4]
-          memory_tiles: [left, left_top, border, all]
-          load_latency: [1, 2]
-          multipliers: [one_tile, one_column, checkerboard, all]
-          dividers: [one_tile, one_column, checkerboard, all]
-          floating_point: [one_tile, one_column, checkerboard, all]
-    """,
-    "all, with energy": """
-        kernels: [fir, axpy]
-        space:
-          size: [2x2, 2x3, 3x3, 3x4, 4x4, 4x5]
-          topology: [ring, mesh, torus, king_mesh]
-          registers: [4, 8, 16]
+          size: [2x2, 2x3, 3x3, 3x4, 4x4]
           memory_tiles: [left, left_top, all]
+          banks: [1, 2, 4, 8, 16]
+          load_latency: [1, 2]
+          address_terms: [1, 2, 3]
+          constants: [1, 2, 3]
+        {_OBJECTIVES}
+    """,
+    "units and widths": f"""
+        kernels: [biquad, gemv]
+        space:
+          size: [2x2, 2x3, 3x3, 4x4]
+          topology: [mesh, king_mesh]
+          registers: [4, 8, 16]
           multipliers: [one_tile, one_column, checkerboard, all]
-          floating_point: [one_tile, checkerboard, all]
-        objectives: [cycles, area_mm2, energy_nj]
+          floating_point: [one_tile, one_column, checkerboard, all]
+          word_bits: [32, 64]
+          latencies: [unit, realistic]
+        {_OBJECTIVES}
     """,
 }
 
@@ -59,7 +66,7 @@ SPACES = {
 def experiment_of(text: str) -> Experiment:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "benchmark.yaml")).write_text(text)
-        return load_experiment(path)
+        return SweepInputs(load_experiment(path)).experiment
 
 
 class Evaluator:

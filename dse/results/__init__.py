@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -18,9 +17,8 @@ from dashboards.sweep import SHORT_ID, Sweep
 from dashboards.terminal import records
 from dse.results.query import read_constraints, read_objective, read_objectives
 from dse.results.reading import as_sweep, read_tables
-from dse.storage.folder import Folder, Location
+from dse.storage.folder import Location
 from dse.storage.store import Store
-from neura.flow.evaluation import PhaseRow
 from userfiles.errors import InputError, unknown
 
 if TYPE_CHECKING:

@@ -122,7 +122,8 @@ def test_of_jobs_that_share_a_lost_task_only_the_cause_is_blamed(with_node, atte
     queue, tickets, results, fatal = JobQueue(), [*range(200), "hog", *range(200, 400)], {}, []
     queue.waiting += [QueuedJob(ticket, None, alone=False) for ticket in tickets]
     while queue.waiting:
-        if "hog" in [queued.ticket for queued in (batch := queue.take(2))]:
+        batch = queue.take(2)
+        if "hog" in [queued.ticket for queued in batch]:
             fatal.append(len(batch))
             results |= queue.lose(batch, "killed", with_node=with_node)
         else:

@@ -81,6 +81,8 @@ class Anneal(Strategy):
         placement = problem.placement(
             ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii)
         )
+        # A stall costs a cycle at most, so it is never worth a larger II.
+        placement = placement._replace(stall_price=placement.stall_price >> len(earlier) // 2)
         moves, unmet = place(
             problem.mrrg, placement, round(_MOVES * self._size * min(1 + len(earlier) / 2, 3))
         )
@@ -104,6 +106,8 @@ class Anneal(Strategy):
         """A cycle off the schedule is worth more work the shorter the whole run is."""
         cycles = (self._waves - 1) * found.mapping.ii + self.problem.bounds.length
         worth, before = min(max(80 / cycles, 0.3), 1.5), found.pathfinder.work
-        shorter = compact(self.problem, found.pathfinder, round(_COMPACTION_PATIENCE * self._size * worth))
+        shorter = compact(
+            self.problem, found.pathfinder, round(_COMPACTION_PATIENCE * self._size * worth), self._waves
+        )
         self.work += found.pathfinder.work - before
         return shorter or found.mapping

@@ -46,7 +46,7 @@ class Formula:
     def forbid_collisions(self) -> None:
         """Keeps accesses that collide in most waves out of one cycle. A refutation then proves nothing."""
         assert self._problem.banks
-        accesses, table = self._problem.banks.accesses, self._problem.collisions
+        accesses, table = self._problem.banks.accesses.tolist(), self._problem.collisions
         for one, other, lag in np.argwhere(np.triu(table.T > ALWAYS // 2, 1).T).tolist():
             first, second = accesses[one], accesses[other]
             for time in self._times[first]:

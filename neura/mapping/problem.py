@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from arch_space.spec import Array
 from neura.mapping.addresses import Buffer
@@ -20,7 +21,7 @@ from neura.mapping.timing import busy_cycles, order_delay
 _HOP_SHARING, _WAIT_SHARING = 0.27, 0.74
 """A sibling's share of hops and of waiting is one over the fan-out to these powers."""
 _MAX_EARLY_WAVES = 2
-_STALL_PRICE = 500
+_STALL_PRICE = 2000
 
 
 class Problem:
@@ -54,11 +55,12 @@ class Problem:
         if self.banks:
             self._ops["access"][self.banks.accesses] = range(len(self.banks.accesses))
             stages = [time // self.bounds.mii for time in self.precedence.earliest(self.bounds.mii)]
-            self.assume_starts(self.banks.balanced_starts(stages, self.fixed_starts))
+            self.starts = self.banks.balanced_starts(stages, self.fixed_starts)
+            self.collisions = self.banks.collisions(self.starts)
 
-    def assume_starts(self, starts: np.ndarray) -> None:
-        assert self.banks
-        self.starts, self.collisions = starts, self.banks.collisions(starts)
+    def stalls(self, ii: int, times: ArrayLike) -> float:
+        """The cycles that a mean wave of this schedule is expected to lose to bank conflicts."""
+        return self.banks.stalls(ii, times, self.starts) if self.banks else 0.0
 
     def placement(self, ii: int, seed: int = 0, spare: int = 0) -> Placement:
         """Nothing is placed yet. The window has `spare` cycles more than the critical path."""

@@ -132,7 +132,7 @@ def _raise_prices(placement: Placement, routing: Routing, forget: bool) -> int:
 
 @inline
 def _misplaced(placement: Placement, routing: Routing, op: np.void, strict: bool) -> bool:
-    if op["evicted"] or (op["counter"] and routing.counters[op["tile"]] > placement.counters):
+    if op["counter"] and routing.counters[op["tile"]] > placement.counters:
         return True
     return not placement.can_run[op["kind"], op["tile"]] or (
         strict and overhang(placement, op, op["time"]) > 0

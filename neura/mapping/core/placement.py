@@ -6,12 +6,11 @@ import numpy as np
 
 from neura.jit import inline, record
 
-OP = record("tile time kind busy pins first_edge end_edge earliest remaining access counter evicted")
+OP = record("tile time kind busy pins first_edge end_edge earliest remaining access counter")
 """`earliest` is its ASAP time, `remaining` its height, and `pins` its values in and out.
 
 `tile` is -1 until it is placed. Its edges are `Placement.incident[first_edge:end_edge]`. `access` is its
-row in `Placement.collisions`, or -1. `counter` is 1 if it takes one of its tile's counters. PathFinder moves
-an operation that is marked `evicted`.
+row in `Placement.collisions`, or -1. `counter` is 1 if it takes one of its tile's counters.
 """
 
 EDGE = record(

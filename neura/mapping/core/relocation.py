@@ -40,7 +40,6 @@ def relocate(placement: Placement, routing: Routing, index: int, strict: bool) -
     rip_up_operation(placement, routing, index)
     occupy_unit(routing, op, int64(-1))
     _choose(placement, routing, index, strict)
-    op["evicted"] = 0
     occupy_unit(routing, op, int64(1))
     route_operation(placement, routing, index)
 

@@ -8,7 +8,6 @@ cycles and break no rule, so they are a cost to the mappers, and no part of the 
 from collections.abc import Mapping
 from functools import lru_cache
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

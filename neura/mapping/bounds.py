@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from arch_space.spec import Array
 from neura.errors import CompileError, Unmappable
-from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS
+from neura.ir.capacities import encoding_fault
+from neura.ir.opcodes import UNITS
 from neura.ir.size import check_size
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
@@ -57,6 +58,8 @@ def bounds(graph: Graph, array: Array, spatial_only: bool = False) -> Bounds:
     Stalls only add cycles, so the bounds hold on banked memory too.
     """
     counts, supply = _kind_counts(graph), Supply.of(array)
+    if fault := _encoding_fault(graph, supply.one_tile):
+        raise Unmappable(fault)
     where = {kind: supply.hosts(kind) for kind in counts}
     _check_counters(counts, where, array)
     if spatial_only:
@@ -75,13 +78,15 @@ def kinds(graph: Graph) -> tuple[Kind, ...]:
     _check_limits(graph)
     values = {(edge.target, edge.source, edge.result, edge.distance) for edge in graph.edges}
     inputs = Counter(target for target, *_ in values)
-    found = tuple(Kind(op.name, inputs[index]) for index, op in enumerate(graph.ops))
-    for name, count in found:
-        if name not in UNITS:
-            raise Unmappable(f"no unit runs `{name}`")
-        if count > MAX_ROUTED_OPERANDS:
-            raise Unmappable(f"`{name}` has {count} routed operands, a tile takes {MAX_ROUTED_OPERANDS}")
-    return found
+    for op in graph.ops:
+        if op.name not in UNITS:
+            raise Unmappable(f"no unit runs `{op.name}`")
+    return tuple(Kind(op.name, inputs[index]) for index, op in enumerate(graph.ops))
+
+
+@lru_cache(maxsize=4096)
+def _encoding_fault(graph: Graph, array: Array) -> str | None:
+    return next(filter(None, (encoding_fault(op, array) for op in graph.ops)), None)
 
 
 @lru_cache(maxsize=256)

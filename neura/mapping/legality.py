@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from arch_space.spec import FILE_SIZE, Array
+from neura.ir.capacities import encoding_fault
 from neura.ir.opcodes import UNITS, runs
 from neura.mapping.graph import Edge, Graph
 from neura.mapping.result import Hop, Mapping
@@ -89,6 +90,8 @@ def _placement_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[
         if not runs(array.tiles[tile].units, op.name):
             unit = next(unit for unit in UNITS[op.name] if unit not in array.tiles[tile].units)
             yield f"tile {tile} has no `{unit}` for {_name(graph, index)}"
+        elif fault := encoding_fault(op, array):
+            yield f"tile {tile} cannot hold {_name(graph, index)}: {fault}"
     placed = zip(graph.ops, mapping.tiles, strict=True)
     for tile, count in Counter(tile for op, tile in placed if op.name == "loop_control").items():
         if array.counters is not None and count > array.counters:

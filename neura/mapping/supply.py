@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from arch_space.spec import Array, register_files
+from arch_space.spec import Array, Tile, register_files
 from neura.errors import Unmappable
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS, runs
+
+_MOST_INPUTS = MAX_ROUTED_OPERANDS + 1
+"""A counter's `advance` comes beside the other operands."""
 
 
 class Kind(NamedTuple):
@@ -28,7 +32,12 @@ class Supply:
             ways_in[link.target] += 1
         self._alike: dict[tuple[frozenset[str], int], list[int]] = defaultdict(list)
         for index, (tile, ways) in enumerate(zip(array.tiles, ways_in, strict=True)):
-            self._alike[tile.units, min(ways, MAX_ROUTED_OPERANDS)].append(index)
+            self._alike[tile.units, min(ways, _MOST_INPUTS)].append(index)
+        units = frozenset[str]().union(*(tile.units for tile in array.tiles))
+        self.one_tile = replace(
+            array, rows=1, columns=1, tiles=(Tile(0, 0, units, 0),), links=(), config_words=1
+        )
+        """An array whose instructions hold the same. Many designs share it, and it is quick to hash."""
         self._hosts: dict[Kind, frozenset[int]] = {}
 
     @classmethod

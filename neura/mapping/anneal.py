@@ -28,6 +28,8 @@ _FEW_CONFLICTS = 6
 """Of 100 operations. A trial that ends with no more than these came near."""
 _SMALL_GRAPH = 80
 """Smaller graphs get more work for each operation, since they are cheap."""
+_FINE_II = 16
+"""Above this, one cycle of II gains little, so steps are longer and budgets smaller in proportion."""
 _WORK_PER_MOVE = 6
 _TYPICAL_WAVES = 8
 
@@ -52,13 +54,16 @@ class Anneal(Strategy):
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
         while not (best := self._trial(ii, _PROBE_PATIENCE)) and ii < iis[-1]:
-            ii = min(ii + max(1, ii * self._conflicts[ii][-1] // (self._ops + 20)), iis[-1])
+            distance = ii * self._conflicts[ii][-1] // (self._ops + 20)
+            ii = min(ii + max(1, distance, ii * len(self._conflicts) // _FINE_II // 2), iis[-1])
         # Over one or two waves a smaller II saves less than its longer schedule costs.
-        if not best or self._waves > 2:
-            for smaller in range(ii - 1 if best else ii, iis.start - 1, -1):
-                if not (better := self._persist(smaller)):
-                    break
-                best = better
+        lowest, highest = iis.start, ii - 1 if best else ii
+        while lowest <= highest and (not best or self._waves > 2):
+            ii = highest - min((highest - lowest + 1) // 2, highest // _FINE_II) if best else highest
+            if better := self._persist(ii):
+                best, highest = better, ii - 1
+            else:
+                lowest = ii + 1
         return self._shortened(best) if best else None
 
     def attempt(self, ii: int) -> Mapping | None:
@@ -68,9 +73,10 @@ class Anneal(Strategy):
         """Repeats trials at one II. The budget falls with the square of the conflicts that they leave."""
         start = self.work
         few = _FEW_CONFLICTS * sqrt(self.options.effort * max(self._ops, _SMALL_GRAPH) / 100)
+        budget = _WORK_PER_II * self._size * min(1.0, _FINE_II / ii) ** 2
         while True:
             share = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
-            if share < 0.25 or self.work - start >= _WORK_PER_II * self._size * share * share:
+            if share < 0.25 or self.work - start >= budget * share * share:
                 return None
             if found := self._trial(ii, _PATIENCE):
                 return found

@@ -13,6 +13,7 @@ from neura.mapping.bounds import bounds, kinds
 from neura.mapping.core.mrrg import build_mrrg
 from neura.mapping.core.placement import EDGE, NEARBY, OP, UNROUTED, Placement
 from neura.mapping.core.randomness import generator
+from neura.mapping.core.reduction import mark_implied
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.mapping.supply import Supply
@@ -102,7 +103,9 @@ class Problem:
         table["share"][: len(wires)] = np.maximum(1, np.round(16 / siblings**_HOP_SHARING))
         table["wait_share"][: len(wires)] = np.round(16 / siblings**_WAIT_SHARING)
         row_of = {wire: row for row, wire in enumerate(wires)}
-        return table, [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
+        implied = np.zeros(len(table), np.bool_)
+        mark_implied(table, np.empty((2, len(graph.ops)), np.int64), implied)
+        return table[~implied], [row_of[e.source, e.result, e.distance, e.target] for e in graph.edges]
 
     def _tabulate_operations(self) -> None:
         tile_sets = {tiles: kind for kind, tiles in enumerate(dict.fromkeys(self.hosts))}

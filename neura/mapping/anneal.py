@@ -30,6 +30,7 @@ _SMALL_GRAPH = 80
 """Smaller graphs get more work for each operation, since they are cheap."""
 _FINE_II = 16
 """Above this, one cycle of II gains little, so steps are longer and budgets smaller in proportion."""
+_LEAST_ANNEALING, _FULL = 0.3, 0.9
 _WORK_PER_MOVE = 6
 _TYPICAL_WAVES = 8
 
@@ -50,6 +51,7 @@ class Anneal(Strategy):
         self._conflicts: defaultdict[int, list[int]] = defaultdict(list)
         """By II, how near each failed trial came."""
         self._widening = 1.0
+        self._fill = max(p.slots / p.tiles for p in problem.bounds.bottlenecks)
 
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
@@ -82,16 +84,14 @@ class Anneal(Strategy):
                 return found
 
     def _trial(self, ii: int, patience: int) -> _Found | None:
-        """Each failure makes the next trial at that II anneal for longer, and all later windows wider."""
+        """Each failure makes all later windows wider."""
         problem, earlier = self.problem, self._conflicts[ii]
         placement = problem.placement(
             ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii)
         )
         # A stall costs a cycle at most, so it is never worth a larger II.
         placement = placement._replace(stall_price=placement.stall_price >> len(earlier) // 2)
-        moves, unmet = place(
-            problem.mrrg, placement, round(_MOVES * self._size * min(1 + len(earlier) / 2, 3))
-        )
+        moves, unmet = place(problem.mrrg, placement, round(_MOVES * self._size * self._annealing(ii)))
         pathfinder, patience = PathFinder(problem.mrrg, placement), round(patience * self._size)
         conflicts = pathfinder.run(patience)
         mapping = None if conflicts else finish(problem, pathfinder, patience, move=True)
@@ -101,6 +101,12 @@ class Anneal(Strategy):
         earlier.append(conflicts)
         self._widening = min(self._widening + (0.3 if 2 * unmet < conflicts else 1.0), 6.0)
         return None
+
+    def _annealing(self, ii: int) -> float:
+        """How long to anneal, over the usual. A first trial on a half-empty array needs little, a retry more."""
+        if self._widening > 1:
+            return min(1 + len(self._conflicts[ii]) / 2, 3)
+        return max(_LEAST_ANNEALING, min(1.0, self._fill / ii / _FULL) ** 2)
 
     def _spare(self, ii: int) -> int:
         """The cycles that a schedule is likely to need beyond its critical path, to cross the array."""

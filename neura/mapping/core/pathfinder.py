@@ -5,6 +5,8 @@ up only the congested edges, history fades, and the placement is negotiated too:
 or violate a dependence, and one whose edge stays congested moves to where its routes would be cheapest.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from neura.jit import entry, inline, inner, int64, spliced
@@ -25,8 +27,6 @@ from neura.mapping.core.relocation import relocate
 from neura.mapping.core.router import route
 
 _OVERUSE_PRICE = 260
-_UNIT_OVERUSE_PRICE = 650
-_HISTORY_RISE = 50
 _FIRST_PENALTY = 380
 _PENALTY_RISE = 200
 _FORGET_EVERY_ROUNDS = 22
@@ -35,16 +35,32 @@ _HISTORY_FADE, _PENALTY_FADE = 27, 16
 _ROUTING_ROUNDS = 3
 """Rounds in which a crowded route is only rerouted. After them, one of its ends may move."""
 _MOVE_PERCENT = 40
-_USUAL_DEGREE = 3
-"""An operation with more edges is dear to move, and is moved less often in proportion."""
+
+_TUNED_IIS = (4, 16)
+_SETTINGS = np.array([(650, 1300), (50, 30), (50, 150), (3, 8), (140, 400)])
+"""The price of an overused unit, and then `_Tuning`'s fields, at each of those IIs.
+
+At a large II the few free units are far apart in time, and operations must wander further to find one.
+"""
+
+
+class _Tuning(NamedTuple):
+    history_rise: int
+    unit_history_rise: int
+    usual_degree: int
+    """An operation with more edges is dear to move, and is moved less often in proportion."""
+    noise: int
+    """The most that chance adds to the price of a place."""
 
 
 class PathFinder:
     """The routes of one placement. `run` may be called again, with more patience or a narrower window."""
 
     def __init__(self, mrrg: Mrrg, placement: Placement) -> None:
+        unit_price, *rest = (round(np.interp(placement.ii, _TUNED_IIS, ends)) for ends in _SETTINGS)
+        self._tuning = _Tuning(*rest)
         overuse_price = np.full_like(mrrg.capacity, _OVERUSE_PRICE)
-        overuse_price[UNIT : 4 * len(mrrg.distance) : 4] = _UNIT_OVERUSE_PRICE
+        overuse_price[UNIT : 4 * len(mrrg.distance) : 4] = unit_price
         self.placement, self.routing = placement, empty_routing(mrrg, placement, overuse_price)
         self._violations = np.empty(len(placement.edges) + len(placement.ops), np.int32)
         placement.edges["penalty"] = _FIRST_PENALTY
@@ -59,12 +75,20 @@ class PathFinder:
         It gives up when that number has not fallen for `patience` work, and sooner when it is large.
         Operations stay where they are unless `move`, and must keep to the window if `strict`.
         """
-        return _negotiate(self.placement, self.routing, self._violations, patience, move, strict)
+        return _negotiate(
+            self.placement, self.routing, self._tuning, self._violations, patience, move, strict
+        )
 
 
 @entry
 def _negotiate(
-    placement: Placement, routing: Routing, violations: np.ndarray, patience: int, move: bool, strict: bool
+    placement: Placement,
+    routing: Routing,
+    tuning: _Tuning,
+    violations: np.ndarray,
+    patience: int,
+    move: bool,
+    strict: bool,
 ) -> int:
     tally = routing.tally[0]
     if tally["work"] == 0:  # the first run
@@ -76,7 +100,7 @@ def _negotiate(
     while True:
         rounds += 1
         count, conflicts = _list_violations(placement, routing, violations, strict)
-        conflicts += _raise_prices(placement, routing, rounds % _FORGET_EVERY_ROUNDS == 0)
+        conflicts += _raise_prices(placement, routing, tuning, rounds % _FORGET_EVERY_ROUNDS == 0)
         if conflicts < fewest:
             fewest, deadline = conflicts, tally["work"] + 3 * patience // (2 + conflicts)
         if count == 0 or (tally["work"] > deadline and rounds > 2 * _ROUTING_ROUNDS):
@@ -84,9 +108,9 @@ def _negotiate(
         for done in range(count):
             pick = done + below(placement.random, count - done)
             violation, violations[pick] = violations[pick], violations[done]
-            mover = _reroute_or_pick(placement, routing, violation, rounds > _ROUTING_ROUNDS, strict)
+            mover = _reroute_or_pick(placement, routing, tuning, violation, rounds > _ROUTING_ROUNDS, strict)
             if move and mover >= 0:
-                relocate(placement, routing, mover, strict)
+                relocate(placement, routing, mover, tuning.noise, strict)
 
 
 @inner
@@ -113,7 +137,7 @@ def _list_violations(
 
 
 @inner
-def _raise_prices(placement: Placement, routing: Routing, forget: bool) -> int:
+def _raise_prices(placement: Placement, routing: Routing, tuning: _Tuning, forget: bool) -> int:
     """Adds to the history costs, and returns the total overuse. Unfaded, they would make every place dear."""
     total = 0
     for slot in range(placement.ii):
@@ -121,7 +145,9 @@ def _raise_prices(placement: Placement, routing: Routing, forget: bool) -> int:
             over = max(0, excess(routing, slot, resource))
             if over or (forget and routing.history[slot, resource]):
                 kept = routing.history[slot, resource] * (256 - _HISTORY_FADE * forget) >> 8
-                routing.history[slot, resource] = kept + _HISTORY_RISE * over
+                is_unit = resource < 4 * len(placement.distance) and resource % 4 == UNIT
+                rise = tuning.unit_history_rise if is_unit else tuning.history_rise
+                routing.history[slot, resource] = kept + rise * over
                 use(routing, slot, resource, int64(0))
                 total += over
     if forget:
@@ -141,7 +167,7 @@ def _misplaced(placement: Placement, routing: Routing, op: np.void, strict: bool
 
 @spliced
 def _reroute_or_pick(
-    placement: Placement, routing: Routing, violation: int, impatient: bool, strict: bool
+    placement: Placement, routing: Routing, tuning: _Tuning, violation: int, impatient: bool, strict: bool
 ) -> int:
     """Reroutes a violating edge. Returns the operation to move if that is no cure, or else -1."""
     if violation < 0:
@@ -162,7 +188,7 @@ def _reroute_or_pick(
             if not broken(placement, edge):
                 return -1
         index = edge["source"] if below(placement.random, 2) else edge["target"]
-    return index if below(placement.random, degree(placement.ops[index])) < _USUAL_DEGREE else -1
+    return index if below(placement.random, degree(placement.ops[index])) < tuning.usual_degree else -1
 
 
 @spliced

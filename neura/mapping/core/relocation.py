@@ -15,7 +15,6 @@ from neura.mapping.core.router import rip_up_operation, route_operation
 _RADIUS = 2
 _SPAN = 2
 _WIDE_PERCENT = 35
-_NOISE = 140
 _OVERHANG_PRICE = 22
 _COUNTER_WEIGHT = 4
 _LEAST_TILES = 3
@@ -34,18 +33,18 @@ class Places(NamedTuple):
 
 
 @spliced
-def relocate(placement: Placement, routing: Routing, index: int, strict: bool) -> None:
+def relocate(placement: Placement, routing: Routing, index: int, noise: int, strict: bool) -> None:
     """With `strict`, the operation ends inside the schedule's window."""
     op = placement.ops[index]
     rip_up_operation(placement, routing, index)
     occupy_unit(routing, op, int64(-1))
-    _choose(placement, routing, index, strict)
+    _choose(placement, routing, index, noise, strict)
     occupy_unit(routing, op, int64(1))
     route_operation(placement, routing, index)
 
 
 @inner
-def _choose(placement: Placement, routing: Routing, index: int, strict: bool) -> None:
+def _choose(placement: Placement, routing: Routing, index: int, noise: int, strict: bool) -> None:
     op = placement.ops[index]
     places = _places_around(placement, routing, op, strict)
     price_places(placement, routing, index, places)
@@ -55,7 +54,7 @@ def _choose(placement: Placement, routing: Routing, index: int, strict: bool) ->
         for candidate in range(places.tile_count):
             score = routing.scores[time - places.first, candidate] + outside
             if score < least:
-                score += below(placement.random, _NOISE)
+                score += below(placement.random, noise)
             if score < least:
                 least, op["tile"], op["time"] = score, places.tiles[candidate], time
 

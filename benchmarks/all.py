@@ -9,6 +9,7 @@ HERE = Path(__file__).resolve().parent
 RUNS = [
     "kernels.py",
     "polybench.py",
+    "banks.py",
     "mapping.py",
     "mapping_steadiness.py",
     "mapping_exact.py",

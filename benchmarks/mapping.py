@@ -52,11 +52,11 @@ def main() -> int:
     ceilings = [
         ("anneal, 4x4: II over bound, kernels", over_bound(small, dense=False), 1.0),
         ("anneal, 4x4: II over bound, dense graphs", over_bound(small, dense=True), 1.1),
-        ("anneal, 8x8: II over bound, dense graphs", over_bound(large, dense=True), 1.5),
+        ("anneal, 8x8: II over bound, dense graphs", over_bound(large, dense=True), 1.05),
         ("heuristic, 4x4: II over upstream's", over_upstream(listed), 1.0),
     ]
     floors = [
-        ("anneal, 4x4: times faster than upstream", times_faster(small), 100),
+        ("anneal, 4x4: times faster than upstream", times_faster(small), 300),
         ("heuristic, 4x4: times faster than upstream", times_faster(listed), 20),
     ]
     for name, figure, target in ceilings:

@@ -75,7 +75,7 @@ def map_graph(
     summary = (
         f"{chosen.name}: II {ii} (RecMII {bounds.rec_mii}, ResMII {bounds.res_mii}), "
         f"{len(flat.ops)} operations in {result.length} cycles, mapped in {result.seconds:.3f} s\n"
-        f"limit: {result.limit.replace('_', ' ')}: {result.limit_detail}"
+        f"limit: {' and '.join(result.limits).replace('_', ' ')}: {result.limit_detail}"
     )
     print(json.dumps(report) if as_json else summary)
 

@@ -30,7 +30,9 @@ _SMALL_GRAPH = 80
 """Smaller graphs get more work for each operation, since they are cheap."""
 _FINE_II = 16
 """Above this, one cycle of II gains little, so steps are longer and budgets smaller in proportion."""
-_LEAST_ANNEALING, _FULL = 0.3, 0.9
+_LEAST_ANNEALING = 0.3
+_FULL = 0.9
+"""From this share of the scarcest tiles' slots on, annealing gets all its moves."""
 _WORK_PER_MOVE = 6
 _TYPICAL_WAVES = 8
 
@@ -51,15 +53,15 @@ class Anneal(Strategy):
         self._conflicts: defaultdict[int, list[int]] = defaultdict(list)
         """By II, how near each failed trial came."""
         self._widening = 1.0
-        self._fill = max(p.slots / p.tiles for p in problem.bounds.bottlenecks)
+        self._busy_slots = max(pressure.slots / pressure.tiles for pressure in problem.bounds.bottlenecks)
 
     def search(self, iis: range) -> Mapping | None:
         ii = iis.start
         while not (best := self._trial(ii, _PROBE_PATIENCE)) and ii < iis[-1]:
             distance = ii * self._conflicts[ii][-1] // (self._ops + 20)
             ii = min(ii + max(1, distance, ii * len(self._conflicts) // _FINE_II // 2), iis[-1])
-        # Over one or two waves a smaller II saves less than its longer schedule costs.
         lowest, highest = iis.start, ii - 1 if best else ii
+        # Over one or two waves a smaller II saves less than its longer schedule costs.
         while lowest <= highest and (not best or self._waves > 2):
             ii = highest - min((highest - lowest + 1) // 2, highest // _FINE_II) if best else highest
             if better := self._persist(ii):
@@ -86,9 +88,8 @@ class Anneal(Strategy):
     def _trial(self, ii: int, patience: int) -> _Found | None:
         """Each failure makes all later windows wider."""
         problem, earlier = self.problem, self._conflicts[ii]
-        placement = problem.placement(
-            ii, (self.options.seed << 32) + (ii << 16) + len(earlier), self._spare(ii)
-        )
+        seed = (self.options.seed << 32) + (ii << 16) + len(earlier)
+        placement = problem.placement(ii, seed, self._spare(ii))
         # A stall costs a cycle at most, so it is never worth a larger II.
         placement = placement._replace(stall_price=placement.stall_price >> len(earlier) // 2)
         moves, unmet = place(problem.mrrg, placement, round(_MOVES * self._size * self._annealing(ii)))
@@ -103,10 +104,10 @@ class Anneal(Strategy):
         return None
 
     def _annealing(self, ii: int) -> float:
-        """How long to anneal, over the usual. A first trial on a half-empty array needs little, a retry more."""
+        """A factor on the moves. A first trial on a half-empty array needs few, and a retry more."""
         if self._widening > 1:
             return min(1 + len(self._conflicts[ii]) / 2, 3)
-        return max(_LEAST_ANNEALING, min(1.0, self._fill / ii / _FULL) ** 2)
+        return max(_LEAST_ANNEALING, min(1.0, self._busy_slots / ii / _FULL) ** 2)
 
     def _spare(self, ii: int) -> int:
         """The cycles that a schedule is likely to need beyond its critical path, to cross the array."""

@@ -18,7 +18,7 @@ from neura.mapping.strategy import BUILT_IN, Strategy, check_options, find_strat
 from neura.options import MapOptions
 
 MappingCache = dict[Hashable, MapResult]
-"""Earlier results on one array with one set of options, by the shape of their graphs."""
+"""Earlier results, by the shape of their graphs and what else the search was given."""
 
 _TOLERATED_STALLS = 0.02
 """A mapping is reused while the new addresses add no more than this share of its II."""
@@ -48,7 +48,8 @@ def map_graph(
     last = array.config_words if max_ii is None else min(max_ii, array.config_words)
     if last < problem.bounds.mii:
         raise NotFound(f"needs II {problem.bounds.mii}, and at most {last} is wanted")
-    shape = tuple(op.name for op in graph.ops), graph.edges, graph.orders
+    is_brief = problem.waves in (1, 2)  # then the length matters more than the II
+    shape = tuple(op.name for op in graph.ops), graph.edges, graph.orders, array, options, is_brief
     if cache and (earlier := cache.get(shape)) and earlier.mapping.ii <= last:
         again = _checked(problem, options, earlier.mapping, 0, earlier.optimal)
         if again.stalls <= earlier.stalls + _TOLERATED_STALLS * earlier.mapping.ii:

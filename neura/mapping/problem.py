@@ -23,6 +23,7 @@ _HOP_SHARING, _WAIT_SHARING = 0.27, 0.74
 """A sibling's share of hops and of waiting is one over the fan-out to these powers."""
 _MAX_EARLY_WAVES = 2
 _STALL_PRICE = 2000
+"""Of a conflict in every wave: as much as eight hops."""
 
 
 class Problem:

@@ -9,8 +9,9 @@ from support.graphs import loop_body, shuffled
 from arch_space.build import build_array
 from neura.errors import Mismatch, NotFound, Unmappable
 from neura.mapping.conformance import CASES, check, graph_of
+from neura.mapping.limit import advice
 from neura.mapping.mapper import map_graph
-from neura.mapping.strategy import BUILT_IN, backtrack_limits, check_options
+from neura.mapping.strategy import BUILT_IN, backtrack_limits, check_options, effective_options, options_used
 from neura.options import MapOptions
 from userfiles.errors import InputError
 
@@ -137,14 +138,48 @@ def test_every_heuristic_setting_maps(config, order):
     assert result.mapping.ii <= 2 * result.bounds.mii
 
 
-def test_spatial_only_gives_each_operation_a_tile():
-    options = MapOptions("heuristic", mapping_mode="spatial-only")
-    graph = CASES["a recurrence"].graph
-    assert len(set(map_graph(graph, build_array(), options).mapping.tiles)) == 3
-    with pytest.raises(
-        Unmappable, match=r"^spatial-only needs a tile for each of 3 operations, the array has 2$"
-    ):
-        map_graph(graph, build_array(1, 2), options)
+@pytest.mark.parametrize("mapper", BUILT_IN)
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"effort": 0.001},
+        {"mapping_mode": "spatial-only"},
+        {"backtrack_config": "simple"},
+        {"sort_strategy": "topological"},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_an_option_takes_effect_or_is_refused(mapper, change):
+    def outcome(**options):
+        try:
+            result = map_graph(loop_body(14, 2), build_array(3, 3), MapOptions(mapper, **options))
+        except (NotFound, Unmappable) as failure:
+            return str(failure)
+        return result.mapping, result.work
+
+    if change.keys() <= options_used(mapper):
+        assert outcome(**change) != outcome()
+    else:
+        assert effective_options(MapOptions(mapper, **change)) == MapOptions(mapper)
+        with pytest.raises(InputError, match=f"has no effect on mapper '{mapper}'; it is for 'heuristic'$"):
+            outcome(**change)
+
+
+def test_one_backtracking_setting_has_one_spelling():
+    assert effective_options(MapOptions("heuristic", backtrack_config="customized = 5,3")) == MapOptions(
+        "heuristic"
+    )
+
+
+def test_limits_that_tie_are_all_named_and_lifting_one_is_not_enough():
+    graph = graph_of(["phi", "add", *["load"] * 4, "xor", "xor"], [(0, 1), (1, 0, 1)])
+    tight = map_graph(graph, build_array(2, 2, memory_tiles="left"), MapOptions())
+    assert (tight.mapping.ii, set(tight.limits)) == (2, {"recurrence", "unit", "memory_ports"})
+    assert advice(tight.limit).endswith("one alone does not lower the II")
+    roomy = map_graph(graph, build_array(), MapOptions())
+    assert (roomy.mapping.ii, roomy.limit) == (2, "recurrence")
+    assert advice("unit+banks") == "add tiles that can run the operations; add banks, for fewer stalls"
 
 
 def test_backtracking_limits_as_people_type_them():
@@ -200,6 +235,10 @@ def test_a_strategy_in_a_users_module_is_checked(plug_in, monkeypatch):
         ({"effort": float("nan")}, "effort must be above 0 and at most 1000, not nan"),
         ({"mapping_mode": "spatial"}, "unknown mapping mode 'spatial'; did you mean 'spatial-only'?"),
         ({"sort_strategy": "topologic"}, "unknown sort strategy 'topologic'; did you mean 'topological'?"),
+        (
+            {"backtrack_config": "customized=257,1"},
+            "backtrack config 'customized=257,1': at most 256 locations can be tried",
+        ),
         ({"backtrack_config": "gredy"}, "unknown backtrack config 'gredy'; did you mean 'greedy'?"),
         (
             {"backtrack_config": "customized=5"},

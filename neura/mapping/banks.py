@@ -17,7 +17,8 @@ from neura.mapping.addresses import Buffer, predict_addresses
 from neura.mapping.core.conflicts import IDLE, Sample, count_stalls, tabulate_collisions
 from neura.mapping.graph import Graph
 
-_SAMPLES = 64
+_SAMPLED_ADDRESSES, _SAMPLES = 4096, (64, 384)
+"""The fewer the accesses, the more waves are sampled, within these limits."""
 _DEPTH = 12
 """Accesses that are further apart in stages are taken to be this far."""
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -33,8 +34,9 @@ class BankModel:
     def __init__(self, graph: Graph, banks: int, word_bytes: int, waves: int | None) -> None:
         waves = waves or _LONG_RUN
         passes = waves + _DEPTH - 1  # of the II, while the pipeline fills, runs and drains
-        latest = np.arange(min(passes, _SAMPLES))
-        if passes > _SAMPLES:  # steps of the golden ratio keep time with no loop
+        samples = np.clip(_SAMPLED_ADDRESSES // _count_accesses(graph), *_SAMPLES)
+        latest = np.arange(min(passes, samples))
+        if passes > samples:  # steps of the golden ratio keep time with no loop
             latest = (latest * _GOLDEN_RATIO % 1 * passes).astype(np.int64)
         found = predict_addresses(graph, latest - np.arange(_DEPTH)[:, None], waves)
         self.accesses = np.array(list(found))
@@ -46,7 +48,7 @@ class BankModel:
         names = words % _WORDS_PER_BUFFER + _WORDS_PER_BUFFER * self._owners[:, None, None]
         names[~np.array([one.valid for one in found.values()])] = IDLE
         self._sample = Sample(names, words % banks, banks, waves * len(latest) / passes)
-        words_asked = np.count_nonzero(np.diff(np.sort(names[:, 0], axis=0), axis=0, prepend=IDLE))
+        words_asked = int(np.count_nonzero(np.diff(np.sort(names[:, 0], axis=0), axis=0, prepend=IDLE)))
         self.least_cycles = words_asked / self._sample.waves / banks
         """That the banks take to serve a mean wave, if no word is shared with another wave."""
 
@@ -87,9 +89,13 @@ class BankModel:
 
 def bank_model(graph: Graph, array: Array, waves: int | None) -> BankModel | None:
     """None where no conflict can arise."""
-    if array.banks is None or sum(op.name in LOADS or op.name in STORES for op in graph.ops) < 2:
+    if array.banks is None or _count_accesses(graph) < 2:
         return None
     return _bank_model(graph, array.banks, array.datapath_bits // 8, waves)
+
+
+def _count_accesses(graph: Graph) -> int:
+    return sum(op.name in LOADS or op.name in STORES for op in graph.ops)
 
 
 _bank_model = lru_cache(maxsize=64)(BankModel)

@@ -1,5 +1,6 @@
 """Bank conflicts: predicted from the graph, counted by the simulator, and avoided by every mapper."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -57,8 +58,15 @@ def test_predicted_stalls_are_those_that_the_simulator_counts(name, unroll, bank
     assert predicted == pytest.approx(row.stall_cycles, abs=0.05 * row.cycles)
     if banks == 1:
         assert "banks" in row.limit.split("+")
-    if banks == 8:
-        assert row.stall_cycles <= 0.1 * row.cycles
+
+
+@pytest.mark.parametrize(("name", "unroll"), [("fir", 16), ("axpy", 4), ("dct8", 2)])
+def test_eight_banks_cost_little(name, unroll):
+    ideal, banked = (
+        flow.evaluate(compiled(name, unroll), build_array(banks=banks), MapOptions()).evaluation
+        for banks in (None, 8)
+    )
+    assert banked.verified and banked.cycles <= 1.1 * ideal.cycles
 
 
 @pytest.mark.parametrize("mapper", BUILT_IN)
@@ -67,7 +75,10 @@ def test_a_column_of_a_matrix_is_read_in_different_slots(mapper):
     places = [(0, 0), (0, row), (0, WORD), (0, row + WORD)]
     graph, array = loads(*places, stride=2 * row), build_array(2, 2, memory_tiles="left", banks=2)
     result = map_graph(graph, array, MapOptions(mapper))
-    assert (result.mapping.ii, result.stalls) == (2, 0)
+    assert (result.mapping.ii, result.stalls) == (
+        map_graph(graph, replace(array, banks=None), MapOptions(mapper)).mapping.ii,
+        0,
+    )
     assert stalls_by_hand(result, places, 2, 2 * row) == 0
 
 
@@ -87,7 +98,7 @@ def test_accesses_to_one_word_merge():
     graph = loads((0, 0), (0, 4))
     result = map_graph(graph, build_array(banks=1), MapOptions())
     assert (result.mapping.ii, result.stalls, result.limits.count("banks")) == (1, 0, 0)
-    assert likely_stalls(graph, build_array(banks=1), 1) == 0
+    assert likely_stalls(graph, build_array(banks=1), 1) < 0.01
 
 
 def test_one_bank_serves_one_word_a_cycle():

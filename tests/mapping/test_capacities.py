@@ -26,7 +26,7 @@ ONE_WAY = Array(
     1,
     3,
     tuple(Tile(x, 0, frozenset(units), 16) for x, units in enumerate([{"load"}, {"add"}, {"store"}])),
-    (Link(0, 1), Link(1, 2)),
+    (Link(0, 1), Link(1, 0), Link(1, 2), Link(2, 1)),
 )
 
 
@@ -55,7 +55,11 @@ def test_too_few_counters():
 def test_load_only_and_store_only_tiles(mapper):
     graph = graph_of(["load", "load_indexed", "add", "store"], [(0, 2), (1, 2), (2, 3)])
     result = map_graph(graph, ONE_WAY, MapOptions(mapper))
-    assert (result.mapping.tiles, result.bounds.res_mii, result.limit) == ((0, 0, 1, 2), 2, "memory_ports")
+    assert (result.mapping.tiles, result.bounds.res_mii, result.limits[0]) == (
+        (0, 0, 1, 2),
+        2,
+        "memory_ports",
+    )
     assert faults(graph, ONE_WAY, replace(result.mapping, tiles=(0, 0, 1, 0)))[0].startswith("tile 0 has no")
 
 

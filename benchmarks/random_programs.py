@@ -8,10 +8,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+from support.affine_nests import affine_program
 from support.agreement import ROOMY_ARRAYS, SETTINGS, disagreements, write_kernel
 from support.random_programs import random_program
 
 TARGET = 5000
+AFFINE_EVERY = 4
+"""One program in so many is made of affine nests."""
 
 
 def main() -> int:
@@ -33,7 +36,8 @@ def main() -> int:
     agreed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for done, seed in enumerate(range(options.first, options.first + options.count), start=1):
-            program, array = random_program(seed), ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
+            program = affine_program(seed) if seed % AFFINE_EVERY == 1 else random_program(seed)
+            array = ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
             settings = [plain, optimised[seed % len(optimised)]] if options.rotate else list(SETTINGS)
             found = disagreements(write_kernel(Path(scratch), *program), array, settings)
             runs.update(settings)

@@ -1,26 +1,30 @@
 """Reorders the affine nests of a function, so that their inner loops are parallel and stand alone."""
 
+from collections.abc import Callable
 from itertools import groupby
 
 from neura.ir import Operand
 from neura.passes.nests.loop_generation import NotAffine, generate_loops
 from neura.passes.nests.scheduler import Band, Schedule, schedule, serial_work
 from neura.passes.nests.splitting import split_domains
-from neura.passes.nests.statements import Scop
+from neura.passes.nests.statements import Relations, Scop
 from neura.passes.optimise.dependence import Dependences
 from neura.passes.optimise.nest import Item, Loop, count_uses, live_outs, loops, steps
 
 _MAX_ACCESSES = 80
 """In one run of nests. The dependences take a time that grows with the square of this."""
 _GREAT_GAIN = 4
+"""Splitting and skewing make loops whose bounds move, so they must divide the serial work by this."""
+
+Chooser = Callable[[Scop, Relations, Schedule], Schedule | None]
 
 
-def reorder_nests(body: list[Item]) -> bool:
-    """Whether anything changed."""
-    return _reorder(body, body, Dependences(body))
+def reorder_nests(body: list[Item], skewing: bool) -> bool:
+    """Whether anything changed. With `skewing`, only nests that gain much by it do."""
+    return _reorder(body, body, Dependences(body), _skewed if skewing else _unskewed)
 
 
-def _reorder(body: list[Item], whole: list[Item], analysis: Dependences) -> bool:
+def _reorder(body: list[Item], whole: list[Item], analysis: Dependences, choose: Chooser) -> bool:
     uses, changed = count_uses(whole), False
 
     def is_candidate(item: Item) -> bool:
@@ -32,11 +36,13 @@ def _reorder(body: list[Item], whole: list[Item], analysis: Dependences) -> bool
         nests = [item for item in items if isinstance(item, Loop)]
         if not candidate:
             for loop in nests:
-                changed |= _reorder(loop.body, whole, analysis)
+                changed |= _reorder(loop.body, whole, analysis, choose)
             result += items
             continue
         for group in _groups(nests):
-            reordered = _reordered(Scop(group, analysis, whole)) if _size(group) <= _MAX_ACCESSES else None
+            reordered = (
+                _reordered(Scop(group, analysis, whole), choose) if _size(group) <= _MAX_ACCESSES else None
+            )
             changed |= reordered is not None
             result += group if reordered is None else reordered
     body[:] = result
@@ -66,18 +72,20 @@ def _bounds(nest: Loop) -> list[tuple[Operand, Operand]]:
     return [(loop.counter.start, loop.counter.end) for loop in every if loop.counter and perfect]
 
 
-def _reordered(scop: Scop) -> list[Item] | None:
-    if not scop.statements:
-        return None
+def _unskewed(scop: Scop, dependences: Relations, plain: Schedule) -> Schedule:
+    split = schedule(*split_domains(scop, dependences)) if serial_work(plain) else None
+    return split if split and _GREAT_GAIN * serial_work(split) <= serial_work(plain) else plain
+
+
+def _skewed(scop: Scop, dependences: Relations, plain: Schedule) -> Schedule | None:
+    skewed = schedule(scop.statements, dependences, skewing=True) if serial_work(plain) else None
+    return skewed if skewed and _GREAT_GAIN * serial_work(skewed) <= serial_work(plain) else None
+
+
+def _reordered(scop: Scop, choose: Chooser) -> list[Item] | None:
     dependences = scop.dependences()
-    best = schedule(scop.statements, dependences)
-    # These make loops whose bounds move, so they must gain much.
-    for attempt in (
-        lambda: schedule(*split_domains(scop, dependences)),
-        lambda: schedule(scop.statements, dependences, skewing=True),
-    ):
-        if best and (work := serial_work(best)) and (other := attempt()):
-            best = other if serial_work(other) * _GREAT_GAIN <= work else best
+    plain = schedule(scop.statements, dependences)
+    best = plain and choose(scop, dependences, plain)
     if not best or _is_as_written(best, scop, 0):
         return None
     try:

@@ -35,9 +35,12 @@ def rewrites(function: Function, inputs: State) -> list[Function]:
     remove_accesses(body, extents)
     for step in nest.steps(body):
         step.safe = False  # in new loops it may need their guards
-    forms = [body] if sizes or staged else []
-    if reorder_nests(reordered := nest.copy(body)):
-        simplify(reordered)
-        forms.append(reordered)
+    reordered = reorder_nests(body, skewing=False)
+    simplify(body)
+    forms = [body] if sizes or staged or reordered else []
+    # Rows that are short enough to unroll whole make a wavefront by themselves, so both forms are tried.
+    if reorder_nests(skewed := nest.copy(body), skewing=True):
+        simplify(skewed)
+        forms.append(skewed)
     functions = [to_cfg(function, form, max(function.blocks) + 1) for form in forms]
     return [versioned(function, special, sizes) if sizes else special for special in functions]

@@ -91,7 +91,12 @@ class Scop:
         for step in steps(list(self.nests)):
             written = step.name in LOADS and any(self.analysis.share_buffer(step, store) for store in stores)
             known = (use in found or use in indices or self._is_parameter(use) for use in step.uses())
-            if step.result and not written and all(known):
+            # What an earlier loop leaves behind is not a function of the indices round this step.
+            around = self._paths[step]
+            current = all(
+                set(self.sums.paths.get(use, ())) & self._inside <= set(around) for use in step.uses()
+            )
+            if step.result and not written and current and all(known):
                 found[step.result] = step
         return found
 

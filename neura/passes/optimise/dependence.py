@@ -4,7 +4,6 @@ Where those leave a doubt, the exact tests on the accesses' origins have the las
 """
 
 from functools import cache
-from itertools import product
 from math import gcd
 from typing import NamedTuple
 
@@ -46,6 +45,15 @@ class _Level(NamedTuple):
     stride: int
 
 
+class _Suspicion(NamedTuple):
+    """What the quick tests cannot rule out."""
+
+    in_one_iteration: bool
+    common_loops: int
+    distances: dict[int, int]
+    """In waves, by the depth of each loop that may carry a dependence."""
+
+
 class Dependences:
     def __init__(self, body: list[Item]) -> None:
         self.sums = Sums(body)
@@ -65,45 +73,58 @@ class Dependences:
                 group = groups.setdefault((path, address.shape), len(groups))
                 self.accesses[step] = _Access(path, address, size, self._buffers(place.base), group)
         self._levels: dict[tuple[int, int], list[_Level]] = {}
+        self._suspicions: dict[tuple[int, ...], _Suspicion] = {}
 
     def all(self) -> list[Dependence]:
-        accesses = list(self.accesses)
+        position = {step: number for number, step in enumerate(self.accesses)}
+        rivals: dict[frozenset[Operand] | None, list[Step]] = {}
         found = []
-        for (i, store), (j, other) in product(enumerate(accesses), repeat=2):
-            if store.name in STORES and i != j and self.share_buffer(store, other):
-                found.append(self.between(store, other, in_order=i < j))
+        for store in (step for step in self.accesses if step.name in STORES):
+            if (buffers := self.accesses[store].buffers) not in rivals:
+                rivals[buffers] = [other for other in self.accesses if self.share_buffer(store, other)]
+            for other in (other for other in rivals[buffers] if other is not store):
+                in_order = position[store] < position[other]
+                found.append(self._between(store, other, in_order))
                 if other.name not in STORES:
-                    found.append(self.between(other, store, in_order=j < i))
+                    found.append(self._between(other, store, not in_order))
         return [dependence for dependence in found if dependence]
 
     def collide_in_one_iteration(self, first: Step, second: Step) -> bool:
-        if not self.share_buffer(first, second):
-            return False
-        a, b = self.accesses[first], self.accesses[second]
-        possible = _first_collision(self._levels_of(a, b)[-1], a, b, range(1)) is not None
+        possible = self.share_buffer(first, second) and self._suspicion(first, second).in_one_iteration
         return possible and _origins_collide(first, second, None)
 
     def between(self, first: Step, second: Step, in_order: bool) -> Dependence | None:
         """How soon `second` can follow `first` to the same bytes. `in_order`: it is listed after `first`."""
-        if not self.share_buffer(first, second):
+        return self._between(first, second, in_order) if self.share_buffer(first, second) else None
+
+    def _between(self, first: Step, second: Step, in_order: bool) -> Dependence | None:
+        in_one_iteration, common, carried = self._suspicion(first, second)
+        if in_order and in_one_iteration and _origins_collide(first, second, None):
+            return Dependence(first, second, 0, common)
+        if not carried:
             return None
-        a, b = self.accesses[first], self.accesses[second]
-        *carrying, _ = self._levels_of(a, b)
-        if in_order and self.collide_in_one_iteration(first, second):
-            return Dependence(first, second, 0, len(carrying))
-        distances = {}
-        for depth, level in enumerate(carrying):
-            loop = a.path[depth]
-            iterations = _first_collision(level, a, b, range(1, self.trips[self.ticks[loop]]))
-            if iterations is not None and _origins_collide(first, second, loop.header):
-                # A load may be repeated to the very end of its iteration, pause and all.
-                waves = (iterations - 1) * (1 + loop.pause) + 1 + (loop.pause if first.name in STORES else 0)
-                distances[depth] = max(waves, self._waves_in_box(a, b, depth))
+        path = self.accesses[first].path
+        depths = [depth for depth in carried if _origins_collide(first, second, path[depth].header)]
         return (
-            Dependence(first, second, min(_HORIZON, *distances.values()), max(distances))
-            if distances
-            else None
+            Dependence(first, second, min(map(carried.__getitem__, depths)), depths[-1]) if depths else None
         )
+
+    def _suspicion(self, first: Step, second: Step) -> _Suspicion:
+        """The same for all pairs of unrolled copies that lie equally far apart."""
+        a, b, writes = self.accesses[first], self.accesses[second], first.name in STORES
+        key = a.group, b.group, a.address.offset - b.address.offset, a.size, b.size, writes
+        if key not in self._suspicions:
+            *carrying, innermost = self._levels_of(a, b)
+            distances = {}
+            for depth, (level, loop) in enumerate(zip(carrying, a.path, strict=False)):
+                iterations = _first_collision(level, a, b, range(1, self.trips[self.ticks[loop]]))
+                if iterations is not None:
+                    # A load may be repeated to the very end of its iteration, pause and all.
+                    waves = (iterations - 1) * (1 + loop.pause) + 1 + loop.pause * writes
+                    distances[depth] = min(_HORIZON, max(waves, self._waves_in_box(a, b, depth)))
+            together = _first_collision(innermost, a, b, range(1)) is not None
+            self._suspicions[key] = _Suspicion(together, len(carrying), distances)
+        return self._suspicions[key]
 
     def _note_loop(self, loop: Loop, path: Path) -> None:
         tick = self.ticks[loop] = Value(I64)
@@ -184,10 +205,11 @@ def _origins_collide(first: Step, second: Step, header: int | None) -> bool:
     """In different passes through the loop with that header, or with None in one pass through all loops."""
     if not (first.origins and second.origins):
         return True
-    return any(
-        a.source.collides(b.source, _carrying_depth(a, b, header))
-        for a, b in product(first.origins, second.origins)
-    )
+    for a in first.origins:
+        for b in second.origins:
+            if a.source.collides(b.source, _carrying_depth(a, b, header)):
+                return True
+    return False
 
 
 def _carrying_depth(a: Origin, b: Origin, header: int | None) -> int:

@@ -5,7 +5,7 @@ independent of another if the two accesses of the source are, in the iterations 
 """
 
 from collections.abc import Collection, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import combinations_with_replacement
 
 from neura.ir.opcodes import STORES
@@ -27,7 +27,7 @@ class ExactDependences:
         self._position = {item: position for position, (item, _) in enumerate(walk(body))}
         self._answers: dict[tuple[Step, Step, int, frozenset[int], int | None], bool] = {}
         self._sources = {
-            SourceAccess(tuple(loop.header for loop in path), partial(self._collides_with, step)): step
+            SourceAccess(tuple(loop.header for loop in path), cache(partial(self._collides_with, step))): step
             for step, path in self.paths.items()
         }
 

@@ -78,6 +78,7 @@ class Sums:
         self.counters: dict[Operand, Counter] = {}
         self.lanes: dict[Operand, tuple[Value, Lane]] = {}
         self._sums: dict[Operand, Linear] = {}
+        self._places: dict[Step, Linear] = {}
         self._ranges: dict[Operand, Range] = {}
         for item, path in walk(body):
             if isinstance(item, Loop):
@@ -120,11 +121,13 @@ class Sums:
 
     def place(self, step: Step) -> Linear:
         """An access's address with each lane counted from its loop's own index, so that lanes compare."""
-        total = self.address(step)
-        for term in total.terms.keys() & self.lanes.keys():
-            index, lane = self.lanes[term]
-            total = total.without(term) + Linear({index: 1}, lane.ahead) * total.terms[term]
-        return total
+        if step not in self._places:
+            total = self.address(step)
+            for term in total.terms.keys() & self.lanes.keys():
+                index, lane = self.lanes[term]
+                total = total.without(term) + Linear({index: 1}, lane.ahead) * total.terms[term]
+            self._places[step] = total
+        return self._places[step]
 
     def range(self, total: Linear) -> Range:
         """Holds in every wave in which the terms are valid, whether or not their loops are running."""

@@ -99,6 +99,8 @@ class Step:
     line: int = 0
     safe: bool = False
     """A load that stays inside its buffer whatever its operands hold."""
+    wanted: Guard = ()
+    """When the value of a load that runs without that guard is needed."""
     origins: tuple[Origin, ...] = ()
     """The accesses that this one stands for; none if they are not known."""
 
@@ -132,12 +134,21 @@ class Step:
             self.arms and tuple(resolve_guard(arm, resolve) for arm in self.arms),
             self.line,
             self.safe,
+            self.wanted and resolve_guard(self.wanted, resolve),
             self.origins,
         )
 
+    def restrict(self, guard: Guard) -> None:
+        """Puts the step under a further guard, outside its own."""
+        if self.needs_guard or self.name == "merge":
+            self.guard = guard + self.guard
+        elif self.safe:
+            self.wanted = guard + self.wanted
+
     def stand_for(self, other: "Step") -> None:
         """Takes over the dependences of an access that it replaces."""
-        self.origins = other.origins and self.origins and self.origins + other.origins
+        self.origins = other.origins and self.origins and tuple(dict.fromkeys(self.origins + other.origins))
+        self.wanted = tuple(part for part in self.wanted if part in other.guard + other.wanted)
 
 
 def append(
@@ -315,8 +326,9 @@ def clone(body: list[Item], names: dict[Operand, Operand], guard: Guard = ()) ->
             carried = [replace(each, value=fresh(each.value)) for each in item.carried]
             item = replace(item, body=clone(item.body, names), counter=counter, carried=carried)
         items.append(copied := item.resolved(lambda operand: names.get(operand, operand)))
-        if isinstance(copied, Step) and copied.result:
-            copied.result = fresh(copied.result)
-        if isinstance(copied, Loop) or copied.needs_guard or copied.name == "merge":
+        if isinstance(copied, Loop):
             copied.guard = guard + copied.guard
+        else:
+            copied.restrict(guard)
+            copied.result = copied.result and fresh(copied.result)
     return items

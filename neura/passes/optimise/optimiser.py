@@ -76,9 +76,10 @@ class Optimiser:
         if outer_factors := jammed(nest.loops(body), plan.factors):
             unroll_and_jam(body, outer_factors)
             simplify(body)
-        if plan.forward and not forward_across_iterations(body):
-            return None
-        simplify(body)
+        if plan.forward:
+            if not forward_across_iterations(body):
+                return None
+            simplify(body)
         isolate_reductions(body, self.reassociate)
         select_increments(body)
         simplify(body)

@@ -12,7 +12,7 @@ from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.nest import Item, Loop, loops
 from neura.passes.optimise.optimiser import Optimiser, Plan
 from neura.passes.optimise.register_blocking import blocking_factors
-from neura.passes.optimise.unroll_factors import copies, disappears, exact_factors, fitted_factors
+from neura.passes.optimise.unroll_factors import copies, disappears, exact_factors, fitted_factors, jammed
 from neura.passes.optimise.wave_model import FILL, WaveModel
 from neura.passes.target import Target
 
@@ -67,8 +67,10 @@ class Planner:
         counted = [loop for loop in every if loop.counter and not loop.proceed]
         nested = any(not loop.is_innermost for loop in counted)
         found = list(self._blocked(styles)) if nested else []
+        # The model does not see what a pause does for loops that wait for each other.
+        jams = any(jammed(every, candidate.plan.factors) for candidate in found)
         for style in styles:
-            if not nested or counted != every or style.plan.reuse:
+            if not nested or counted != every or (style.plan.pause and not jams) or style.plan.reuse:
                 found += self._unrolled(style)
         if "sel" in self.target.operations and self._scatters():
             found += self._unrolled(replace(styles[0], plan=replace(styles[0].plan, bypass=True)))
@@ -89,17 +91,23 @@ class Planner:
         )
 
     def _blocked(self, styles: list[Candidate]) -> Iterator[Candidate]:
-        """The nest under each proposal of register blocking, with forwarding if that helped a style."""
+        """The nest under each proposal of register blocking, in the style that shortened its recurrence."""
         optimiser = self.optimiser
         model = WaveModel(self.body, optimiser.dependences, self.counts, self.target, optimiser.reassociate)
-        forward = any(style.plan.forward for style in styles)
+        forward, pause = any(s.plan.forward for s in styles), any(s.plan.pause for s in styles)
         for factors in blocking_factors(model, self.max_ops):
-            if factors != styles[0].plan.factors:
-                try:
-                    wider = forward and self._compile(Plan(factors, forward=True))
-                    yield from filter(None, [wider or self._compile(Plan(factors))])
-                except Unstructured:
-                    return
+            if factors == styles[0].plan.factors:
+                continue
+            try:
+                best = (forward and self._compile(Plan(factors, forward=True))) or self._compile(
+                    Plan(factors)
+                )
+                assert best
+                waiting = pause and best.cycles == best.waves * best.recurrence
+                paused = self._compile(replace(best.plan, pause=1)) if waiting else None
+            except Unstructured:
+                return
+            yield paused if paused and paused.cycles < best.cycles else best
 
     def _compile(self, plan: Plan) -> Candidate | None:
         each = copies(self.body, plan.factors)

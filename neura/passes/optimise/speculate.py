@@ -26,4 +26,4 @@ def speculate_loads(body: list[Item], extents: Extents) -> None:
     sums = Sums(body)
     for step in steps(body):
         if step.name in LOADS and stays_inside(step, sums, extents):
-            step.safe, step.guard = True, ()
+            step.safe, step.guard, step.wanted = True, (), step.guard + step.wanted

@@ -13,7 +13,7 @@ _MAX_DISTANCE = 4
 
 
 def _implies(guard: Guard, other: Guard) -> bool:
-    return guard[: len(other)] == other
+    return all(part in guard for part in other)
 
 
 def forward_within_iterations(body: list[Item]) -> None:
@@ -47,7 +47,8 @@ def _known_value(
     load: Step, earlier: list[tuple[Step, int]], changes: list[Item], dependences: Dependences
 ) -> Step | None:
     """What `load` would read: the latest access that surely ran, or a guarded store after that one."""
-    sure = next((entry for entry in reversed(earlier) if _implies(load.guard, entry[0].guard)), None)
+    needed = load.guard + load.wanted
+    sure = next((entry for entry in reversed(earlier) if _implies(needed, entry[0].guard)), None)
     if not sure:
         return None
     source, since = sure[0], changes[sure[1] :]

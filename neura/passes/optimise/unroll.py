@@ -104,8 +104,7 @@ class _Copier:
             copied = step.resolved(lambda operand: names.get(operand, operand))
             copied.origins = tuple(o.in_copy(self.loop.header, len(self.copies)) for o in step.origins)
             copied.safe &= not self.overshoots
-            if copied.needs_guard or step.name == "merge":
-                copied.guard = guard + copied.guard
+            copied.restrict(guard)
             if step.result:
                 names[step.result] = copied.result = Value(step.result.type)
             self.body.append(copied)

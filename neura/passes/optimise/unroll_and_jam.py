@@ -132,8 +132,7 @@ class _Jammer:
         if step.name in LOADS and self.varying.isdisjoint(step.uses()) and not any(ragged):
             guard = ()  # the first copy makes this very load
         copied.safe &= not guard and not any(ragged)
-        if copied.needs_guard or step.name == "merge":
-            copied.guard = outer + guard + copied.guard
+        copied.restrict(outer + guard)
         if step.result:
             names[step.result] = copied.result = Value(step.result.type)
         return copied

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import yaml
 
 from arch_space.build import slow_units, with_machine
+from arch_space.custom_entries import UnitCompiler, compiled_entries, split_custom_units, with_custom_units
 from arch_space.schema import ArrayFile, Grid
 from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
@@ -18,12 +19,12 @@ T = TypeVar("T")
 _MACHINE_KEYS = ("constants", "counters", "address_terms", "address_multipliers", "config_bandwidth", "hops")
 
 
-def load_array(path: Path | str) -> Array:
-    """The array in a file of upstream's format. Raises InputError."""
-    return load_document(Path(path), parse_array)
+def load_array(path: Path | str, compiler: UnitCompiler | None = None) -> Array:
+    """The array in a file of upstream's format. Custom units in C need the `compiler`. Raises InputError."""
+    return load_document(Path(path), lambda content: parse_array(content, Path(path).parent, compiler))
 
 
-def parse_array(content: Any) -> Array:
+def parse_array(content: Any, folder: Path = Path(), compiler: UnitCompiler | None = None) -> Array:
     """The array that an architecture file with this content describes."""
     file = ArrayFile.model_validate(content)
     tiles = _read_tiles(file)
@@ -43,7 +44,9 @@ def parse_array(content: Any) -> Array:
         dram_bandwidth=file.grid.dram.bandwidth,
         dram_latency=file.grid.dram.latency,
     )
-    return with_machine(array, **{key: getattr(file.grid, key) for key in _MACHINE_KEYS})
+    array = with_machine(array, **{key: getattr(file.grid, key) for key in _MACHINE_KEYS})
+    with within("custom_units"):
+        return with_custom_units(array, compiled_entries(file.custom_units, folder, compiler))
 
 
 def _inside(shape: Grid, x: int, y: int) -> Position:
@@ -94,6 +97,7 @@ def _read_links(file: ArrayFile, tiles: list[Position]) -> dict[Wire, int]:
 
 def array_yaml(array: Array) -> str:
     """A file that `load_array` reads as this same array, link ids included."""
+    array, custom = split_custom_units(array)
     units, registers = _commonest((tile.units, tile.registers) for tile in array.tiles)
     latency = _commonest([link.latency for link in array.links] or [1])
     changes = {topology: _link_overrides(array, topology, latency) for topology in TOPOLOGIES}
@@ -107,6 +111,8 @@ def array_yaml(array: Array) -> str:
         "link_overrides": changes[topology],
         "tile_overrides": _tile_overrides(array, units, registers),
     }
+    if custom:
+        content["custom_units"] = [entry.model_dump(exclude_none=True) for entry in custom]
     return yaml.dump(content, Dumper=_Dumper, sort_keys=False, width=1000)
 
 
@@ -119,6 +125,11 @@ class _Dumper(yaml.CSafeDumper):
 
 _Dumper.add_representer(
     frozenset, lambda dumper, units: dumper.represent_sequence("tag:yaml.org,2002:seq", sorted(units), True)
+)
+
+
+_Dumper.add_representer(
+    tuple, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
 )
 
 

@@ -4,16 +4,18 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
+from arch_space.custom_entries import UnitEntry
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import OPERAND_PORTS, Array
 from arch_space.topology import TOPOLOGIES
-from arch_space.units import LATENCIES, ONE_WAY_MEMORY, UNITS, Timing
+from arch_space.units import LATENCIES, LATENCY_LIMIT, ONE_WAY_MEMORY, UNITS, Timing
 from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
 
 MAX_SIDE, MAX_CONFIG_WORDS, MAX_BANKS = 32, 1024, 64
 SIDE = whole(1, MAX_SIDE)
 REGISTERS = whole(0, 256)
 CONFIG_WORDS = whole(1, MAX_CONFIG_WORDS)
-LATENCY = whole(1, 64)
+LATENCY = whole(1, LATENCY_LIMIT)
 WORD_BITS = bits(8, 16, 32, 64)
 FLOAT_BITS = bits(32, 64)
 BANKS = whole(1, MAX_BANKS)
@@ -148,6 +150,7 @@ class ArrayFile(Section):
     link_defaults: _LinkDefaults = _LinkDefaults.model_construct()
     tile_overrides: Annotated[tuple[TileOverride, ...], Field(fail_fast=True)] = ()
     link_overrides: Annotated[tuple[LinkOverride, ...], Field(fail_fast=True)] = ()
+    custom_units: Annotated[tuple[UnitEntry, ...], Field(fail_fast=True, max_length=len(CUSTOM_UNITS))] = ()
     extensions: Any = None
     simulator: Any = None
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from arch_space.custom_units import CustomUnit
 from arch_space.units import FLOAT, Timing
 
 FILE_SIZE = 8
@@ -65,6 +66,8 @@ class Array:
     dram_latency: int = 100
     hops: int = 1
     """Links that a value may cross in one cycle, as on HyCUBE."""
+    custom_units: tuple[CustomUnit, ...] = ()
+    """Tiles and timings know them by the names in `CUSTOM_UNITS`."""
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())

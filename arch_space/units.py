@@ -23,6 +23,7 @@ FLOAT = FLOAT_ARITHMETIC | {"fdiv", "fmath"}
 UNITS = BASIC | MEMORY | FLOAT | {"mul", "div", "counter", "extract_predicate"}
 ONE_WAY_MEMORY = frozenset({LOAD_UNIT, STORE_UNIT})
 
+LATENCY_LIMIT = 64
 LATENCIES: dict[str, dict[str, Timing]] = {
     "unit": {},
     "realistic": {

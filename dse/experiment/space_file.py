@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from arch_space.files import array_yaml, load_array
+from arch_space.files import array_yaml
 from dse.experiment.design import located
 from dse.experiment.parameters import ARRAY, AXES, DEFAULTS, DesignParameter, axis_name
 from dse.experiment.space import Space
 from dse.experiment.values import Value
+from neura.flow.architectures import load_architecture
 from neura.mapping.strategy import BUILT_IN, find_strategy
 from neura.options import MAX_UNROLL
 from userfiles.documents import BYTES, Mistake, Section, as_list, clip, number, whole, within
@@ -41,7 +42,7 @@ def read_space(written: dict[str, Any], folder: Path) -> Space:
     architectures = {}
     for at, file in enumerate(axes.get("architecture", ())):
         with within("architecture", at):
-            architectures[str(file)] = array_yaml(load_array(existing_file(str(file), folder)))
+            architectures[str(file)] = array_yaml(load_architecture(existing_file(str(file), folder)))
     # In a fixed order, so that the order of the keys does not change what a sampler draws.
     return Space({name: axes[name] for name in AXES if name in axes}, architectures, folder)
 

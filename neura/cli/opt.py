@@ -37,9 +37,9 @@ def opt(
     Example: neura opt loop.mlir --assign-accelerator --lower-llvm-to-neura
     """
     from arch_space.build import build_array
-    from arch_space.files import load_array
     from neura.driver.flags import plan, run_passes
     from neura.errors import NotFound, Unmappable
+    from neura.flow.architectures import load_architecture
     from neura.mlir.module import read_module
     from userfiles.errors import InputError
 
@@ -48,7 +48,7 @@ def opt(
     passes = plan(flags)
     if len(files) != 1:
         raise InputError(f"neura opt takes one file, not {len(files)}")
-    array = load_array(architecture_spec) if architecture_spec else build_array()
+    array = load_architecture(architecture_spec) if architecture_spec else build_array()
     try:
         text = run_passes(read_module(Path("/dev/stdin" if files == ["-"] else files[0])), passes, array)
     except (Unmappable, NotFound) as failure:

@@ -47,6 +47,6 @@ def or_bundled(given: KernelSource) -> KernelSource:
 
 def array_from(path: Path | None) -> "Array":
     from arch_space.build import build_array
-    from arch_space.files import load_array
+    from neura.flow.architectures import load_architecture
 
-    return load_array(path) if path else build_array()
+    return load_architecture(path) if path else build_array()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from arch_space.command_format import COMMAND_FIELDS, COMMAND_HEADER, CommandKind
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.instruction_format import NONE, SIZES, STORED_OPERAND, ArrayFormat, Source, TileFormat
 from arch_space.spec import FILE_SIZE, OPERAND_PORTS
 from neura.codegen.program import Place
@@ -113,7 +114,9 @@ class _Reader:
         operands = [self._input(f"operand{number}") for number in range(OPERAND_PORTS)]
         bits, terms, offset = SIZES[self["size"]], [], 0
         units = ("mem_indexed",) if code == Code.LOAD and mode & INDEXED else OPCODES[code].units
-        if code in (Code.GEP, Code.LOAD, Code.STORE):
+        if code == Code.CUSTOM:
+            units = (CUSTOM_UNITS[mode],)
+        elif code in (Code.GEP, Code.LOAD, Code.STORE):
             used = [n for n in range(format.address_terms) if operands[n] != 0]
             stored = [operands[STORED_OPERAND]] * (code == Code.STORE)
             used = [n for n in used if not stored or n != STORED_OPERAND]

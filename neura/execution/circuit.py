@@ -57,7 +57,10 @@ def wire(configurations: Sequence[Configuration], array: Array, image: Image) ->
         )
         for issue in ordered:
             operands = [wires.read(operand, issue.tile, issue.slot) for operand in issue.operands]
-            rows.append(Row(issue.encoding, operands, issue.terms, issue.offset))
+            body = (
+                array.custom_units[issue.encoding.mode].body if issue.encoding.code == Code.CUSTOM else None
+            )
+            rows.append(Row(issue.encoding, operands, issue.terms, issue.offset, body))
         wires.connect(routes)
         issues += ordered
         ops_by_slot += np.bincount([issue.slot for issue in ordered], minlength=ii).tolist()

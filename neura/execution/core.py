@@ -4,20 +4,22 @@ A cell holds a word and a valid bit. Operation `i` writes its results to the cel
 the rest are immediates and whatever storage a machine adds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from arch_space.custom_units import CUSTOM_UNITS, Body, parse_body
 from neura.errors import CompileError
 from neura.execution.memory import Memory
 from neura.ir import Argument, Const, Function, Op, Operand, Type, Value
-from neura.ir.encoding import Encoding, address_terms, encode
+from neura.ir.custom import constant_of, operation_of
+from neura.ir.encoding import Code, Encoding, address_terms, encode
 from neura.ir.operation import Operation
 
 RESULTS = 3
 
-_OPERANDS = ("a", "b", "c", "first", "count")
+_OPERANDS = ("a", "b", "c", "first", "count", "first_step", "steps")
 _OP = np.dtype(
     [
         *((name, np.int32) for name in Encoding._fields),
@@ -34,6 +36,8 @@ class Core(NamedTuple):
     ops: np.ndarray
     """An `Encoding`, the cells `a`, `b` and `c` of the first operands, and a range of `operands`."""
     operands: np.ndarray
+    steps: np.ndarray
+    """Of custom units, laid out as `ops` are. `first` is the result's cell, and `offset` a table's."""
     words: np.ndarray
     valid: np.ndarray
     counts: np.ndarray
@@ -59,6 +63,7 @@ class Row(NamedTuple):
     terms: list[tuple[int, int]]
     """For each operand, its stride and mask in an address."""
     offset: int
+    body: Body | None = None
 
 
 class Cells:
@@ -67,6 +72,7 @@ class Cells:
     def __init__(self, operations: int) -> None:
         self._count = RESULTS * operations
         self._constants: dict[int, int] = {}
+        self._presets: list[tuple[int, int]] = []
         self._unused = self.constant(0)
 
     def fresh(self) -> int:
@@ -76,23 +82,49 @@ class Cells:
 
     def constant(self, word: int) -> int:
         if word not in self._constants:
-            self._constants[word] = self.fresh()
+            self._constants[word] = self._table([word])
         return self._constants[word]
+
+    def _table(self, words: Sequence[int]) -> int:
+        self._presets += zip(range(self._count, self._count + len(words)), words, strict=True)
+        self._count += len(words)
+        return self._count - len(words)
+
+    def _steps(self, body: Body, inputs: list[int]) -> Iterator[tuple[int, ...]]:
+        cells = dict(zip(body.inputs, inputs, strict=False))
+        for step in body.steps:
+            operands = [
+                self.constant(constant_of(x).word) if x.is_literal else cells[x] for x in step.operands
+            ]
+            cells[step.result] = self.fresh()
+            encoding = Encoding(Code.LOAD, 0, 0, 0) if step.table else encode(operation_of(step))
+            table = self._table(step.table)
+            yield (
+                *encoding,
+                *(operands + [self._unused] * 2)[:3],
+                cells[step.result],
+                len(step.table),
+                0,
+                0,
+                table,
+            )
 
     def core(self, rows: Sequence[Row], memory: np.ndarray, starts: np.ndarray) -> Core:
         ops = []
         operands: list[tuple[int, int, int]] = []
+        steps: list[tuple[int, ...]] = []
         padding = [self._unused] * 3
-        for encoding, cells, terms, offset in rows:
-            ops.append((*encoding, *(cells + padding)[:3], len(operands), len(cells), offset))
+        for encoding, cells, terms, offset, body in rows:
+            ranges = len(operands), len(cells), len(steps), len(body.steps) if body else 0
+            ops.append((*encoding, *(cells + padding)[:3], *ranges, offset))
             operands += ((cell, *term) for cell, term in zip(cells, terms, strict=True))
+            steps += self._steps(body, cells) if body else ()
         words, valid = np.zeros(self._count, np.int64), np.zeros(self._count, np.bool_)
-        constants = list(self._constants.values())
-        words[constants], valid[constants] = list(self._constants), True
+        cells, preset = map(list, zip(*self._presets, strict=True))
+        words[cells], valid[cells] = preset, True
         counts, latches = np.zeros(RESULTS * len(ops), np.int64), np.zeros(len(ops), _LATCHES)
-        return Core(
-            np.array(ops, _OP), np.array(operands, _OPERAND), words, valid, counts, latches, memory, starts
-        )
+        tables = np.array(ops, _OP), np.array(operands, _OPERAND), np.array(steps, _OP)
+        return Core(*tables, words, valid, counts, latches, memory, starts)
 
 
 class ValueCells(Cells):
@@ -121,5 +153,18 @@ class ValueCells(Cells):
         rows = []
         for op in self._ops:
             operation, cells = Operation.of(op), [self.of(operand) for operand in op.operands]
-            rows.append(Row(encode(operation), cells, address_terms(operation), op.attrs.get("offset", 0)))
+            body = _body(op) if op.name in CUSTOM_UNITS else None
+            rows.append(
+                Row(encode(operation), cells, address_terms(operation), op.attrs.get("offset", 0), body)
+            )
         return self.core(rows, self._memory.bytes, self._memory.starts)
+
+
+def _body(op: Op) -> Body:
+    try:
+        body = parse_body(str(op.attrs.get("body", "")))
+    except ValueError as cause:
+        raise CompileError(f"the body of {Operation.of(op).label}: {cause}") from None
+    if len(body.inputs) != len(op.operands):
+        raise CompileError(f"{Operation.of(op).label} has not as many operands as its body has inputs")
+    return body

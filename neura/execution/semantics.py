@@ -14,7 +14,7 @@ from neura.ir.encoding import Code, encode
 from neura.ir.opcodes import LOADS, STORES
 from neura.ir.operation import Operation
 from neura.ir.words import ZERO_EXTENDS, unsigned, wrap
-from neura.jit import inline, int64
+from neura.jit import inline, inner, int64
 
 QUIET, STORED, RETURNED, TRAPPED = range(4)
 """What `execute` did besides writing results."""
@@ -66,6 +66,9 @@ def execute(core: Core, index: int) -> int:
     elif code == Code.LOOP_CONTROL:
         count(core, index)
         return QUIET
+    elif code == Code.CUSTOM:
+        ready, _ = _address(core, op)  # for whether all its operands are valid
+        word = _custom(core, op) if ready else 0
     elif code == Code.GRANT_ONCE:
         ready &= core.latches[index].phase == 0
         core.latches[index].phase |= ready
@@ -76,6 +79,28 @@ def execute(core: Core, index: int) -> int:
     words[result], valid[result] = word, ready
     core.counts[result] += ready
     return effect
+
+
+@inner
+def _custom(core: Core, op: Any) -> int:
+    words, word = core.words, 0
+    for position in range(op.first_step, op.first_step + op.steps):
+        step = core.steps[position]
+        if step.code == Code.LOAD:
+            word = words[step.offset + (words[step.a] & step.count - 1)]
+        else:
+            widths = int64(step.bits), int64(step.source_bits)
+            word = compute(
+                int64(step.code),
+                int64(step.mode),
+                widths[0],
+                widths[1],
+                words[step.a],
+                words[step.b],
+                words[step.c],
+            )
+        words[step.first] = word
+    return word
 
 
 @inline

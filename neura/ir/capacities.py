@@ -1,5 +1,6 @@
 """Whether an operation fits an array's instruction: its widths, its constants and its address."""
 
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import OPERAND_PORTS, Array
 from neura.ir.function import Op
 from neura.ir.opcodes import LOADS, STORES
@@ -46,6 +47,10 @@ def encoding_fault(op: Op, array: Array) -> str | None:
             return fault
     if computes_on_floats(op) and not array.has_floats:
         return f"`{op.attrs.get('cast_type', op.name)}` needs floating point, which no tile has"
+    if op.name in CUSTOM_UNITS:
+        bodies = dict(zip(CUSTOM_UNITS, (str(unit.body) for unit in array.custom_units), strict=False))
+        if bodies.get(op.name) != op.attrs.get("body"):
+            return f"`{op.name}` has another body than the array's unit of that name"
     strides = routed_strides(op)
     ports = OPERAND_PORTS + (op.name == "loop_control")
     for count, limit, what in (

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import Any, NamedTuple, cast
 
+from arch_space.custom_units import CUSTOM_UNITS
 from neura.errors import CompileError
 from neura.ir.opcodes import CASTS, LOADS, MATH, OPCODES, OPERATIONS, STORES
 from neura.ir.operation import Operation
@@ -77,6 +78,8 @@ def _mode(operation: Operation) -> int:
         return RESTARTS * bool(attrs.get("restart")) | DESCENDS * (attrs.get("iterationType") == "decrement")
     if name in LOADS:
         return ZERO_EXTENDS * bool(attrs.get("zero_extend"))
+    if name in CUSTOM_UNITS:
+        return CUSTOM_UNITS.index(name)
     return MATH.index(name) if name in MATH else 0
 
 

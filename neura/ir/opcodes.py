@@ -25,6 +25,7 @@ from typing import Any
 
 import numpy as np
 
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import OPERAND_PORTS
 from arch_space.units import LOAD_UNIT, STORE_UNIT
 from neura.ir import words
@@ -150,6 +151,8 @@ _STATEFUL = (
     _uniform("", "grant_always", "grant", 1, None),
     _define("loop_control", "loop_control", (4, 5), takes="int", gives="int"),
 )
+_CUSTOM = _define("custom", "", (1, OPERAND_PORTS))
+"""`custom0` and the like have their unit's `body` as an attribute, and its position as their mode."""
 _UNPLACED = (
     _define("reserve", "", 0),
     _uniform("", "data_mov", "", 1, None, runs_as="constant"),
@@ -170,7 +173,7 @@ _UNRUNNABLE = (
 )
 
 OPCODES = tuple(
-    one for one in (*_PURE, *_CASTS, _MATH, *_DIVISIONS, *_STATEFUL, *_UNPLACED) if not one.runs_as
+    one for one in (*_PURE, *_CASTS, _MATH, *_DIVISIONS, *_STATEFUL, _CUSTOM, *_UNPLACED) if not one.runs_as
 )
 """By number. Those up to `urem` are pure, and those from `reserve` on never reach an array."""
 
@@ -186,6 +189,7 @@ OPERATIONS = {
             replace(_MATH, name=name, operands=(1 + (name in BINARY_MATH),) * 2, runs_as="math")
             for name in MATH
         ),
+        *(replace(_CUSTOM, name=name, units=(name,), runs_as="custom") for name in CUSTOM_UNITS),
         *(*_DIVISIONS, *_STATEFUL, *_UNPLACED, *_UNRUNNABLE),
     )
 }

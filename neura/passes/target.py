@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from arch_space.custom_units import CustomUnit
 from arch_space.spec import MAX_ADDRESS_BITS, OPERAND_PORTS, Array
 from arch_space.units import MEMORY, ONE_WAY_MEMORY, Timing
 from neura.ir import Type
@@ -41,6 +42,7 @@ class Target:
     constants: int = 3
     address_terms: int = OPERAND_PORTS
     address_multipliers: int = OPERAND_PORTS
+    custom_units: tuple[CustomUnit, ...] = ()
 
     def is_native(self, type: Type) -> bool:
         """Whether units work at that width. Only integers are ever split."""
@@ -69,6 +71,7 @@ class Target:
             word_bits=word,
             routes_pointers=routes_pointers,
             address_bits=max(array.address_bits, min(address_bits, MAX_ADDRESS_BITS)),
+            custom_units=array.custom_units,
             constants=array.constants,
             address_terms=array.address_terms,
             address_multipliers=array.address_multipliers,

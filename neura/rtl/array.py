@@ -59,7 +59,10 @@ class Cgra(Part):
         common = {"enable": enable} | {name: getattr(sequencer, name) for name in ("running", "slot", "turn")}
         tiles = []
         for number, (tile, format) in enumerate(zip(array.tiles, formats.tiles, strict=True)):
-            name, part = f"{tile.x}_{tile.y}", Tile(format, tuple(blocks_of(tile.units, array)))
+            name, part = (
+                f"{tile.x}_{tile.y}",
+                Tile(format, tuple(blocks_of(tile.units, array)), array.custom_units),
+            )
             word = self._configuration_memory(m, name, number, sequencer)
             tiles.append(place(m, f"tile_{name}", part, "phase", word=word, **common))
         self._link(m, tiles, enable)

@@ -7,6 +7,7 @@ from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Member, Out
 
+from arch_space.custom_units import CUSTOM_UNITS, CustomUnit
 from arch_space.datapath import Block
 from arch_space.instruction_format import MODE_BITS, SIZES, STORED_OPERAND, TileFormat, select_bits
 from arch_space.spec import OPERAND_PORTS
@@ -14,6 +15,7 @@ from neura.ir.encoding import Code
 from neura.ir.words import INDEXED, ZERO_EXTENDS
 from neura.rtl.addressing import AddressGenerator, MemoryPort, request_layout
 from neura.rtl.counters import Counters
+from neura.rtl.custom_unit import CustomDatapath
 from neura.rtl.hierarchy import Part, Shared, any_of, connected, delayed, named, place, token
 from neura.rtl.units import unit_for
 
@@ -58,8 +60,13 @@ class FunctionalUnit(Part):
 
     stem = "functional_unit"
 
-    def __init__(self, format: TileFormat, blocks: tuple[Block, ...]) -> None:
+    def __init__(
+        self, format: TileFormat, blocks: tuple[Block, ...], custom: tuple[CustomUnit, ...] = ()
+    ) -> None:
         self._format, self._blocks, bits = format, blocks, format.datapath_bits
+        self._custom = {
+            name: unit for name, unit in zip(CUSTOM_UNITS, custom, strict=False) if name in format.units
+        }
         self.fields = dict([*format.operation_widths(), *format.address_widths()])
         ports = {name: In(max(width, 1)) for name, width in self.fields.items()} | outside_ports(format)
         ports |= {"operands": In(token(bits)).array(OPERAND_PORTS), "advance": In(1)}
@@ -74,7 +81,11 @@ class FunctionalUnit(Part):
         format = self._format
         active = named(m, "active", self.running & self.issue & (self.turn >= self.stage))
         ready = named(m, "ready", active & Cat(operand.valid for operand in self.operands).all())
-        producers = [*self._arithmetic(m, ready), *self._steering(m, active, ready)]
+        producers = [
+            *self._arithmetic(m, ready),
+            *self._customised(m, ready),
+            *self._steering(m, active, ready),
+        ]
         if format.address_terms:
             producers += self._addressing(m, ready)
         if format.counters:
@@ -124,6 +135,24 @@ class FunctionalUnit(Part):
             inputs |= {name: operand.data for name, operand in zip("abc", self.operands, strict=False)}
             connected(m, unit.name, unit, inputs | {"start": ready & self._is(*unit.operations)})
             yield _Producer(unit.name, unit.cycles, unit.start, self._widened(m, unit.name, unit.result))
+
+    def _customised(self, m: Module, ready: Any) -> Iterator[_Producer]:
+        for name, unit in self._custom.items():
+            cycles, start = (
+                self._format.cycles(name),
+                ready & self._is("custom") & (self.mode == CUSTOM_UNITS.index(name)),
+            )
+            part = place(
+                m,
+                name,
+                CustomDatapath(unit, cycles, self._format.datapath_bits),
+                enable=self.enable,
+                start=start,
+            )
+            m.d.comb += [
+                port.eq(operand.data) for port, operand in zip(part.operands, self.operands, strict=True)
+            ]
+            yield _Producer(name, cycles, part.start, part.result)
 
     def _steering(self, m: Module, active: Any, ready: Any) -> Iterator[_Producer]:
         units, (first, condition, *_) = self._format.units, self.operands

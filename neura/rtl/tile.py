@@ -5,6 +5,7 @@ from typing import Any
 from amaranth.hdl import Array, Cat, Const, Module, Signal
 from amaranth.lib.wiring import In, Out
 
+from arch_space.custom_units import CustomUnit
 from arch_space.datapath import Block
 from arch_space.instruction_format import NONE, ONE, ZERO, Source, TileFormat
 from neura.rtl.functional_unit import FunctionalUnit, outside_ports
@@ -17,8 +18,11 @@ class Tile(Part):
 
     stem = "tile"
 
-    def __init__(self, format: TileFormat, blocks: tuple[Block, ...]) -> None:
+    def __init__(
+        self, format: TileFormat, blocks: tuple[Block, ...], custom: tuple[CustomUnit, ...] = ()
+    ) -> None:
         self._format, self._blocks, link = format, blocks, token(format.datapath_bits)
+        self._custom = custom
         ports = {"word": In(format.bits), **outside_ports(format)}
         ports |= {"links_in": In(link).array(format.links_in), "links_out": Out(link).array(format.links_out)}
         if format.hops > 1:
@@ -35,7 +39,7 @@ class Tile(Part):
             name: named(m, f"word_{name}", self.word[offset : offset + width]) if width else Const(0)
             for name, (offset, width) in format.fields.items()
         }
-        part = FunctionalUnit(format, self._blocks)
+        part = FunctionalUnit(format, self._blocks, self._custom)
         unit = place(m, "unit", part, **{name: fields[name] for name in part.fields})
         pass_through(m, self, unit, outside_ports(format))
         late_loads = format.has_late_loads

@@ -6,6 +6,7 @@ from neura.ir.capacities import needs_multiplier, routed_strides
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.legalise.capacities import route_spare_constants, split_wide_addresses
 from neura.passes.legalise.counters import fit_counters
+from neura.passes.legalise.custom import use_custom_units
 from neura.passes.legalise.fuse import fuse
 from neura.passes.legalise.pointers import lower_pointers
 from neura.passes.legalise.ranges import Ranges
@@ -20,6 +21,8 @@ def legalise(function: Function, target: Target, optimise: bool = False) -> Func
     What no rewriting can make legal stays, for `encoding_fault` and the bounds to name.
     """
     function = copy_function(function)
+    # A user's unit is an expression of the source, and a found one is made of the array's own operations.
+    use_custom_units(function, target.custom_units)
     if _has_foreign_pointers(function, target):
         function = lower_pointers(function)
         remove_dead_code(function)
@@ -36,6 +39,7 @@ def legalise(function: Function, target: Target, optimise: bool = False) -> Func
     # After splitting, which makes products and sums, and before the constants that it gathers are counted.
     if optimise:
         fuse(function, target.operations)
+    use_custom_units(function, target.custom_units)
     if target.routes_pointers and target.address_terms > 1:
         split_wide_addresses(function, min(target.address_terms, FAN_IN if optimise else OPERAND_PORTS))
     route_spare_constants(function, target)

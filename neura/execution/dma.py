@@ -66,7 +66,7 @@ def tick(dma: Dma, demand: np.ndarray, clock: int) -> None:
     elif engine.state == _OPENING:
         engine.remote, engine.local = transfer.remote + window[0], transfer.local + window[1]
         engine.state = _MOVING if window[2] > 0 and window[3] > 0 else _CLOSING
-        debt = (engine.latency + 1) * engine.bandwidth
+        debt = 0 if transfer.to_dram else (engine.latency + 1) * engine.bandwidth  # writes are posted
     elif engine.state == _CLOSING:
         engine.state, engine.head = _FETCHING, (engine.head + 1) % DMA_QUEUE
         engine.unfinished -= 1

@@ -27,7 +27,11 @@ def dram_ports(formats: ArrayFormat) -> dict[str, Member]:
         "dram_write_bytes": Out(beat),
         "dram_write_data": Out(8 * beat),
     }
-    return {"dram_open": Out(1), "dram_ready": In(1), "dram_beat": Out(1)} | reading | writing
+    return (
+        {"dram_open": Out(1), "dram_writes": Out(1), "dram_ready": In(1), "dram_beat": Out(1)}
+        | reading
+        | writing
+    )
 
 
 class DmaEngine(Part):
@@ -83,7 +87,7 @@ class DmaEngine(Part):
             with m.State("fetched"):
                 m.next = "opening"
             with m.State("opening"):
-                m.d.comb += self.dram_open.eq(1)
+                m.d.comb += [self.dram_open.eq(1), self.dram_writes.eq(transfer.to_dram)]
                 m.d.sync += window.remote_offset.eq(window.remote_offset + transfer.remote)
                 m.d.sync += window.local_offset.eq(window.local_offset + transfer.local)
                 m.next = "closing"

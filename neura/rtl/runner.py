@@ -135,7 +135,8 @@ class Host:
                 if written >> byte & 1:
                     self._dram[first + byte] = data[byte]
         owed = max(0, self._debt + beat * bed["dram_beat"] - bandwidth)
-        self._debt = self._array.dram_latency * bandwidth if bed["dram_open"] else owed
+        latency = 0 if bed["dram_writes"] else self._array.dram_latency
+        self._debt = latency * bandwidth if bed["dram_open"] else owed
 
     def _answer_math(self, tiles: int) -> None:
         bed, width, results = self._bed, self._array.datapath_bits, 0

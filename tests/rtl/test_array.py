@@ -134,9 +134,8 @@ def with_transfers(array, draw, tmp_path):
     assert difference(expected, simulation.state) is None
     sizes = [windows[n + 2] * windows[n + 3] for n in range(0, 6 * count, 6)]
     assert simulation.activity.dram_bytes == sum(sizes)
-    assert simulation.cycles >= sum(
-        array.dram_latency + size // array.dram_bandwidth for size in sizes if size
-    )
+    reads = sum(size > 0 for size in sizes[::2])
+    assert simulation.cycles >= reads * array.dram_latency + sum(sizes) // array.dram_bandwidth
     return RtlCheck(executable, check.inputs, expected, simulation.cycles)
 
 

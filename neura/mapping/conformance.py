@@ -43,6 +43,15 @@ def _chain(*names: str, more: Sequence[Sequence[int]] = ()) -> Graph:
     return graph_of(names, [*pairwise(range(len(names))), *more])
 
 
+def _row(hops: int) -> Array:
+    """Memory at one end, and the multiplier four links away at the other."""
+    array = build_array(1, 5, hops=hops)
+    units = ["mem", "add", "add", "add", "mul"]
+    tiles = (replace(tile, units=frozenset({unit})) for tile, unit in zip(array.tiles, units, strict=True))
+    return replace(array, tiles=tuple(tiles))
+
+
+_ACROSS = _chain("load", "mul", more=[(1, 0, 1)])
 _SMALL, _SQUARE = build_array(2, 2), build_array(3, 3)
 _ACCUMULATOR = _chain("phi", "mul", "add", more=[(2, 0, 1)])
 _COPY = _chain("loop_control", "load", "add", "store", more=[(0, 3)])
@@ -70,6 +79,14 @@ CASES = {
         6,
     ),
     "slow links": Case(_chain("phi", "mul", "add", more=[(2, 0, 2)]), build_array(2, 2, link_latency=2), 3),
+    "two hops": Case(_ACROSS, _row(hops=2), 4),
+    "four hops": Case(_ACROSS, _row(hops=4), 2),
+    "hops that serve the tiles on their way": Case(
+        graph_of(["load", "add", "add", "mul"], [(0, 1), (0, 2), (0, 3), (3, 0, 2)]), _row(hops=4), 1
+    ),
+    "hops on slow links": Case(
+        _chain("phi", "mul", "add", more=[(2, 0, 2)]), build_array(2, 2, link_latency=2, hops=3), 3
+    ),
     "no registers": Case(_chain("phi", "mul", "add", more=[(2, 0, 1)]), build_array(2, 2, registers=0), 4),
     "one register file": Case(_chain(*["add"] * 6, more=[(0, 5), (1, 4)]), build_array(1, 2, registers=8), 3),
     "ordered memory": Case(

@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 from pysat.card import CardEnc, EncType
 
-from arch_space.spec import register_files
+from arch_space.spec import Link, register_files
 from neura.mapping.core.conflicts import ALWAYS
 from neura.mapping.graph import Edge
 from neura.mapping.problem import Problem
@@ -105,10 +105,8 @@ class Formula:
         cycles = range(self._times[source].start + last_cycle, end)
         present = {(tile, time): next(self._fresh) for tile in range(len(array.tiles)) for time in cycles}
         causes = {key: [self.places[source].get((key[0], key[1] - last_cycle), FALSE)] for key in present}
-        for index, link in enumerate(array.links):
-            for time in cycles[: -link.latency]:
-                sent = self._use("link", index, time)
-                self.clauses.append([-sent, present[link.source, time]])
+        for time in cycles:
+            for link, sent in self._send(time, cycles, present):
                 causes[link.target, time + link.latency].append(sent)
         for tile in range(len(array.tiles)):
             for time, read in self._hold(tile, cycles[:-1], present):
@@ -117,6 +115,27 @@ class Formula:
         for edge in edges:
             for (tile, time), place in self.places[edge.target].items():
                 self.clauses.append([-place, present.get((tile, time + edge.distance * self._ii), FALSE)])
+
+    def _send(self, time: int, cycles: range, present: dict[tuple[int, int], int]) -> list[tuple[Link, int]]:
+        """One cycle's links. Each takes the value from its tile, or from a chain of fewer than `hops`."""
+        array = self._problem.array
+        sends = [
+            (link, self._use("link", index, time))
+            for index, link in enumerate(array.links)
+            if time + link.latency in cycles
+        ]
+        arriving: defaultdict[int, list[int]] = defaultdict(list)
+        for layer in reversed(range(array.hops)):
+            shorter, arriving = arriving, defaultdict(list)
+            for link, sent in sends:
+                if layer and link.latency > 1:
+                    continue
+                in_chain = next(self._fresh) if layer else sent
+                self.clauses.append([-in_chain, present[link.source, time], *shorter[link.source]])
+                if layer:
+                    self.clauses.append([-in_chain, sent])
+                    arriving[link.target].append(in_chain)
+        return sends
 
     def _hold(
         self, tile: int, cycles: range, present: dict[tuple[int, int], int]

@@ -108,14 +108,20 @@ def _order_faults(graph: Graph, mapping: Mapping) -> Iterator[str]:
 def _route_fault(graph: Graph, array: Array, mapping: Mapping, edge: Edge, route: tuple[Hop, ...]) -> str:
     tile = mapping.tiles[edge.source]
     time = mapping.times[edge.source] + latency(graph.ops[edge.source].name, array) - 1
+    crossed = 0  # links so far in this cycle
     for hop in route:
-        if hop.time != time or hop.cycles < 1:
+        if crossed and not hop.is_link:
+            break
+        if hop.time != time or hop.cycles < (0 if hop.is_link else 1):
             return f"holds nothing in cycle {time}"
         if hop.is_link:
             if not 0 <= hop.resource < len(array.links) or array.links[hop.resource].source != tile:
                 return f"takes link {hop.resource}, which does not leave tile {tile}"
             link = array.links[hop.resource]
-            if hop.cycles != link.latency:
+            if crossed >= array.hops:
+                return f"crosses more links in cycle {time} than `hops`, {array.hops}"
+            crossed = crossed + 1 if (hop.cycles, link.latency) == (0, 1) else 0
+            if hop.cycles != link.latency and not crossed:
                 return f"crosses link {hop.resource} in {hop.cycles} cycles, not {link.latency}"
             tile = link.target
         elif not 0 <= hop.resource < array.tiles[tile].registers:
@@ -124,6 +130,8 @@ def _route_fault(graph: Graph, array: Array, mapping: Mapping, edge: Edge, route
     due = mapping.times[edge.target] + edge.distance * mapping.ii
     if not route:
         return "is empty"
+    if crossed:
+        return f"passes through tile {tile} in cycle {time}, and takes no link from there"
     if time != due:
         return f"arrives for cycle {time}, not {due}"
     return "" if tile == mapping.tiles[edge.target] else f"ends on tile {tile}"

@@ -81,7 +81,8 @@ class Problem:
             time + min(time, shortest) * (length - shortest) // shortest for time in ops["earliest"].tolist()
         )
         ops["time"] = self.precedence.earliest(ii, (margin + time for time in stretched))
-        tables = self._incident, self.mrrg.distance, self._can_run, self._nearby, self._host_count
+        paths = self.mrrg.distance, self.mrrg.transit
+        tables = self._incident, *paths, self._can_run, self._nearby, self._host_count
         counters = len(ops) if self.array.counters is None else self.array.counters
         limits = self.spatial_only, counters, self.collisions, _STALL_PRICE
         return Placement(ii, length + 2 * margin, window, ops, edges, *tables, generator(seed), *limits)

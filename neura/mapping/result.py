@@ -15,6 +15,7 @@ class Hop(NamedTuple):
     """The link's id, or the register's number within its tile."""
     time: int
     cycles: int
+    """0 on a link from which the value goes straight on to the next, where the array has `hops` for it."""
 
 
 @dataclass(frozen=True)

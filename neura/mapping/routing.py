@@ -58,7 +58,7 @@ def extract(problem: Problem, placement: Placement, trees: np.ndarray) -> Mappin
     start, first_link = int(placement.ops["time"].min()), 4 * len(problem.array.tiles)
     hops: dict[int, Hop] = {}
     holds: defaultdict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for index, (tile, end, cycles, link, _, users, _) in enumerate(nodes):
+    for index, (tile, end, cycles, link, _, users, *_) in enumerate(nodes):
         if users and link == HOLD:
             holds[tile][index] = end - cycles - start, cycles
         elif users:
@@ -72,12 +72,12 @@ def extract(problem: Problem, placement: Placement, trees: np.ndarray) -> Mappin
             hops |= {i: Hop(False, r, *span) for (i, span), r in zip(spans.items(), registers, strict=True)}
     if crowded:
         return crowded
-    routes = []
+    routes, parents, chains = [], trees["parent"].tolist(), trees["chain"].tolist()
     for index in placement.edges["leaf"][problem.edge_rows].tolist():
-        backwards = []
+        backwards, goes_on = [], False
         while index != ROOT:
-            backwards.append(hops[index])
-            index = nodes[index][4]
+            backwards.append(hops[index]._replace(cycles=0) if goes_on else hops[index])
+            index, goes_on = parents[index], chains[index] > 1
         routes.append(tuple(reversed(backwards)))
     times = placement.ops["time"] - start
     return Mapping(placement.ii, tuple(placement.ops["tile"].tolist()), tuple(times.tolist()), tuple(routes))

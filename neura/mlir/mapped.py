@@ -90,10 +90,14 @@ def _move(graph: Graph, moves: dict[Operand, Op], edge: Edge) -> Op:
 
 
 def _hops(places: Sequence[Place], array: Array) -> Iterator[Hop]:
+    """A link that shares its cycle with the next place is crossed on the way to that."""
+    done = 0
     for (link, register), run in groupby(places, lambda at: (at["id"], at.get("per_tile_register_id"))):
         times = [int(at["time_step"]) for at in run]
+        done += len(times)
         if register is None:
-            yield Hop(True, link, times[0], array.links[link].latency)
+            goes_on = done < len(places) and places[done]["time_step"] == times[0]
+            yield Hop(True, link, times[0], 0 if goes_on else array.links[link].latency)
         else:
             yield Hop(False, int(register), times[0], len(times))
 
@@ -124,7 +128,7 @@ class _Places:
         for is_link, resource, time, cycles in route:
             if is_link:
                 position = self.array.links[resource].target
-                yield from self.during(time, cycles, resource="link", id=resource)
+                yield from self.during(time, max(1, cycles), resource="link", id=resource)
             else:
                 number = self.first_registers[position] + resource
                 yield from self.during(

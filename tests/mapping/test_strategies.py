@@ -39,6 +39,8 @@ def test_any_kind_of_array_is_mapped(mapper, seed):
         load_latency=choose([1, 3]),
         multipliers=choose(["all", "checkerboard", "one_tile"]),
         latencies=choose(["unit", "realistic"]),
+        hops=choose([1, 1, 2, 4]),
+        counters=choose([None, 1]),
     )
     result = map_graph(loop_body(20, seed), array, MapOptions(mapper, seed))
     assert result.mapping.ii <= (2 if mapper == "anneal" else 5) * result.bounds.mii

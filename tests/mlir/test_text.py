@@ -46,7 +46,12 @@ def test_a_c_kernel_stands_alone_as_text(kernel):
 
 
 @pytest.mark.parametrize(
-    "array", [build_array(), build_array(topology="torus", link_latency=2, load_latency=3, config_words=40)]
+    "array",
+    [
+        build_array(),
+        build_array(hops=3),
+        build_array(topology="torus", link_latency=2, load_latency=3, config_words=40),
+    ],
 )
 def test_a_mapping_reads_back(tmp_path, kernel, array):
     graph = Graph.of(baseline(kernel.function))

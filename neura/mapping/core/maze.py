@@ -2,6 +2,7 @@
 
 Every step takes time, so the graph is acyclic and dynamic programming replaces Dijkstra's queue. It fills
 `Routing.costs` one cycle a row, forward from a value's tree or backward from a consumer, near the direct way.
+Where a value may cross several links in a cycle, as on HyCUBE, each row has a layer for each further link.
 """
 
 import numpy as np
@@ -46,12 +47,14 @@ def expand_from_source(
                 if routing.costs[node["time"] - start, node["tile"]] == 0:
                     break
                 routing.costs[node["time"] - start, node["tile"]] = 0
+                if node["chain"]:
+                    routing.chained[node["time"] - start, node["chain"] - 1 :, node["tile"]] = 0
             index = node["parent"]
     reach = placement.distance[anchor, goal] + _detour(placement, routing, radius, last - anchor_time)
     for tile in range(len(placement.distance)):
         if placement.distance[anchor, tile] + placement.distance[tile, goal] <= reach:
-            onward = max(0, placement.distance[tile, goal] - radius)
-            _include(routing, tile, ready + placement.distance[root, tile] - start, rows - 1 - onward)
+            onward = max(0, placement.transit[tile, goal] - radius)
+            _include(routing, tile, ready + placement.transit[root, tile] - start, rows - 1 - onward)
     _expand(routing, start, rows, 0)
     return start
 
@@ -68,8 +71,8 @@ def expand_from_sink(
     reach = placement.distance[goal, consumer] + _detour(placement, routing, radius, rows)
     for tile in range(len(placement.distance)):
         if placement.distance[goal, tile] + placement.distance[tile, consumer] <= reach:
-            onward = max(0, placement.distance[goal, tile] - radius)
-            _include(routing, tile, placement.distance[tile, consumer], rows - 1 - onward)
+            onward = max(0, placement.transit[goal, tile] - radius)
+            _include(routing, tile, placement.transit[tile, consumer], rows - 1 - onward)
     _expand(routing, due, rows, 1)
 
 
@@ -82,8 +85,8 @@ def _anchor(placement: Placement, routing: Routing, edge: np.void, goal: int, du
         index = placement.edges[sibling]["leaf"]
         while index != ROOT:
             node = routing.nodes[index]
-            hops = placement.distance[node["tile"], goal]
-            if node["time"] + hops <= due:
+            if node["time"] + placement.transit[node["tile"], goal] <= due:
+                hops = placement.distance[node["tile"], goal]
                 estimate = LINK_PRICE * hops + 2 * REGISTER_PRICE * (due - node["time"])
                 if estimate < least:
                     least, tile, time = estimate, int64(node["tile"]), int64(node["time"])
@@ -104,17 +107,19 @@ def _clear(routing: Routing, rows: int) -> None:
     for row in range(rows):
         for tile in range(routing.costs.shape[1]):
             routing.costs[row, tile] = UNREACHED
+    if routing.hops > 1:
+        routing.chained[:rows] = UNREACHED
 
 
 @inline
 def _include(routing: Routing, tile: int, first_row: int, last_row: int) -> None:
     tally = routing.tally[0]
-    if first_row <= last_row:
+    if first_row <= last_row + (routing.hops > 1):  # a chain may still pass through in the row after
         member = routing.region[tally["region_size"]]
         member["tile"], member["first"], member["last"] = tile, first_row, last_row
         member["held"], member["age"] = UNREACHED, 0
         tally["region_size"] += 1
-        tally["work"] += last_row - max(first_row, 0) + 1
+        tally["work"] += (last_row - max(first_row, 0) + 1) * routing.hops
 
 
 @inner
@@ -144,6 +149,27 @@ def _expand(routing: Routing, origin: int, rows: int, backward: int) -> None:
                     entered = slot if backward else slots[before + 1]
                     best = min(best, costs[before, port["tile"]] + price[entered, port["resource"]])
             costs[row, tile] = best
+        if routing.hops > 1:
+            _expand_chains(routing, row, backward)
+
+
+@inline
+def _expand_chains(routing: Routing, row: int, backward: int) -> None:
+    """Lowers a row's costs where several links in its one cycle are cheaper."""
+    prices, chained = routing.price[routing.slots[row]], routing.chained[row]
+    for layer in range(routing.hops):
+        before = chained[layer - 1] if layer else routing.costs[row - 1]
+        for member in routing.region[: routing.tally[0]["region_size"]]:
+            if not member["first"] <= row <= member["last"] + 1:
+                continue
+            tile = member["tile"]
+            best = chained[max(0, layer - 1), tile] if chained[layer, tile] else 0
+            for index in range(routing.first_port[backward, tile], routing.first_port[backward, tile + 1]):
+                port = routing.ports[backward, index]
+                if port["latency"] == 1:
+                    best = min(best, before[port["tile"]] + prices[port["resource"]])
+            chained[layer, tile] = best
+            routing.costs[row, tile] = min(routing.costs[row, tile], best)
 
 
 @inline

@@ -208,7 +208,7 @@ def _stall_cost(placement: Placement, table: Reservations, index: int, displaced
 def edge_cost(placement: Placement, edge: np.void) -> int:
     source, target = placement.ops[edge["source"]], placement.ops[edge["target"]]
     hops = placement.distance[source["tile"], target["tile"]] * edge["routed"]
-    spare = slack(placement, edge) - max(1, hops)
+    spare = slack(placement, edge) - least_slack(placement, edge, source["tile"], target["tile"])
     route = edge["share"] * _HOP_COST * hops + edge["wait_share"] * _WAIT_COST * max(0, spare)
     short = max(0, -spare)
     capped = min(short, 64)

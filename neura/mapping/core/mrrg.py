@@ -23,7 +23,9 @@ PORT = record("tile resource latency")
 
 class Mrrg(NamedTuple):
     distance: np.ndarray
-    """Cycles on the quickest path, by source and target."""
+    """The least sum of link latencies, by source and target."""
+    transit: np.ndarray
+    """Cycles on the quickest path. They are fewer than `distance` where `hops` is above 1."""
     ports: np.ndarray
     """The links into each tile (row 0) and out of it (row 1), each with the tile at its other end."""
     first_port: np.ndarray
@@ -31,6 +33,8 @@ class Mrrg(NamedTuple):
     """How many users each resource takes in one slot."""
     stride: int
     """The latency of the slowest link."""
+    hops: int
+    """The links of latency 1 that a value may cross in one cycle."""
 
 
 @lru_cache(maxsize=8)
@@ -44,11 +48,19 @@ def build_mrrg(array: Array) -> Mrrg:
         ports[side]["tile"], ports[side]["latency"] = links[order, side], links[order, 2]
         ports[side]["resource"] = 4 * count + order
         first_port[side] = np.searchsorted(links[order, 1 - side], np.arange(count + 1))
-    distance = np.full((count, count), FAR, np.int16)
-    _shortest_paths(links, distance)
+    distance = transit = _all_pairs(links, count)
+    if array.hops > 1:
+        in_one_cycle = np.argwhere(_all_pairs(links[links[:, 2] == 1], count) <= array.hops)
+        transit = _all_pairs(np.vstack([links, np.insert(in_one_cycle, 2, 1, axis=1)], dtype=np.int32), count)
     tiles = [(register_files(t.registers), register_files(t.registers), t.registers, 1) for t in array.tiles]
     capacity = np.concatenate([np.ravel(tiles), np.ones(len(links))]).astype(np.int32)
-    return Mrrg(distance, ports, first_port, capacity, int(links[:, 2].max(initial=1)))
+    return Mrrg(distance, transit, ports, first_port, capacity, int(links[:, 2].max(initial=1)), array.hops)
+
+
+def _all_pairs(links: np.ndarray, tiles: int) -> np.ndarray:
+    distance = np.full((tiles, tiles), FAR, np.int16)
+    _shortest_paths(np.ascontiguousarray(links), distance)
+    return distance
 
 
 @entry

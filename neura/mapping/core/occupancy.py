@@ -12,8 +12,12 @@ LINK_PRICE = 128
 PORT_PRICE = 14
 REGISTER_PRICE = 16
 
-NODE = record("tile time cycles link parent users slot")
-"""A step in a value's tree of routes: it ends on `tile` at `time`, by `link` or, when HOLD, in a register."""
+NODE = record("tile time cycles link parent users slot chain")
+"""A step in a value's tree of routes: it ends on `tile` at `time`, by `link` or, when HOLD, in a register.
+
+`chain` counts the links of latency 1 that the value has crossed in this cycle, this step included. Above 1,
+the step is in the same cycle as its parent.
+"""
 
 HOLD = -1
 ROOT = -1
@@ -38,8 +42,11 @@ class Routing(NamedTuple):
     ports: np.ndarray
     first_port: np.ndarray
     stride: int
+    hops: int
     costs: np.ndarray
     """The router's table, by row and tile. It and the rest are scratch space."""
+    chained: np.ndarray
+    """By row, `k` and tile: the price of arriving by at most `k` + 1 links in a cycle, if `hops` allows 2."""
     slots: np.ndarray
     region: np.ndarray
     path: np.ndarray
@@ -49,11 +56,8 @@ class Routing(NamedTuple):
 def empty_routing(mrrg: Mrrg, placement: Placement, overuse_price: np.ndarray) -> Routing:
     tiles = len(mrrg.distance)
     base_price = np.zeros_like(mrrg.capacity)
-    base_price[: 4 * tiles].reshape(tiles, 4)[:, [WRITE, READ, REGISTER]] = (
-        PORT_PRICE,
-        PORT_PRICE,
-        REGISTER_PRICE,
-    )
+    base_price[: 4 * tiles].reshape(tiles, 4)[:, [WRITE, READ]] = PORT_PRICE
+    base_price[REGISTER : 4 * tiles : 4] = REGISTER_PRICE
     base_price[mrrg.ports[0]["resource"]] = LINK_PRICE * mrrg.ports[0]["latency"]
     price = np.tile(base_price, (placement.ii, 1))
     rows = placement.cycles + int(placement.edges["lead"].max(initial=0)) + 1
@@ -65,15 +69,17 @@ def empty_routing(mrrg: Mrrg, placement: Placement, overuse_price: np.ndarray) -
         base_price=base_price,
         overuse_price=overuse_price,
         counters=np.zeros(tiles, np.int32),
-        nodes=np.empty(min(_MAX_NODES, 2 * rows * (len(placement.edges) + 1)), NODE),
+        nodes=np.empty(min(_MAX_NODES, 2 * rows * mrrg.hops * (len(placement.edges) + 1)), NODE),
         tally=np.array([(0, 0, ROOT, 0)], [(name, np.int64) for name in _TALLY.names or ()]),
         ports=mrrg.ports,
         first_port=mrrg.first_port,
         stride=mrrg.stride,
+        hops=mrrg.hops,
         costs=np.empty((rows, tiles), np.int32),
+        chained=np.empty((rows, mrrg.hops if mrrg.hops > 1 else 0, tiles), np.int32),
         slots=np.empty(rows, np.int32),
         region=np.empty(tiles, _REGION),
-        path=np.empty(rows, NODE),
+        path=np.empty(rows * mrrg.hops, NODE),
         scores=np.empty((placement.cycles, NEARBY), np.int64),
     )
 

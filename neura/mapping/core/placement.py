@@ -38,6 +38,7 @@ class Placement(NamedTuple):
     incident: np.ndarray
     """Each operation's edges, the incoming ones first."""
     distance: np.ndarray
+    transit: np.ndarray
     can_run: np.ndarray
     """By kind of operation, and tile."""
     nearby: np.ndarray
@@ -71,7 +72,7 @@ def slack(placement: Placement, edge: np.void) -> int:
 
 @inline
 def least_slack(placement: Placement, edge: np.void, source_tile: int, target_tile: int) -> int:
-    return max(1, placement.distance[source_tile, target_tile] * edge["routed"])
+    return max(1, placement.transit[source_tile, target_tile] * edge["routed"])
 
 
 @inline

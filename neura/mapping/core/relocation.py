@@ -158,7 +158,7 @@ def _add_edge(
         tile = places.tiles[candidate]
         ends = (other["tile"], tile) if incoming else (tile, other["tile"])
         need = least_slack(placement, edge, ends[0], ends[1])
-        estimate = LINK_PRICE * need * edge["share"] >> 4
+        estimate = LINK_PRICE * max(1, placement.distance[ends] * edge["routed"]) * edge["share"] >> 4
         for time in range(places.first, places.last + 1):
             cycles = sign * (time - other["time"]) + edge["lead"]
             cost = estimate + edge["penalty"] * max(1, need - cycles)

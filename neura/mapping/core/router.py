@@ -20,7 +20,7 @@ def route(placement: Placement, routing: Routing, edge: np.void) -> None:
     goal, due = int64(placement.ops[edge["target"]]["tile"]), due_time(placement, edge)
     for replans in range(_MAX_REPLANS + 1):
         start = expand_from_source(placement, routing, edge, goal, int64(0), due, due)
-        crowded = routing.tally[0]["fresh_node"] + due - start > len(routing.nodes)
+        crowded = routing.tally[0]["fresh_node"] + (due - start) * routing.hops > len(routing.nodes)
         if crowded or routing.costs[due - start, goal] >= UNREACHED:
             rip_up(routing, edge)
             return
@@ -32,47 +32,53 @@ def route(placement: Placement, routing: Routing, edge: np.void) -> None:
 
 @inline
 def _trace(placement: Placement, routing: Routing, start: int, tile: int, due: int) -> int:
-    """Writes the cheapest path to `routing.path`, last step first and then its origin. Returns its steps."""
-    row, steps = due - start, 0
+    """Writes the cheapest path to `routing.path`, last step first and then its origin. Returns its steps.
+
+    Each step's `chain` is left as the most links by which it may arrive, if it goes on in the same cycle.
+    """
+    row, steps, links = due - start, 0, 0
     while True:
         step = routing.path[steps]
-        step["tile"], step["time"] = tile, start + row
-        if routing.costs[row, tile] == 0:
+        step["tile"], step["time"], step["chain"] = tile, start + row, links
+        cost = int64(routing.chained[row, links - 1, tile] if links else routing.costs[row, tile])
+        if cost == 0:
             return steps
-        tile = _step_back(placement, routing, step, row)
+        tile, links = _step_back(placement, routing, step, row, cost)
         step["slot"] = routing.slots[row - step["cycles"] + 1]
         step["users"] = step_excess(routing, step)
-        row, steps = row - step["cycles"], steps + 1
+        row, steps = row if links else row - step["cycles"], steps + 1
 
 
 @inline
-def _step_back(placement: Placement, routing: Routing, step: np.void, row: int) -> int:
-    """Fills in one of the cheapest ways to reach `step`, at random, and returns the tile that it leaves."""
+def _step_back(placement: Placement, routing: Routing, step: np.void, row: int, cost: int) -> tuple[int, int]:
+    """Fills in one of the ways to reach `step` at that cost, at random.
+
+    Returns the tile that it leaves, and the links that may come before it in the same cycle, or 0 for none.
+    """
     costs, price, slots, tile = routing.costs, routing.price, routing.slots, step["tile"]
-    origin, ties = int64(tile), 0
+    origin, ties, links, spare = int64(tile), 0, 0, (step["chain"] or routing.hops) - 1
     for index in range(routing.first_port[0, tile], routing.first_port[0, tile + 1]):
         port = routing.ports[0, index]
-        before = row - port["latency"]
-        if (
-            before >= 0
-            and costs[before, port["tile"]] + price[slots[before + 1], port["resource"]] == costs[row, tile]
-        ):
+        before, neighbour = row - port["latency"], int64(port["tile"])
+        if before < 0 or (step["chain"] and port["latency"] > 1):
+            continue
+        rest = cost - price[slots[before + 1], port["resource"]]
+        direct = costs[before, neighbour] == rest
+        if direct or (spare and port["latency"] == 1 and routing.chained[row, spare - 1, neighbour] == rest):
             ties += 1
             if below(placement.random, ties) == 0:
-                step["link"], step["cycles"], origin = (
-                    port["resource"],
-                    port["latency"],
-                    int64(port["tile"]),
-                )
+                step["link"], step["cycles"] = port["resource"], port["latency"]
+                origin, links = neighbour, 0 if direct else spare
+    longest_hold = placement.ii if routing.capacity[4 * tile + WRITE] and not step["chain"] else 0
     held = price[slots[row], 4 * tile + READ]
-    for cycles in range(1, min(row, placement.ii if routing.capacity[4 * tile + WRITE] else 0) + 1):
+    for cycles in range(1, min(row, longest_hold) + 1):
         slot = slots[row - cycles + 1]
         held += price[slot, 4 * tile + REGISTER]
-        if costs[row - cycles, tile] + price[slot, 4 * tile + WRITE] + held == costs[row, tile]:
+        if costs[row - cycles, tile] + price[slot, 4 * tile + WRITE] + held == cost:
             ties += 1
             if below(placement.random, ties) == 0:
-                step["link"], step["cycles"], origin = HOLD, cycles, int64(tile)
-    return origin
+                step["link"], step["cycles"], origin, links = HOLD, cycles, int64(tile), 0
+    return origin, links
 
 
 @inline
@@ -86,6 +92,10 @@ def _follow(placement: Placement, routing: Routing, edge: np.void, steps: int, m
         step = routing.path[left - 1]
         if may_stop and step["users"] < 0 <= step_excess(routing, step):
             break
+        if routing.path[left]["time"] == step["time"]:
+            step["chain"] = routing.nodes[node]["chain"] + 1
+        else:
+            step["chain"] = step["link"] != HOLD and step["cycles"] == 1
         node, left = grow(routing, node, step), left - 1
     rip_up(routing, edge)
     edge["leaf"] = node
@@ -98,12 +108,11 @@ def _node_at(placement: Placement, routing: Routing, edge: np.void, place: np.vo
         for sibling in range(edge["first_sibling"], edge["end_sibling"]):
             index = int64(placement.edges[sibling]["leaf"])
             while index != ROOT and routing.nodes[index]["time"] >= place["time"]:
-                if (
-                    routing.nodes[index]["time"] == place["time"]
-                    and routing.nodes[index]["tile"] == place["tile"]
-                ):
+                node = routing.nodes[index]
+                fits = not place["chain"] or 0 < node["chain"] <= place["chain"]
+                if fits and node["time"] == place["time"] and node["tile"] == place["tile"]:
                     return index
-                index = int64(routing.nodes[index]["parent"])
+                index = int64(node["parent"])
     return int64(ROOT)
 
 

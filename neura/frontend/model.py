@@ -25,7 +25,7 @@ from userfiles.errors import InputError
 from userfiles.text import suffix_of
 
 MAX_MODEL_BYTES = 256 << 20
-MAX_MULTIPLY_ADDS = 2_000_000_000
+MAX_MULTIPLY_ADDS = 500_000_000
 
 
 def load_model(source: KernelSource) -> Kernel:

@@ -71,8 +71,8 @@ class Operator:
         """Of a convolution or a matrix product, with its bias."""
         left, right, *rest = self.inputs
         bias = rest[0].view if rest else None
-        if (left.dtype.kind == "f") != (right.dtype.kind == "f"):
-            raise UnsupportedUse("with quantised weights and float activations")
+        if left.dtype.kind != "f" and right.dtype.kind == "f":
+            raise UnsupportedUse("with quantised activations and float weights")
         if kind == "BATCH_MATMUL":
             rows = left.view.to_end([-2]) if self.option("adjX") else left.view
             columns = right.view if self.option("adjY") else right.view.to_end([-2])

@@ -2,12 +2,26 @@
 
 import functools
 import operator
+from dataclasses import replace
+from math import prod
 
 import numpy as np
 
 from neura.models import functions, products
-from neura.models.expressions import Combiner, Expression, clamp, expression, maximum, minimum, reduce, select
+from neura.models.expressions import (
+    INT,
+    Combiner,
+    Expression,
+    call,
+    clamp,
+    expression,
+    maximum,
+    minimum,
+    reduce,
+    select,
+)
 from neura.models.functions import Function, comparison, library, reduce_axes
+from neura.models.tensor import Tensor
 from neura.models.tflite.operator import PRODUCTS, Lower, Operator
 
 _ELEMENTWISE: dict[str, Function] = {
@@ -56,7 +70,25 @@ def _elementwise(function: Function) -> Lower:
 
 
 def _product(kind: str) -> Lower:
-    return lambda op: _activated(op, op.sums(kind).value)
+    return lambda op: _activated(op, op.sums(kind).value if op.inputs[1].scale is None else _hybrid(op, kind))
+
+
+def _hybrid(op: Operator, kind: str) -> Expression:
+    """Dynamic-range quantisation: each row, or each image, is rounded to 8 bits to meet the 8-bit weights."""
+    graph, (x, weights, *bias) = op.graph, op.inputs
+    if kind == "FULLY_CONNECTED":
+        x = Tensor(graph.reshape(x.view, (prod(x.shape) // weights.shape[-1], weights.shape[-1])))
+    axes = [1, 2, 3] if "CONV" in kind else [-2 if op.option("adjX") else -1]
+    if op.option("asymmetricQuantizeInputs") or ("CONV" in kind and (weights.step.ndim or kind != "CONV_2D")):
+        lowest = graph.compute(minimum(reduce_axes("min", x.view, axes), 0))
+        spread = (maximum(reduce_axes("max", x.view, axes), 0) - lowest) / 255
+    else:
+        spread = reduce_axes("max", functions.absolute(x.real()), axes) / 127
+    step = graph.compute(maximum(spread, np.finfo(np.float32).tiny))
+    steps = graph.compute(call("nearest_int", x.real() / step, dtype=INT), np.dtype(np.int16))
+    sums = replace(op, inputs=[Tensor(steps), weights]).sums(kind).value
+    value = sums * (step.to_end([-1, -2]) if op.option("adjX") else step) * weights.step.reshape(-1)
+    return value + bias[0].view if bias else value
 
 
 def _select(op: Operator) -> Expression:

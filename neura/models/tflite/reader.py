@@ -15,7 +15,7 @@ from neura.models.model import FLOAT_TOLERANCE, REQUANTISED_TOLERANCE, Lowering,
 from neura.models.tensor import Tensor, along
 from neura.models.tflite import runtime
 from neura.models.tflite.movement import MOVEMENT
-from neura.models.tflite.operator import Operator
+from neura.models.tflite.operator import PRODUCTS, Operator
 from neura.models.tflite.plain import PLAIN
 from neura.models.tflite.quantised import QUANTISED, quantise
 from neura.models.views import Shape, View
@@ -90,10 +90,11 @@ class TfliteModel:
             results = [result] if isinstance(result, View) else result
             for index, view, output in zip(operator.outputs, results, outputs, strict=True):
                 views[index] = view if view.shape == output.shape else graph.reshape(view, output.shape)
-            if op.output.dtype.kind == "f" and kind not in _CONVERSIONS:
-                tolerance = max(tolerance, FLOAT_TOLERANCE)
-            elif tolerance and kind == "QUANTIZE":
+            is_inexact = op.output.dtype.kind == "f" and kind not in _CONVERSIONS
+            is_hybrid = is_inexact and kind in PRODUCTS and inputs[1].scale is not None
+            if is_hybrid or (tolerance and kind == "QUANTIZE"):
                 tolerance = REQUANTISED_TOLERANCE
+            tolerance = max(tolerance, FLOAT_TOLERANCE * is_inexact)
         refuse(lacking)
         for index, detail in zip(self._graph.outputs, self._runtime.get_output_details(), strict=True):
             output = self._tensor(index, views)

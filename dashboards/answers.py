@@ -143,8 +143,9 @@ class Answers:
         print_table(pd.DataFrame(figures))
         rows = kernels.kernels_of(sweep, design_id)
         print_table(tables.kernels(rows))
-        if len(phases := tables.phases(kernels.phases_of(sweep, design_id))):
-            print_table(phases)
+        phases = kernels.phases_of(sweep, design_id)
+        for table in filter(len, (tables.phases(phases), tables.layers(phases))):
+            print_table(table)
         self._inputs()
         for kernel, cause in rows["fallback"].fillna("").items():
             if cause:

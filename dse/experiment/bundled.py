@@ -21,13 +21,13 @@ class Item(NamedTuple):
 
 
 def kernels() -> dict[str, Item]:
-    from neura.kernels import bundled, names
+    from neura.kernels import MODELS, bundled, names
 
-    items = {}
+    items = {name: Item(summary, (bundled(name).path,)) for name, summary in MODELS.items()}
     for name, source in ((name, bundled(name)) for name in names()):
         comment = re.search(r"(?://|/\*)\s*(.*?)\s*(?:\*/|\n)", source.path.read_text(encoding="utf-8"))
         items[name] = Item(comment[1] if comment else "", tuple(filter(None, (source.path, source.inputs))))
-    return items
+    return dict(sorted(items.items()))
 
 
 def experiments() -> dict[str, Item]:

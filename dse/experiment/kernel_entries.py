@@ -73,7 +73,7 @@ class WrittenKernel(Section):
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
-        return {"anyOf": [{"type": "string", "examples": list(kernels.names())}, handler(schema)]}
+        return {"anyOf": [{"type": "string", "examples": kernels.names(with_models=True)}, handler(schema)]}
 
 
 def read_kernels(written: list[WrittenKernel], folder: Path) -> tuple[KernelEntry, ...]:
@@ -127,4 +127,4 @@ def _original(kernel: WrittenKernel, folder: Path) -> KernelSource:
         if "." in text or "/" in text or kernel.path[1:]:
             first, *others = (existing_file(name, folder) for name in kernel.path or [text])
             return KernelSource(first, others=tuple(others))
-        return kernels.bundled(read_name(text, "kernel", kernels.names()))
+        return kernels.bundled(read_name(text, "kernel", kernels.names(with_models=True)))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -58,7 +59,7 @@ def write_starter(output: Path, entry: dict[str, Any]) -> None:
             [kernel] = read_kernels([written], Path())
     except Mistake as mistake:
         raise InputError(str(mistake)) from None
-    function = load_kernel(kernel.source).function
+    loaded = load_kernel(kernel.source)
 
     def relative(path: Path | str) -> str:
         return os.path.relpath(Path(path).resolve(), output.parent.resolve())
@@ -72,12 +73,14 @@ def write_starter(output: Path, entry: dict[str, Any]) -> None:
     text = _TEMPLATE.substitute(
         name=_quoted(kernel.name),
         path=_quoted(paths if paths[1:] else paths[0]) if is_own else kernel.name,
-        function=line("function", written.function, function.name),
+        function=line("function", written.function, loaded.function.name),
         inputs=line("inputs", written.inputs and relative(written.inputs), _INPUTS_EXAMPLE),
-        defines=line("defines", list(written.defines), "{N: 64}"),
+        defines=line("defines", list(written.defines), "{batch: 4}" if loaded.layers else "{N: 64}"),
         includes=line("includes", list(map(relative, written.includes)), "[include]"),
         arguments=line("arguments", arguments, "[input.data]"),
     )
+    if loaded.layers:
+        text = re.sub(r" *# (function|includes|arguments):.*\n", "", text)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
 

@@ -74,6 +74,13 @@ class _Importer:
         self._labels[next(iter(self._blocks))] = 0
         for name in self._successors:
             self._build.enter(self._labels[name])
+            # What has no line takes that of the instruction before it or, at a block's start, after it.
+            lines = (
+                self._line(self._module.debug.places(one))
+                for one in self._blocks[name]
+                if one.opcode != "phi"
+            )
+            self._build.line = next(filter(None, lines), self._build.line)
             for instruction in self._blocks[name]:
                 try:
                     self._instruction(name, instruction)

@@ -114,6 +114,14 @@ def index_of(graph: Graph, combiner: Combiner, x: Expression, axis: int, last: b
     return reduce_axes("max" if last else "min", select(found, positions, 0 if last else extent - 1), [axis])
 
 
+def running_sum(view: View, axis: int, exclusive: bool, reverse: bool) -> Expression:
+    """Each sum on its own, so that there is no recurrence between them."""
+    extent, axis = view.shape[axis], axis % view.rank
+    counts = np.tri(extent, k=-exclusive, dtype=bool)
+    counts = (counts.T if reverse else counts).reshape((extent,) + (1,) * (view.rank - 1 - axis) + (extent,))
+    return reduce("sum", select(counts, view.to_end([axis]).insert(axis), 0))
+
+
 def softmax(graph: Graph, x: Expression, axes: Sequence[int]) -> Expression:
     powers = expression(graph.compute(exp(x - graph.compute(reduce_axes("max", x, axes)))))
     return powers * graph.compute(1.0 / reduce_axes("sum", powers, axes))

@@ -63,6 +63,8 @@ def reductions(w):
     for kind in ("Sum", "Prod", "Max", "Min", "Mean", "L1", "L2", "SumSquare", "LogSumExp"):
         getattr(w, f"Reduce{kind}")(x, [0, -1], keepdims=len(kind) % 2)
     w.ReduceMean(x)
+    w.CumSum(x, 1)
+    w.CumSum(x, -1, exclusive=1, reverse=1)
     w.ArgMax(w.Round(x), axis=1, select_last_index=1)
     w.ArgMin(w.Round(x), axis=-1, keepdims=0)
 
@@ -91,6 +93,9 @@ def movement(w):
     w.Gather(x, [[5, -8]], axis=1)
     w.Gather(w.weight(50, 4), w.input(2, 3, dtype=np.int64))
     w.Tile(w.Expand(w.Unsqueeze(w.Squeeze(w.input(1, 3), [0]), [1]), [2, 1, 4]), [2, 1, 2])
+    w.Trilu(x, 1)
+    w.GatherND(turned, [[1, 2], [0, 3]])
+    w.ScatterND(x, [[1, 2, 0]], w.input(1, 6))
     w.SpaceToDepth(x, blocksize=2)
     w.DepthToSpace(x, blocksize=2)
     w.DepthToSpace(x, blocksize=2, mode="CRD")

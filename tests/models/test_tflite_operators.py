@@ -79,6 +79,8 @@ def reductions(w):
     w.op("SUM", x, [0, 2], options="Reducer", quantisation=(0.4, 9))
     w.move("REDUCE_MAX", x, [1], options="Reducer")
     w.move("REDUCE_MIN", x, [0, 1, 2, 3], options="Reducer")
+    if w.dtype.kind == "f":
+        w.op("CUMSUM", x, [1], options="Cumsum", exclusive=True)
     w.op("ARG_MAX", x, [3], options="ArgMax", outputType=2, dtype=np.int32)
 
 
@@ -156,3 +158,23 @@ def test_results_on_or_beside_a_half_round_as_in_litert(dtype, tmp_path):
         if dtype == "i1":
             w.op("BATCH_MATMUL", x, row, options="BatchMatMul", **result)
     agreeing_kernel(w.save(tmp_path / "model.tflite"))
+
+
+def test_dynamic_range_quantisation_rounds_activations_as_litert_does(tmp_path):
+    w = TfliteWriter(np.float32)
+    x = w.input(2, 5, 5, 8)
+
+    def operands(*shape, axis=0, scales=1):
+        quantisation = w.random.uniform(0.001, 0.003, scales), 0
+        weights = w.tensor(shape, np.int8, quantisation, axis, w.random.integers(-127, 128, shape))
+        return x, weights, w.constant(shape[axis])
+
+    strides = {"strideH": 1, "strideW": 1}
+    w.op("CONV_2D", *operands(4, 3, 3, 8, scales=4), options="Conv2D", **strides)
+    w.op("CONV_2D", *operands(4, 1, 1, 8), options="Conv2D", **strides)
+    w.op("DEPTHWISE_CONV_2D", *operands(1, 3, 3, 8, axis=3, scales=8), options="DepthwiseConv2D", **strides)
+    for asymmetric in (False, True):
+        w.op(
+            "FULLY_CONNECTED", *operands(6, 40), options="FullyConnected", asymmetricQuantizeInputs=asymmetric
+        )
+    assert agreeing_kernel(w.save(tmp_path / "model.tflite")).tolerance == 0.05

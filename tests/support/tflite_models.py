@@ -51,10 +51,12 @@ class TfliteWriter:
         low = np.iinfo(self.dtype).min
         return self.tensor(shape, data=self.random.integers(low + 1, low + 256, shape), **details)
 
-    def weighted(self, kind, x, shape, options, axis=0, per_channel=True, before=(), bias=3000, **fields):
+    def weighted(
+        self, kind, x, shape, options, axis=0, per_channel=True, before=(), bias=3000, gain=1, **fields
+    ):
         """With random weights and bias, and scales that keep most results from saturating."""
         count = shape[axis] if per_channel and self.dtype == np.int8 else 1
-        scales = self.random.uniform(0.004, 0.012, count) / np.sqrt(np.prod(shape) / shape[axis])
+        scales = gain * self.random.uniform(0.004, 0.012, count) / np.sqrt(np.prod(shape) / shape[axis])
         weights = self.constant(*shape, quantisation=(scales, 120 * (self.dtype == "u1")), axis=axis)
         if self.dtype.kind == "f":
             offsets = self.constant(shape[axis])
@@ -100,3 +102,17 @@ class TfliteWriter:
         self.graph.outputs = [index for index in results if index not in used]
         path.write_bytes(packed(self.model))
         return path
+
+
+def keyword_model(w):
+    """The bundled one: the layers of MLPerf Tiny's DS-CNN, with weights that are random."""
+    relu = {"fusedActivationFunction": RELU, "quantisation": (0.01, -128), "gain": 2, "bias": 300}
+    x = w.conv(w.input(1, 49, 10, 1, quantisation=(0.01, 0)), (64, 10, 4, 1), stride=2, **relu)
+    for _ in range(4):
+        x = w.conv(
+            w.conv(x, (1, 3, 3, 64), depthwise=True, depthMultiplier=1, **relu), (64, 1, 1, 64), **relu
+        )
+    window = {"filterHeight": 25, "filterWidth": 5, "strideH": 25, "strideW": 5, "padding": VALID}
+    x = w.move("RESHAPE", w.move("AVERAGE_POOL_2D", x, options="Pool2D", **window), [1, 64])
+    x = w.dense(x, (12, 64), per_channel=False, gain=8, quantisation=(0.02, 0))
+    return w.op("SOFTMAX", x, options="Softmax", beta=1.0, quantisation=(1 / 256, -128))

@@ -115,7 +115,7 @@ def test_a_run_says_when_a_limit_ended_it(project, command):
 
 def test_bundled_files_are_listed_and_copied(empty, command, refusal):
     listed = [line.split(maxsplit=1) for line in command("kernels")[1].splitlines()]
-    assert [name for name, _summary in listed] == kernels.names()
+    assert [name for name, _summary in listed] == kernels.names(with_models=True)
     assert command("kernels", "FIR", "--to", "mine")[1] == "Wrote mine/fir.c\nWrote mine/fir.inputs.json\n"
     assert Path("mine/fir.c").read_bytes() == kernels.bundled("fir").path.read_bytes()
     assert (

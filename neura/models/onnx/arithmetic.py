@@ -168,6 +168,9 @@ ARITHMETIC: dict[str, Lower] = {
     **{kind: _elementwise(function) for kind, function in _ELEMENTWISE.items()},
     **{kind: _reduction(reducer) for kind, reducer in _REDUCTIONS.items()},
     "ReduceLogSumExp": lambda node: _reduction(functools.partial(_log_sum_exp, node))(node),
+    "CumSum": lambda node: functions.running_sum(
+        node.floats().view, node.values(1).item(), node.get("exclusive", 0), node.get("reverse", 0)
+    ),
     "ArgMax": _position("max"),
     "ArgMin": _position("min"),
     "Pow": lambda node: functions.power(node.real(), node.floats(1).view),

@@ -1,6 +1,7 @@
 """Walks an ONNX file's nodes. Those that no input affects, such as arithmetic on shapes, are evaluated."""
 
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from neura.models.tensor import Tensor
 from neura.models.views import Shape, View
 
 _LOWERINGS = MOVEMENT | ARITHMETIC | PRODUCTS | QUANTISATION
+_REARRANGING = ("GatherND", "GatherElements", "ScatterND", "ScatterElements", "Trilu")
+"""Each moves elements of its first and third operands, as its second says. That must be constant."""
 _STANDARD = ("", "ai.onnx")
 _OF_SHAPES = ("Shape", "Size")
 _NEVER_CONSTANT = ("Random", "Bernoulli", "Multinomial", "If", "Loop", "Scan")
@@ -91,11 +94,13 @@ class _Walk:
         folds &= kind != "DequantizeLinear" and not kind.startswith(_NEVER_CONSTANT)
         if any(name not in self.tensors for name in variables):
             # It follows a node that was refused. These could have been worked out from shapes.
-            if kind not in (*_LOWERINGS, *_OF_SHAPES, "ConstantOfShape", "Range"):
+            if kind not in (*_LOWERINGS, *_REARRANGING, *_OF_SHAPES, "ConstantOfShape", "Range"):
                 self.lacking.append(kind)
         elif folds:
-            self.known.update(zip(node.output, self._evaluate(node), strict=False))
-        elif kind not in _LOWERINGS:
+            self.known.update(
+                zip(node.output, self._evaluate(node, self._shapes_of(variables)), strict=False)
+            )
+        elif kind not in _LOWERINGS and kind not in _REARRANGING:
             self.lacking.append(kind)
         else:
             try:
@@ -103,21 +108,21 @@ class _Walk:
             except UnsupportedUse as use:
                 self.lacking.append(f"{kind} {use}")
 
-    def _evaluate(self, node: onnx.NodeProto) -> list[np.ndarray]:
+    def _shapes_of(self, names: list[str]) -> dict[str, np.ndarray]:
+        return {name: np.broadcast_to(0, self.tensors[name].shape) for name in names}
+
+    def _evaluate(self, node: onnx.NodeProto, stand_ins: dict[str, np.ndarray]) -> list[np.ndarray]:
         from onnx.reference import ReferenceEvaluator  # slow to import, and many models need no folding
 
-        inputs = {
-            name: self.known[name] if name in self.known else np.broadcast_to(0, self.tensors[name].shape)
-            for name in node.input
-            if name
-        }
+        inputs = {name: self.known[name] for name in node.input if name in self.known} | stand_ins
         results = ReferenceEvaluator(node, opsets=self.opsets).run(None, inputs)
         return [np.asarray(result) for result in results]
 
     def _lower(self, kind: str, node: onnx.NodeProto, inputs: dict[int, Tensor]) -> None:
         attributes = {attribute.name: _attribute(attribute) for attribute in node.attribute}
         count = sum(map(bool, node.output))
-        results = _LOWERINGS[kind](OnnxNode(self.graph, inputs, attributes, self.opsets[""], count))
+        own = OnnxNode(self.graph, inputs, attributes, self.opsets[""], count)
+        results = self._rearranged(node, own) if kind in _REARRANGING else _LOWERINGS[kind](own)
         for name, result in zip(
             node.output, [results] if isinstance(results, Result) else results, strict=False
         ):
@@ -126,12 +131,26 @@ class _Walk:
         if kind in QUANTISERS:
             self.tolerance = REQUANTISED_TOLERANCE
 
+    def _rearranged(self, node: onnx.NodeProto, own: OnnxNode) -> Expression:
+        """Runs the node on the elements' positions, counted from 1, and gathers from where it puts them."""
+        if 1 in own.inputs:
+            own.values(1)
+        if own.get("reduction", "none") != "none":
+            raise UnsupportedUse("with a reduction")
+        parts = {node.input[at]: own.floats(at).view for at in (0, 2) if at in own.inputs}
+        flat, positions = [View.constant(np.zeros(1, own.floats().dtype))], {}
+        for name, view in parts.items():
+            first = sum(part.shape[0] for part in flat)
+            positions[name] = first + np.arange(prod(view.shape)).reshape(view.shape)
+            flat.append(view.regroup((prod(view.shape),)))
+        return self.graph.gather(self.graph.concatenate(flat, 0), 0, self._evaluate(node, positions)[0])
+
 
 def _with_functions_inlined(model: onnx.ModelProto) -> onnx.ModelProto:
     """The model's own functions, and the operators that we lack and the standard defines by others."""
     model = inliner.inline_local_functions(model) if model.functions else model
     kinds = {node.op_type for node in model.graph.node if node.domain in _STANDARD} - set(_LOWERINGS)
-    schemas = [onnx.defs.get_schema(kind) for kind in sorted(kinds - {"Range"})]
+    schemas: list[Any] = [onnx.defs.get_schema(kind) for kind in sorted(kinds - {"Range"})]
     defined = [("", own.name) for own in schemas if own.has_function or own.has_context_dependent_function]
     if not defined:
         return model

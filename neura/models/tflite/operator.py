@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Operator:
             if self.option("weightsFormat"):
                 raise UnsupportedUse("with shuffled weights")
             depth = right.shape[-1]
-            rows = self.graph.reshape(left.view, (np.prod(left.shape) // depth, depth))
+            rows = self.graph.reshape(left.view, (prod(left.shape) // depth, depth))
             return products.matrix_product(left.over(rows), right, bias)
         filters = right.view.transpose((3, 0, 1, 2) if kind == "DEPTHWISE_CONV_2D" else (0, 3, 1, 2))
         if kind == "TRANSPOSE_CONV":

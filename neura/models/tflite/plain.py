@@ -116,7 +116,7 @@ def reduction(combiner: Combiner) -> Lower:
 
 
 def position(combiner: Combiner) -> Lower:
-    return lambda op: functions.index_of(op.graph, combiner, expression(op.input.view), *op.axes())
+    return lambda op: functions.index_of(op.graph, combiner, expression(op.input.view), op.axes()[0])
 
 
 PLAIN: dict[str, Lower] = {
@@ -133,6 +133,9 @@ PLAIN: dict[str, Lower] = {
     "L2_NORMALIZATION": _l2_normalisation,
     "MEAN": lambda op: functions.mean(op.input.real(), op.axes()),
     "SUM": reduction("sum"),
+    "CUMSUM": lambda op: functions.running_sum(
+        op.input.view, op.axes()[0], op.option("exclusive"), op.option("reverse")
+    ),
     "REDUCE_PROD": reduction("product"),
     **dict.fromkeys(("REDUCE_MAX", "REDUCE_ANY"), reduction("max")),
     **dict.fromkeys(("REDUCE_MIN", "REDUCE_ALL"), reduction("min")),

@@ -1,0 +1,135 @@
+"""MLPerf Tiny's int8 models: agreement with LiteRT, cycles, the RTL, and the time that a sweep takes."""
+
+import argparse
+import resource
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from time import perf_counter, process_time
+
+import yaml
+
+from neura import flow
+from neura.execution.compare import difference
+from neura.execution.simulator import simulate
+from neura.flow.architectures import load_architecture
+from neura.flow.compiler import Compiled, compile_kernel
+from neura.flow.on_rtl import with_rtl_run
+from neura.flow.outcome import Outcome
+from neura.frontend.load import load_kernel
+from neura.options import CompileOptions, KernelSource, MapOptions
+from neura.passes.target import Target
+
+HERE = Path(__file__).resolve().parent
+FILES = {
+    "keyword": "kws_ref_model.tflite",
+    "ResNet": "pretrainedResnet_quant.tflite",
+    "anomaly": "ad01_int8.tflite",
+}
+REFERENCE = load_architecture(HERE / "reference4x4.yaml")
+SMALL = replace(REFERENCE, memory_bytes=64 << 10, banks=8)
+INPUTS = 20
+
+Figure = tuple[str, float, str]
+"""What was measured, its value, and a target such as `≥ 5`, if it has one."""
+
+
+@cache
+def compiled(path: Path) -> Compiled:
+    return compile_kernel(load_kernel(KernelSource(path)), CompileOptions(), Target.of(REFERENCE))
+
+
+@cache
+def outcome(path: Path, is_small: bool = False) -> Outcome:
+    result = flow.evaluate(compiled(path), SMALL if is_small else REFERENCE, MapOptions())
+    if not result.evaluation.verified:
+        raise SystemExit(f"{path.name}: {result.evaluation.status}: {result.evaluation.message}")
+    return result
+
+
+def cycles(path: Path, is_small: bool = False) -> int:
+    return outcome(path, is_small).evaluation.cycles or 0
+
+
+def speed(paths: dict[str, Path]) -> Iterator[Figure]:
+    """First, so that nothing else has raised the peak of memory."""
+    flow.warm_up()
+    start = process_time()
+    assert compiled(paths["ResNet"]).partitions
+    yield "ResNet: seconds to compile", (middle := process_time()) - start, ""
+    outcome(paths["ResNet"])
+    yield "ResNet: seconds to evaluate one design", process_time() - middle, "≤ 20"
+    yield "ResNet: peak MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "≤ 1000"
+
+
+def throughput(paths: dict[str, Path]) -> Iterator[Figure]:
+    for name, path in paths.items():
+        multiply_adds = sum(layer.multiply_adds for layer in compiled(path).kernel.layers)
+        yield f"{name}: cycles", cycles(path), ""
+        yield f"{name}: multiply-adds a cycle", multiply_adds / cycles(path), "≥ 5" * (name != "anomaly")
+
+
+def agreement(paths: dict[str, Path]) -> Iterator[Figure]:
+    """One bitstream for each model, simulated on each input."""
+    for name, path in paths.items():
+        mapped, equal = outcome(path), 0
+        assert mapped.executable
+        for seed in range(INPUTS):
+            kernel = load_kernel(KernelSource(path, input_seed=seed))
+            run = simulate(mapped.executable, kernel.inputs, waves=mapped.evaluation.waves)
+            equal += difference(kernel.expected, run.state) is None
+        yield f"{name}: inputs on which the array equals LiteRT", equal, f"≥ {INPUTS}"
+
+
+def streaming(paths: dict[str, Path]) -> Iterator[Figure]:
+    resnet, anomaly = paths["ResNet"], paths["anomaly"]
+    yield "ResNet, 64 KB and 8 banks: cycles over unlimited", cycles(resnet, True) / cycles(resnet), "≤ 1.25"
+    needed = outcome(anomaly, True).evaluation.dram_bytes / SMALL.dram_bandwidth
+    yield "anomaly, 64 KB and 8 banks: cycles", cycles(anomaly, True), ""
+    yield "anomaly, 64 KB and 8 banks: cycles over its traffic's", cycles(anomaly, True) / needed, "≤ 1.25"
+
+
+def rtl(paths: dict[str, Path]) -> Iterator[Figure]:
+    verified = with_rtl_run(outcome(paths["keyword"])).evaluation.verified
+    yield "keyword: the RTL gives LiteRT's result in the simulator's cycles", verified, "≥ 1"
+
+
+def sweep(paths: dict[str, Path]) -> Iterator[Figure]:
+    import dse
+
+    experiment = yaml.safe_load((HERE.parent / "experiments/keyword_model.yaml").read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        file, start = Path(folder, "keyword_model.yaml"), perf_counter()
+        file.write_text(yaml.safe_dump(experiment | {"kernels": [str(paths["keyword"].resolve())]}))
+        results = dse.run(file, Path(folder, "out"), workers=2)
+        yield "keyword: seconds for the shipped experiment, on 2 cores", perf_counter() - start, "≤ 600"
+        yield "keyword: designs on its front", len(results.pareto()), "≥ 1"
+
+
+PARTS = {part.__name__: part for part in (speed, throughput, agreement, streaming, rtl, sweep)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=HERE.parents[1] / "shared/models")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    paths = {name: arguments.folder / file for name, file in FILES.items()}
+    if not all(path.is_file() for path in paths.values()):
+        print(f"not run: give a folder with {', '.join(FILES.values())}, from mlcommons/tiny")
+        return 1
+    missed = False
+    for what, value, target in (figure for part in arguments.only for figure in PARTS[part](paths)):
+        fails = bool(target) and (
+            value < float(target[2:]) if target[0] == "≥" else value > float(target[2:])
+        )
+        print(f"{what:66} {round(value, 2):>12,} {target}{'  MISSED' * fails}", flush=True)
+        missed |= fails
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

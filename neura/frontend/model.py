@@ -15,7 +15,7 @@ from neura.frontend.translate import translate
 from neura.ir import PTR, Function, Global, Param
 from neura.models.expressions import held_as
 from neura.models.generate.c_source import ModelSource, c_source
-from neura.models.graph import Graph
+from neura.models.graph import LayerGraph
 from neura.models.model import Model, shapes_of
 from neura.models.views import Buffer, Shape
 from neura.options import KernelSource
@@ -94,7 +94,7 @@ def _load(source: KernelSource, model: Model) -> Kernel:
     )
 
 
-def _function(generated: ModelSource, graph: Graph) -> Function:
+def _function(generated: ModelSource, graph: LayerGraph) -> Function:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.c")
         path.write_text(generated.text, encoding="utf-8")
@@ -136,7 +136,7 @@ def _shapes(source: KernelSource, model: Model, given: list[np.ndarray]) -> list
     return shapes
 
 
-def _generated_inputs(model: Model, graph: Graph, seed: int) -> list[np.ndarray]:
+def _generated_inputs(model: Model, graph: LayerGraph, seed: int) -> list[np.ndarray]:
     """Floats are from -1 to 1, and 8-bit numbers any. Others index a table, or else are 0 or 1."""
     rows: dict[Buffer, int] = {}
     for load in (load for layer in graph.layers for load in layer.loads if load.along):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from neura.models.views import Digit, Shape, View
+from neura.models.views import Digit, Shape, TensorView
 
 FLOAT, INT, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.uint8)
 
@@ -86,7 +86,7 @@ class Expression:
             new[node] = rule(replace(node, operands=tuple(new[operand] for operand in node.operands)))
         return new[self]
 
-    def with_views(self, change: Callable[[View, Shape], View]) -> "Expression":
+    def with_views(self, change: Callable[[TensorView, Shape], TensorView]) -> "Expression":
         """`change` also gets the extents of the view's last axes that a reduction runs over."""
 
         def rule(node: Expression, reduced: Shape = ()) -> Expression:
@@ -101,7 +101,7 @@ class Expression:
 class Load(Expression):
     """An element of a view. With an operand, the element that many steps further on."""
 
-    view: View
+    view: TensorView
     along: Digit | None = None
 
 
@@ -119,21 +119,24 @@ class Reduction(Expression):
     """Whether each term is a multiply-add of a convolution or a matrix product."""
 
 
-Operand = Expression | View | np.ndarray | np.generic | float
+Operand = Expression | TensorView | np.ndarray | np.generic | float
 
 
 def expression(operand: Operand) -> Expression:
     if isinstance(operand, Expression):
         return operand
-    view = operand if isinstance(operand, View) else constant(operand)
-    return Load("", (), FLOAT if view.buffer.dtype.kind == "f" else INT, view)
+    return load(operand if isinstance(operand, TensorView) else constant(operand))
 
 
-def constant(values: np.ndarray | np.generic | float) -> View:
+def load(view: TensorView, steps: Expression | None = None, along: Digit | None = None) -> Load:
+    return Load("", (steps,) if steps else (), FLOAT if view.buffer.dtype.kind == "f" else INT, view, along)
+
+
+def constant(values: np.ndarray | np.generic | float) -> TensorView:
     array = np.asarray(values)
     if array.dtype == np.int64:
         array = array.clip(np.iinfo(INT).min, np.iinfo(INT).max)
-    return View.constant(array.astype(held_as(array.dtype)))
+    return TensorView.constant(array.astype(held_as(array.dtype)))
 
 
 def apply(form: str, *operands: Operand, dtype: np.dtype | None = None) -> Expression:
@@ -151,8 +154,7 @@ def call(function: str, *operands: Operand, dtype: np.dtype | None = None) -> Ex
 def look_up(table: np.ndarray, index: Operand, first: int = 0) -> Expression:
     """`first` is the index of the table's first entry."""
     view = constant(table)
-    entry = expression(view.slice(0, range(-first, 1 - first)).regroup(()))
-    return replace(entry, operands=(expression(index),), along=view.axes[0][0])  # type: ignore[call-arg]
+    return load(view.slice(0, range(-first, 1 - first)).regroup(()), expression(index), view.axes[0][0])
 
 
 def reduce(combiner: Combiner, term: Operand, axes: int = 1, is_product: bool = False) -> Expression:

@@ -19,8 +19,8 @@ from neura.models.expressions import (
     reduce,
     select,
 )
-from neura.models.graph import Graph
-from neura.models.views import View
+from neura.models.graph import LayerGraph
+from neura.models.views import TensorView
 
 Function = Callable[..., Expression]
 
@@ -70,7 +70,7 @@ def gelu(x: Expression, approximate: bool) -> Expression:
     return 0.5 * x * (1.0 + curve)
 
 
-def power(x: Expression, exponent: View) -> Expression:
+def power(x: Expression, exponent: TensorView) -> Expression:
     """Exporters write squares, cubes and roots as powers; those need no `fmath` unit."""
     known = exponent.values().item() if exponent.is_constant and not exponent.digits else None
     if known in (1, 2, 3, 4):
@@ -91,7 +91,7 @@ def reduce_axes(combiner: Combiner, term: Operand, axes: Sequence[int]) -> Expre
     shape = expression(term).shape
     reduced = sorted({axis % len(shape) for axis in axes})
 
-    def moved(view: View, _: object) -> View:
+    def moved(view: TensorView, _: object) -> TensorView:
         view = view.broadcast(shape).to_end(reduced)
         for axis in reduced:
             view = view.insert(axis)
@@ -106,7 +106,9 @@ def mean(term: Expression, axes: Sequence[int]) -> Expression:
     return total * (1 / count) if term.dtype == FLOAT else total / count
 
 
-def index_of(graph: Graph, combiner: Combiner, x: Expression, axis: int, last: bool = False) -> Expression:
+def index_of(
+    graph: LayerGraph, combiner: Combiner, x: Expression, axis: int, last: bool = False
+) -> Expression:
     """The position of the first, or the last, maximum or minimum."""
     extent = x.shape[axis]
     positions = np.arange(extent).reshape((-1,) + (1,) * (len(x.shape) - 1 - axis % len(x.shape)))
@@ -114,7 +116,7 @@ def index_of(graph: Graph, combiner: Combiner, x: Expression, axis: int, last: b
     return reduce_axes("max" if last else "min", select(found, positions, 0 if last else extent - 1), [axis])
 
 
-def running_sum(view: View, axis: int, exclusive: bool, reverse: bool) -> Expression:
+def running_sum(view: TensorView, axis: int, exclusive: bool, reverse: bool) -> Expression:
     """Each sum on its own, so that there is no recurrence between them."""
     extent, axis = view.shape[axis], axis % view.rank
     counts = np.tri(extent, k=-exclusive, dtype=bool)
@@ -122,26 +124,26 @@ def running_sum(view: View, axis: int, exclusive: bool, reverse: bool) -> Expres
     return reduce("sum", select(counts, view.to_end([axis]).insert(axis), 0))
 
 
-def softmax(graph: Graph, x: Expression, axes: Sequence[int]) -> Expression:
+def softmax(graph: LayerGraph, x: Expression, axes: Sequence[int]) -> Expression:
     powers = expression(graph.compute(exp(x - graph.compute(reduce_axes("max", x, axes)))))
     return powers * graph.compute(1.0 / reduce_axes("sum", powers, axes))
 
 
-def log_softmax(graph: Graph, x: Expression, axes: Sequence[int]) -> Expression:
+def log_softmax(graph: LayerGraph, x: Expression, axes: Sequence[int]) -> Expression:
     shifted = x - graph.compute(reduce_axes("max", x, axes))
     return shifted - graph.compute(log(reduce_axes("sum", exp(shifted), axes)))
 
 
-def standardise(graph: Graph, x: Expression, axes: Sequence[int], epsilon: float) -> Expression:
+def standardise(graph: LayerGraph, x: Expression, axes: Sequence[int], epsilon: float) -> Expression:
     """To a mean of 0 and a variance of 1."""
     return unit_mean_square(graph, x - graph.compute(mean(x, axes)), axes, epsilon)
 
 
-def unit_mean_square(graph: Graph, x: Expression, axes: Sequence[int], epsilon: float) -> Expression:
+def unit_mean_square(graph: LayerGraph, x: Expression, axes: Sequence[int], epsilon: float) -> Expression:
     return x * graph.compute(1.0 / root(mean(x * x, axes) + epsilon))
 
 
-def interpolate(graph: Graph, view: View, axis: int, positions: np.ndarray) -> View:
+def interpolate(graph: LayerGraph, view: TensorView, axis: int, positions: np.ndarray) -> TensorView:
     """Samples an axis at these positions, linearly where they are not whole."""
     positions = positions.clip(0, view.shape[axis] - 1)
     below, share = positions.astype(np.int32), positions % 1
@@ -156,14 +158,16 @@ def interpolate(graph: Graph, view: View, axis: int, positions: np.ndarray) -> V
     return graph.compute(value, view.buffer.dtype)
 
 
-def tile(view: View, repeats: Sequence[int]) -> View:
+def tile(view: TensorView, repeats: Sequence[int]) -> TensorView:
     shape = [extent * count for extent, count in zip(view.shape, repeats, strict=True)]
     for axis, count in reversed(list(enumerate(repeats))):
         view = view.insert(axis, count)
     return view.regroup(shape)
 
 
-def pad_from_contents(graph: Graph, view: View, widths: Sequence[tuple[int, int]], mode: str) -> View:
+def pad_from_contents(
+    graph: LayerGraph, view: TensorView, widths: Sequence[tuple[int, int]], mode: str
+) -> TensorView:
     """In one of the modes of `numpy.pad`, such as `reflect`."""
     for axis, width in enumerate(widths):
         view = interpolate(graph, view, axis, np.pad(np.arange(view.shape[axis]), width, mode))  # type: ignore[call-overload]

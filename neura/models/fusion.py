@@ -9,14 +9,14 @@ from dataclasses import replace
 from math import prod
 
 from neura.models.expressions import Expression, Load
-from neura.models.graph import Graph, Layer
-from neura.models.views import Buffer, Shape, View
+from neura.models.graph import Layer, LayerGraph
+from neura.models.views import Buffer, Shape, TensorView
 
 _MAX_NODES = 64
 """In a fused expression, so that its loop body still suits a small array."""
 
 
-def fused_layers(graph: Graph) -> list[Layer]:
+def fused_layers(graph: LayerGraph) -> list[Layer]:
     """Also drops the layers that no output needs."""
     layers = _needed(graph)
     while len(fewer := _fuse_once(layers)) < len(layers):
@@ -24,7 +24,7 @@ def fused_layers(graph: Graph) -> list[Layer]:
     return layers
 
 
-def _needed(graph: Graph) -> list[Layer]:
+def _needed(graph: LayerGraph) -> list[Layer]:
     wanted, kept = set(graph.outputs), []
     for layer in reversed(graph.layers):
         if layer.output.buffer in wanted:
@@ -70,7 +70,7 @@ def _fuse(producer: Layer, consumer: Layer) -> Layer | None:
     return fused if fused.loop_extents() and (is_copy or len([*fused.value.walk()]) <= _MAX_NODES) else None
 
 
-def _in_order_of(view: View, layer: Layer) -> Layer | None:
+def _in_order_of(view: TensorView, layer: Layer) -> Layer | None:
     """The layer over the dimensions of `view`'s buffer, if `view` meets each element of that just once."""
     shape, loops = view.buffer.shape, layer.loop_extents()
     if not loops or prod(view.shape) != prod(shape):
@@ -79,13 +79,13 @@ def _in_order_of(view: View, layer: Layer) -> Layer | None:
     digits = view.regroup(extents).digits
     order = sorted(range(len(extents)), key=lambda axis: (digits[axis].dim, -digits[axis].step))
 
-    def reordered(own: View, reduced: Shape = ()) -> View:
+    def reordered(own: TensorView, reduced: Shape = ()) -> TensorView:
         split = own.regroup(extents + reduced)
         return split.transpose([*order, *range(len(order), split.rank)]).regroup(shape + reduced)
 
     if any(view.origin) or not all(digit.step > 0 for digit in digits):
         return None
     in_order = view.regroup(extents).transpose(order)
-    if in_order.regroup((prod(shape),)) != View.of(view.buffer).regroup((prod(shape),)):
+    if in_order.regroup((prod(shape),)) != TensorView.of(view.buffer).regroup((prod(shape),)):
         return None
     return replace(layer, output=reordered(layer.output), value=layer.value.with_views(reordered))

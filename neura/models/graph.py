@@ -6,8 +6,9 @@ from math import prod
 
 import numpy as np
 
+from neura.models import expressions
 from neura.models.expressions import Expression, Load, Operand, expression
-from neura.models.views import Buffer, Shape, View, common_digits
+from neura.models.views import Buffer, Shape, TensorView, common_digits
 
 
 class UnsupportedUse(Exception):
@@ -19,7 +20,7 @@ class Layer:
     """Stores `value` in each element of `output`. All its views have that shape, and then a reduction's."""
 
     name: str
-    output: View
+    output: TensorView
     value: Expression
 
     @property
@@ -45,7 +46,7 @@ class Layer:
         return tuple(parallel), tuple(reduced)
 
 
-class Graph:
+class LayerGraph:
     def __init__(self) -> None:
         self.layers: list[Layer] = []
         self.inputs: dict[Buffer, str] = {}
@@ -53,55 +54,55 @@ class Graph:
         self.name = ""
         """Of the operator that is being read, which its layers take."""
 
-    def add_input(self, name: str, shape: Shape, dtype: np.dtype) -> View:
-        flat = View.empty((prod(shape),), dtype)
+    def add_input(self, name: str, shape: Shape, dtype: np.dtype) -> TensorView:
+        flat = TensorView.empty((prod(shape),), dtype)
         self.inputs[flat.buffer] = self.name = name
         return flat.regroup(shape)
 
     def add_output(self, name: str, value: Operand, dtype: np.dtype) -> None:
         shape = expression(value).shape
-        flat = View.empty((prod(shape),), dtype)
+        flat = TensorView.empty((prod(shape),), dtype)
         self.outputs[flat.buffer] = self.name = name
         self.store(flat.regroup(shape), value)
 
-    def compute(self, value: Operand, dtype: np.dtype | None = None) -> View:
+    def compute(self, value: Operand, dtype: np.dtype | None = None) -> TensorView:
         """A new layer. Its values must fit `dtype`."""
         node = expression(value)
-        return self.store(View.empty(node.shape, node.dtype if dtype is None else dtype), node)
+        return self.store(TensorView.empty(node.shape, node.dtype if dtype is None else dtype), node)
 
-    def store(self, output: View, value: Operand) -> View:
+    def store(self, output: TensorView, value: Operand) -> TensorView:
         node = expression(value).with_views(lambda view, reduced: view.broadcast(output.shape + reduced))
         if not Layer(self.name, output, node).loop_extents():
             node = node.with_views(lambda view, _: self._plain(view, range(view.rank)))
         self.layers.append(Layer(self.name, output, node))
         return output
 
-    def reshape(self, view: View, shape: Sequence[int]) -> View:
+    def reshape(self, view: TensorView, shape: Sequence[int]) -> TensorView:
         if view.is_constant:
-            return View.constant(view.values().reshape(shape))
+            return TensorView.constant(view.values().reshape(shape))
         if reshaped := view.reshape(shape):
             return reshaped
-        flat = View.empty((prod(shape),), view.buffer.dtype)
+        flat = TensorView.empty((prod(shape),), view.buffer.dtype)
         self.store(flat.regroup((prod(shape),)), view.regroup((prod(shape),)))
         return flat.regroup(shape)
 
-    def slice(self, view: View, axis: int, positions: range) -> View:
+    def slice(self, view: TensorView, axis: int, positions: range) -> TensorView:
         if positions == range(view.shape[axis]):
             return view
         return self._plain(view, [axis]).slice(axis, positions)
 
-    def windows(self, view: View, axis: int, starts: range, taps: range) -> View:
+    def windows(self, view: TensorView, axis: int, starts: range, taps: range) -> TensorView:
         if len(taps) == 1:
             return self.slice(view, axis, starts).insert(-1)
         return self._plain(view, [axis]).windows(axis, starts, taps)
 
-    def pad(self, view: View, widths: Sequence[tuple[int, int]], fill: float) -> View:
+    def pad(self, view: TensorView, widths: Sequence[tuple[int, int]], fill: float) -> TensorView:
         """Gives the buffer a border, inside which its producer writes. A negative width crops."""
         for axis, (before, after) in enumerate(widths):
             view = self.slice(view, axis, range(max(0, -before), view.shape[axis] + min(0, after)))
         widths = [(max(0, before), max(0, after)) for before, after in widths]
         if view.is_constant:
-            return View.constant(np.pad(view.values(), widths, constant_values=fill))
+            return TensorView.constant(np.pad(view.values(), widths, constant_values=fill))
         padded = {axis: width for axis, width in enumerate(widths) if any(width)}
         if not all(self._reaches_border(view, axis, width, fill) for axis, width in padded.items()):
             view = self._copy(view)
@@ -114,32 +115,34 @@ class Graph:
             buffer.fill = fill
         return view
 
-    def concatenate(self, views: Sequence[View], axis: int) -> View:
+    def concatenate(self, views: Sequence[TensorView], axis: int) -> TensorView:
         """Fusion later has each part's producer write it in place, unless it has other users."""
         shape = list(views[0].shape)
         shape[axis] = sum(view.shape[axis] for view in views)
-        whole, start = View.empty(tuple(shape), views[0].buffer.dtype), 0
+        whole, start = TensorView.empty(tuple(shape), views[0].buffer.dtype), 0
         for view in views:
             if view.shape[axis]:
                 self.store(whole.slice(axis, range(start, start := start + view.shape[axis])), view)
         return whole
 
-    def gather(self, view: View, axis: int, indices: Operand) -> Expression:
+    def gather(self, view: TensorView, axis: int, indices: Operand) -> Expression:
         """As `numpy.take` does, for indices that are not negative."""
         view, index = self._plain(view, [axis]), expression(indices)
         before, after = view.shape[:axis], view.shape[axis + 1 :]
         first = view.slice(axis, range(1)).regroup(before + (1,) * len(index.shape) + after)
         index = index.with_views(lambda own, _: own.regroup(own.shape + (1,) * len(after)))
-        return Load("", (index,), expression(view).dtype, first, view.axes[axis][0])
+        return expressions.load(first, index, view.axes[axis][0])
 
-    def _plain(self, view: View, axes: Sequence[int]) -> View:
+    def _plain(self, view: TensorView, axes: Sequence[int]) -> TensorView:
         """The same values, with each of these axes as one digit."""
         return view if all(len(view.axes[axis]) == 1 for axis in axes) else self._copy(view)
 
-    def _copy(self, view: View) -> View:
-        return View.constant(view.values()) if view.is_constant else self.compute(view, view.buffer.dtype)
+    def _copy(self, view: TensorView) -> TensorView:
+        return (
+            TensorView.constant(view.values()) if view.is_constant else self.compute(view, view.buffer.dtype)
+        )
 
-    def _reaches_border(self, view: View, axis: int, width: tuple[int, int], fill: float) -> bool:
+    def _reaches_border(self, view: TensorView, axis: int, width: tuple[int, int], fill: float) -> bool:
         """Whether what lies beyond the ends of this axis can be the buffer's border."""
         buffer, (digit, *others) = view.buffer, view.axes[axis]
         if others or digit.step != 1 or buffer in self.inputs or buffer.fill not in (None, fill):

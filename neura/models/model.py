@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from neura.errors import CompileError
-from neura.models.graph import Graph
+from neura.models.graph import LayerGraph
 from neura.models.views import Shape
 
 FLOAT_TOLERANCE = 1e-4
@@ -23,7 +23,7 @@ class ModelInput(NamedTuple):
 
 
 class Lowering(NamedTuple):
-    graph: Graph
+    graph: LayerGraph
     tolerance: float
 
 

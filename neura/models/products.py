@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.models.expressions import Expression, expression, reduce
-from neura.models.graph import Graph
+from neura.models.graph import LayerGraph
 from neura.models.tensor import Tensor
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
 class Window(NamedTuple):
@@ -32,13 +32,13 @@ class Window(NamedTuple):
         return self._replace(before=before, after=total - before)
 
 
-class Sums(NamedTuple):
+class ProductSums(NamedTuple):
     value: Expression
     bound: int
     """On the magnitude, if the factors are 8-bit integers."""
 
 
-def patches(graph: Graph, image: View, windows: Sequence[Window], fill: float) -> View:
+def patches(graph: LayerGraph, image: TensorView, windows: Sequence[Window], fill: float) -> TensorView:
     """From [batch, *space, channels] to [batch, *outputs, channels, *taps]."""
     view = graph.pad(image, [(0, 0), *((window.before, window.after) for window in windows), (0, 0)], fill)
     for axis, window in enumerate(windows, 1):
@@ -47,15 +47,19 @@ def patches(graph: Graph, image: View, windows: Sequence[Window], fill: float) -
     return view
 
 
-def taps_inside(graph: Graph, space: Sequence[int], windows: Sequence[Window]) -> np.ndarray:
+def taps_inside(graph: LayerGraph, space: Sequence[int], windows: Sequence[Window]) -> np.ndarray:
     """For each output, how many of its taps are not padding."""
-    ones = patches(graph, View.constant(np.ones((1, *space, 1), np.int32)), windows, 0).values()
+    ones = patches(graph, TensorView.constant(np.ones((1, *space, 1), np.int32)), windows, 0).values()
     return ones.sum(tuple(range(-len(windows), 0)))
 
 
 def convolution(
-    graph: Graph, image: Tensor, filters: Tensor, windows: Sequence[Window], bias: View | None = None
-) -> Sums:
+    graph: LayerGraph,
+    image: Tensor,
+    filters: Tensor,
+    windows: Sequence[Window],
+    bias: TensorView | None = None,
+) -> ProductSums:
     """The filters are [outputs, channels of a group, *taps]."""
     outputs, depth, *taps = filters.shape
     groups, view = image.shape[-1] // depth, patches(graph, image.view, windows, image.zero_point.item())
@@ -65,8 +69,12 @@ def convolution(
 
 
 def transposed_convolution(
-    graph: Graph, image: Tensor, filters: Tensor, windows: Sequence[Window], bias: View | None = None
-) -> Sums:
+    graph: LayerGraph,
+    image: Tensor,
+    filters: Tensor,
+    windows: Sequence[Window],
+    bias: TensorView | None = None,
+) -> ProductSums:
     """As a convolution, with reversed filters, of the image with zeros between its pixels.
 
     A window's padding is what is cropped from the result.
@@ -84,21 +92,25 @@ def transposed_convolution(
     return convolution(graph, image.over(view), filters.over(weights), full, bias)
 
 
-def matrix_product(left: Tensor, right: Tensor, bias: View | None = None) -> Sums:
+def matrix_product(left: Tensor, right: Tensor, bias: TensorView | None = None) -> ProductSums:
     """Of [..., rows, depth] and [..., columns, depth]."""
     return _sums(left.over(left.view.insert(-2)), right.over(right.view.insert(-3)), 1, bias)
 
 
-def _sums(left: Tensor, right: Tensor, axes: int, bias: View | None) -> Sums:
+def _sums(left: Tensor, right: Tensor, axes: int, bias: TensorView | None) -> ProductSums:
     """Zero points go into constant weights and into the bias, so that a term is one multiply-add."""
     if left.view.is_constant:
         left, right = right, left
     if left.dtype.kind == "f" or not right.view.is_constant or (bias and not bias.is_constant):
         total = reduce("sum", left.centred() * right.centred(), axes, is_product=True)
-        return Sums(total + bias, 2**31) if bias else Sums(total, 255 * 255 * prod(left.shape[-axes:]))
+        return (
+            ProductSums(total + bias, 2**31)
+            if bias
+            else ProductSums(total, 255 * 255 * prod(left.shape[-axes:]))
+        )
     weights, last = right.view.values().astype(np.int64) - right.zero_point, tuple(range(-axes, 0))
     offsets = bias.values().astype(np.int64) if bias else 0
     narrow = next(kind for kind in (np.int8, np.int16, np.int32) if np.all(weights.astype(kind) == weights))
     total = reduce("sum", expression(left.view) * weights.astype(narrow), axes, is_product=True)
     folded = np.asarray(offsets - left.zero_point.item() * weights.sum(last)).astype(np.int32)
-    return Sums(total + folded, int(np.max(255 * np.abs(weights).sum(last) + np.abs(offsets))))
+    return ProductSums(total + folded, int(np.max(255 * np.abs(weights).sum(last) + np.abs(offsets))))

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from neura.models.expressions import Expression, expression
-from neura.models.views import Shape, View
+from neura.models.views import Shape, TensorView
 
 
 @dataclass(frozen=True)
 class Tensor:
     """If it has a scale, an element stands for (element - zero_point) * scale. Both broadcast against it."""
 
-    view: View
+    view: TensorView
     scale: np.ndarray | None = None
     zero_point: np.ndarray = field(default_factory=lambda: np.zeros((), np.int32))
 
@@ -30,7 +30,7 @@ class Tensor:
         assert self.scale is not None
         return self.scale
 
-    def over(self, view: View) -> "Tensor":
+    def over(self, view: TensorView) -> "Tensor":
         return replace(self, view=view)
 
     def centred(self) -> Expression:

@@ -47,7 +47,7 @@ class Digit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class TensorView:
     buffer: Buffer
     axes: tuple[tuple[Digit, ...], ...]
     """The digits of each axis, the most significant first."""
@@ -55,18 +55,18 @@ class View:
     """Where in the buffer the first element is."""
 
     @staticmethod
-    def of(buffer: Buffer) -> "View":
+    def of(buffer: Buffer) -> "TensorView":
         axes = tuple((Digit(extent, dim, 1),) for dim, extent in enumerate(buffer.shape))
-        return View(buffer, axes, (0,) * len(axes))
+        return TensorView(buffer, axes, (0,) * len(axes))
 
     @staticmethod
-    def empty(shape: Shape, dtype: np.dtype) -> "View":
-        return View.of(Buffer(shape, dtype)) if shape else View.empty((1,), dtype).regroup(())
+    def empty(shape: Shape, dtype: np.dtype) -> "TensorView":
+        return TensorView.of(Buffer(shape, dtype)) if shape else TensorView.empty((1,), dtype).regroup(())
 
     @staticmethod
-    def constant(values: ArrayLike) -> "View":
+    def constant(values: ArrayLike) -> "TensorView":
         array = np.asarray(values)
-        whole = View.of(Buffer(array.shape or (1,), array.dtype, np.ascontiguousarray(array)))
+        whole = TensorView.of(Buffer(array.shape or (1,), array.dtype, np.ascontiguousarray(array)))
         return whole if array.ndim else whole.regroup(())
 
     @property
@@ -100,7 +100,7 @@ class View:
         strides = [self.stride(digit) * flat.itemsize for digit in self.digits]
         return as_strided(flat, [digit.extent for digit in self.digits], strides).reshape(self.shape)
 
-    def reshape(self, shape: Sequence[int]) -> "View | None":
+    def reshape(self, shape: Sequence[int]) -> "TensorView | None":
         """None if an axis would end inside a digit that it does not divide."""
         digits, axes = _coalesced(self.digits), []
         for extent in reversed(shape):
@@ -117,44 +117,44 @@ class View:
             axes.append(tuple(axis) or (Digit(1),))
         return replace(self, axes=tuple(reversed(axes)))
 
-    def regroup(self, shape: Sequence[int]) -> "View":
+    def regroup(self, shape: Sequence[int]) -> "TensorView":
         """A reshape that is known to be possible, such as one that only merges axes."""
         view = self.reshape(shape)
         assert view
         return view
 
-    def transpose(self, order: Sequence[int]) -> "View":
+    def transpose(self, order: Sequence[int]) -> "TensorView":
         return replace(self, axes=tuple(self.axes[axis] for axis in order))
 
-    def to_end(self, axes: Sequence[int]) -> "View":
+    def to_end(self, axes: Sequence[int]) -> "TensorView":
         moved = [axis % self.rank for axis in axes]
         return self.transpose([*(axis for axis in range(self.rank) if axis not in moved), *moved])
 
-    def insert(self, axis: int, extent: int = 1) -> "View":
+    def insert(self, axis: int, extent: int = 1) -> "TensorView":
         """A new axis, along which the elements repeat."""
         axis %= self.rank + 1
         return replace(self, axes=(*self.axes[:axis], (Digit(extent),), *self.axes[axis:]))
 
-    def broadcast(self, shape: Shape) -> "View":
+    def broadcast(self, shape: Shape) -> "TensorView":
         missing = len(shape) - self.rank
         pairs = zip(shape, ((),) * missing + self.axes, (0,) * missing + self.shape, strict=True)
         return replace(self, axes=tuple(axis if own == new else (Digit(new),) for new, axis, own in pairs))
 
-    def slice(self, axis: int, positions: range) -> "View":
+    def slice(self, axis: int, positions: range) -> "TensorView":
         """The axis must be one digit. The positions may reach into a border."""
         [digit] = self.axes[axis]
         origin, axes = list(self.origin), list(self.axes)
         origin[digit.dim] += positions.start * digit.step
         axes[axis] = (Digit(len(positions), digit.dim, digit.step * positions.step),)
-        return View(self.buffer, tuple(axes), tuple(origin))
+        return TensorView(self.buffer, tuple(axes), tuple(origin))
 
-    def windows(self, axis: int, starts: range, taps: range) -> "View":
+    def windows(self, axis: int, starts: range, taps: range) -> "TensorView":
         """The axis, which must be one digit, goes over the windows, and a new last one over their taps."""
         view = self.slice(axis, starts)
         return replace(view, axes=(*view.axes, self.slice(axis, taps).axes[axis]))
 
 
-def common_digits(views: Sequence[View], axis: int) -> Shape | None:
+def common_digits(views: Sequence[TensorView], axis: int) -> Shape | None:
     """The fewest extents that split an axis into single digits in all these views, if there are any."""
     cuts = {1}
     for view in views:

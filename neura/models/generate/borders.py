@@ -1,24 +1,21 @@
 """The layers that fill a buffer's border. Buffers share space, so it does not stay filled between runs."""
 
-from neura.models.expressions import expression
+from neura.models.expressions import constant, expression
 from neura.models.graph import Layer
-from neura.models.views import Digit, View
+from neura.models.views import Digit, TensorView
 
 
 def border_layers(producer: Layer) -> list[Layer]:
     buffer = producer.output.buffer
-    slabs, rest = [], View.of(buffer)
+    slabs, rest = [], TensorView.of(buffer)
     for dim, (before, after) in buffer.border.items():
         rest = rest.slice(dim, range(-before, buffer.shape[dim] + after))
     for dim, (before, after) in sorted(buffer.border.items()):
         far = before + buffer.shape[dim]
         sides = [rest.slice(dim, range(before)), rest.slice(dim, range(far, far + after))]
         if before == after:
-            sides = [View(buffer, (*sides[0].axes, (Digit(2, dim, far),)), sides[0].origin)]
+            sides = [TensorView(buffer, (*sides[0].axes, (Digit(2, dim, far),)), sides[0].origin)]
         slabs += [side for side in sides if all(side.shape)]
         rest = rest.slice(dim, range(before, far))
-    fill = expression(buffer.dtype.type(buffer.fill or 0))
-    return [
-        Layer(producer.name, slab, fill.with_views(lambda view, _, slab=slab: view.broadcast(slab.shape)))  # type: ignore[misc]
-        for slab in slabs
-    ]
+    fill = constant(buffer.dtype.type(buffer.fill or 0))
+    return [Layer(producer.name, slab, expression(fill.broadcast(slab.shape))) for slab in slabs]

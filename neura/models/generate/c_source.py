@@ -10,16 +10,16 @@ from math import prod
 
 import numpy as np
 
-from neura.models.expressions import FLOAT, Expression, Load, Reduction, expression, maximum, minimum
+from neura.models.expressions import FLOAT, Expression, Load, Reduction, load, maximum, minimum
 from neura.models.fusion import fused_layers
 from neura.models.generate.borders import border_layers
-from neura.models.generate.nest import Loop, Nest, Start, coalesced, lay_out
+from neura.models.generate.nest import AffineLoop, Nest, Start, coalesced, lay_out
 from neura.models.generate.strips import Strips, strips, weights_outermost
-from neura.models.graph import Graph, Layer
+from neura.models.graph import Layer, LayerGraph
 from neura.models.span import LayerSpan
-from neura.models.views import Buffer, View
+from neura.models.views import Buffer, TensorView
 
-Indices = Mapping[Loop, str]
+Indices = Mapping[AffineLoop, str]
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class ModelSource:
     layers: tuple[LayerSpan, ...]
 
 
-def c_source(graph: Graph) -> ModelSource:
+def c_source(graph: LayerGraph) -> ModelSource:
     arguments = {buffer: f"input{at}" for at, buffer in enumerate(graph.inputs)}
     arguments |= {buffer: f"output{at}" for at, buffer in enumerate(graph.outputs)}
-    writer, spans, bordered = _Writer(arguments), [], set()
+    writer, spans, bordered = _NestWriter(arguments), [], set()
     for name, group in groupby(fused_layers(graph), lambda layer: layer.name):
         start, layers = len(writer.lines), list(group)
         writer.write(f"// {json.dumps(name)}")
@@ -58,7 +58,7 @@ def c_source(graph: Graph) -> ModelSource:
     )
 
 
-class _Writer:
+class _NestWriter:
     def __init__(self, arguments: Mapping[Buffer, str]) -> None:
         self.names, self.lines = dict(arguments), list[str]()
         self._depth = 1
@@ -82,8 +82,7 @@ class _Writer:
         assert nest.value.reduction
         outer, inner = tiled
         nest.pack_constants([*outer, *inner[:-1], *nest.reduced, inner[-1]])
-        sums = expression(View.empty((prod(loop.extent for loop in inner),), nest.value.reduction.dtype))
-        assert isinstance(sums, Load)
+        sums = load(TensorView.empty((prod(loop.extent for loop in inner),), nest.value.reduction.dtype))
         self._starts[sums] = Start(sums.view.buffer)
         lay_out(sums, inner)
         with self._loops(outer, {}) as strip:
@@ -114,7 +113,7 @@ class _Writer:
         self.write(f"{self._element(nest.store, indices)} = {self._value(nest.value, indices, total)};")
 
     @contextmanager
-    def _loops(self, loops: Sequence[Loop], around: Indices) -> Iterator[Indices]:
+    def _loops(self, loops: Sequence[AffineLoop], around: Indices) -> Iterator[Indices]:
         indices = dict(around)
         heads = []
         for loop in (loop for loop in loops if loop.extent > 1):

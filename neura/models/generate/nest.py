@@ -8,23 +8,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from neura.models.expressions import Load
+from neura.models.expressions import Load, load
 from neura.models.graph import Layer
-from neura.models.views import Buffer, View
+from neura.models.views import Buffer, TensorView
 
 
 @dataclass(eq=False)
-class Loop:
+class AffineLoop:
     extent: int
     strides: dict[Load, int]
     """In elements, for each access whose address depends on this loop."""
 
-    def split(self, factor: int) -> tuple["Loop", "Loop"]:
+    def split(self, factor: int) -> tuple["AffineLoop", "AffineLoop"]:
         outer = {access: stride * factor for access, stride in self.strides.items()}
-        return Loop(self.extent // factor, outer), Loop(factor, dict(self.strides))
+        return AffineLoop(self.extent // factor, outer), AffineLoop(factor, dict(self.strides))
 
-    def only(self, accesses: Collection[Load]) -> "Loop":
-        return Loop(self.extent, {key: stride for key, stride in self.strides.items() if key in accesses})
+    def only(self, accesses: Collection[Load]) -> "AffineLoop":
+        return AffineLoop(
+            self.extent, {key: stride for key, stride in self.strides.items() if key in accesses}
+        )
 
 
 class Start(NamedTuple):
@@ -41,9 +43,9 @@ class Nest:
         assert extents
         parallel, reduced = extents
         self.value = layer.value
-        self.store = Load("", (), layer.value.dtype, layer.output)
+        self.store = load(layer.output)
         self.starts: dict[Load, Start] = {}
-        loops = [Loop(extent, {}) for extent in parallel + reduced]
+        loops = [AffineLoop(extent, {}) for extent in parallel + reduced]
         for access in (self.store, *layer.loads):
             is_term = access.view.rank > layer.output.rank
             self._place(access, access.view.regroup(parallel + reduced * is_term), loops)
@@ -52,13 +54,13 @@ class Nest:
         self.pack_constants(self.parallel + self.reduced)
         self.parallel, self.reduced = coalesced(self.parallel), coalesced(self.reduced)
 
-    def _place(self, access: Load, view: View, loops: list[Loop]) -> None:
+    def _place(self, access: Load, view: TensorView, loops: list[AffineLoop]) -> None:
         self.starts[access] = Start(view.buffer, view.offset)
         for loop, [digit] in zip(loops, view.axes, strict=False):
             if digit.step:
                 loop.strides[access] = view.stride(digit)
 
-    def pack_constants(self, loops: Sequence[Loop]) -> None:
+    def pack_constants(self, loops: Sequence[AffineLoop]) -> None:
         """Lays each constant out in the order that these loops read it. A uniform one becomes a number."""
         for access, (buffer, offset) in self.starts.items():
             if buffer.data is None or access.along:
@@ -73,17 +75,17 @@ class Nest:
             lay_out(access, own)
 
 
-def lay_out(access: Load, loops: Sequence[Loop]) -> None:
+def lay_out(access: Load, loops: Sequence[AffineLoop]) -> None:
     """Has these loops walk through a dense array, from front to back."""
     for at, loop in enumerate(loops):
         loop.strides[access] = prod(inner.extent for inner in loops[at + 1 :])
 
 
-def coalesced(loops: Sequence[Loop]) -> list[Loop]:
+def coalesced(loops: Sequence[AffineLoop]) -> list[AffineLoop]:
     """Loop collapsing: two loops become one where every access simply runs on."""
-    merged: list[Loop] = []
+    merged: list[AffineLoop] = []
     for loop in (loop for loop in loops if loop.extent > 1):
         if merged and merged[-1].strides == {key: step * loop.extent for key, step in loop.strides.items()}:
-            loop = Loop(merged.pop().extent * loop.extent, loop.strides)
+            loop = AffineLoop(merged.pop().extent * loop.extent, loop.strides)
         merged.append(loop)
     return merged

@@ -8,7 +8,7 @@ which knows the array.
 from math import prod
 from typing import NamedTuple
 
-from neura.models.generate.nest import Loop, Nest
+from neura.models.generate.nest import AffineLoop, Nest
 
 STRIP_ELEMENTS = 1024
 _PANEL = 8
@@ -18,13 +18,13 @@ _SHORT_REDUCTION = 16
 
 
 class Strips(NamedTuple):
-    outer: list[Loop]
+    outer: list[AffineLoop]
     """Over the strips."""
-    inner: list[Loop]
+    inner: list[AffineLoop]
     """Within one. The last goes over a panel."""
 
 
-def weights_outermost(nest: Nest) -> list[Loop]:
+def weights_outermost(nest: Nest) -> list[AffineLoop]:
     """The parallel loops in an order that reads the weights once, so that they can be streamed."""
     reduction = nest.value.reduction
     weights = [load for load in reduction.term.loads if load.view.is_constant] if reduction else []

@@ -13,7 +13,7 @@ from neura.models.expressions import Combiner, Expression, clamp, expression, ma
 from neura.models.functions import Function, comparison, library, reduce_axes
 from neura.models.graph import UnsupportedUse
 from neura.models.onnx.node import Lower, OnnxNode
-from neura.models.views import View
+from neura.models.views import TensorView
 
 _Reducer = Callable[[Expression, Sequence[int]], Expression]
 _SAME_NAME_IN_C = ("Sqrt", "Exp", "Log", "Sin", "Cos", "Tan", "Atan", "Tanh", "Erf", "Floor", "Ceil")
@@ -73,7 +73,7 @@ def _clip(node: OnnxNode) -> Expression:
     return minimum(value, node.real(2)) if 2 in node.inputs else value
 
 
-def _cast(node: OnnxNode) -> View:
+def _cast(node: OnnxNode) -> TensorView:
     dtype = tensor_dtype_to_np_dtype(node.get("to")) if node.get("to") else node.floats(1).dtype
     if dtype.kind not in "biuf" or dtype == np.float16:
         raise UnsupportedUse(f"to {dtype}")
@@ -81,7 +81,7 @@ def _cast(node: OnnxNode) -> View:
     return node.graph.compute(functions.cast(node.real(), dtype), dtype if is_narrow else None)
 
 
-def _kept(node: OnnxNode, value: Expression, axes: Sequence[int]) -> View:
+def _kept(node: OnnxNode, value: Expression, axes: Sequence[int]) -> TensorView:
     view, reduced = node.graph.compute(value), {axis % node.rank for axis in axes}
     kept = [
         extent for axis, extent in enumerate(view.shape) if node.get("keepdims", 1) or axis not in reduced
@@ -90,7 +90,7 @@ def _kept(node: OnnxNode, value: Expression, axes: Sequence[int]) -> View:
 
 
 def _reduction(reducer: _Reducer) -> Lower:
-    def lower(node: OnnxNode) -> View:
+    def lower(node: OnnxNode) -> TensorView:
         axes = node.setting(1, "axes") or range(0 if node.get("noop_with_empty_axes") else node.rank)
         return _kept(node, reducer(node.real(), axes), axes)
 
@@ -103,7 +103,7 @@ def _log_sum_exp(node: OnnxNode, x: Expression, axes: Sequence[int]) -> Expressi
 
 
 def _position(combiner: Combiner) -> Lower:
-    def lower(node: OnnxNode) -> View:
+    def lower(node: OnnxNode) -> TensorView:
         last = bool(node.get("select_last_index"))
         return _kept(
             node, functions.index_of(node.graph, combiner, node.real(), node.axis(0), last), [node.axis(0)]

@@ -11,10 +11,10 @@ from neura.models.expressions import expression, select
 from neura.models.graph import UnsupportedUse
 from neura.models.onnx.node import Lower, OnnxNode
 from neura.models.tensor import Tensor
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
-def _moves(change: Callable[[OnnxNode, View], View]) -> Lower:
+def _moves(change: Callable[[OnnxNode, TensorView], TensorView]) -> Lower:
     def lower(node: OnnxNode) -> Tensor:
         tensor = node.movable()
         return tensor.over(change(node, tensor.view))
@@ -22,26 +22,26 @@ def _moves(change: Callable[[OnnxNode, View], View]) -> Lower:
     return lower
 
 
-def _reshape(node: OnnxNode, view: View) -> View:
+def _reshape(node: OnnxNode, view: TensorView) -> TensorView:
     shape = [extent or view.shape[at] for at, extent in enumerate(node.setting(1, "shape"))]
     return node.graph.reshape(view, np.broadcast_to(False, view.shape).reshape(shape).shape)
 
 
-def _flatten(node: OnnxNode, view: View) -> View:
+def _flatten(node: OnnxNode, view: TensorView) -> TensorView:
     axis = node.get("axis", 1)
     return node.graph.reshape(view, (prod(view.shape[:axis]), prod(view.shape[axis:])))
 
 
-def _squeeze(node: OnnxNode, view: View) -> View:
+def _squeeze(node: OnnxNode, view: TensorView) -> TensorView:
     axes = tuple(node.setting(1, "axes", ())) or None
     return view.regroup(np.broadcast_to(False, view.shape).squeeze(axes).shape)
 
 
-def _unsqueeze(node: OnnxNode, view: View) -> View:
+def _unsqueeze(node: OnnxNode, view: TensorView) -> TensorView:
     return view.regroup(np.expand_dims(np.broadcast_to(False, view.shape), node.setting(1, "axes")).shape)
 
 
-def _slice(node: OnnxNode, view: View) -> View:
+def _slice(node: OnnxNode, view: TensorView) -> TensorView:
     starts, ends = node.setting(1, "starts"), node.setting(2, "ends")
     axes, steps = node.setting(3, "axes", range(len(starts))), node.setting(4, "steps", [1] * len(starts))
     for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
@@ -76,7 +76,7 @@ def _pad(node: OnnxNode) -> Tensor:
     return tensor.over(functions.pad_from_contents(node.graph, tensor.view, widths, mode))
 
 
-def _gather(node: OnnxNode, view: View) -> View:
+def _gather(node: OnnxNode, view: TensorView) -> TensorView:
     axis, indices = node.axis(0), node.inputs[1].view
     if not indices.is_constant:
         wrapped = select(expression(indices) < 0, expression(indices) + view.shape[axis], indices)
@@ -88,7 +88,7 @@ def _gather(node: OnnxNode, view: View) -> View:
     return node.graph.compute(node.graph.gather(view, axis, wrapped), view.buffer.dtype)
 
 
-def _depth_to_space(node: OnnxNode, view: View) -> View:
+def _depth_to_space(node: OnnxNode, view: TensorView) -> TensorView:
     (batch, depth, height, width), size = view.shape, node.get("blocksize")
     depth //= size * size
     if node.get("mode", "DCR") == "DCR":
@@ -98,7 +98,7 @@ def _depth_to_space(node: OnnxNode, view: View) -> View:
     return blocks.regroup((batch, depth, height * size, width * size))
 
 
-def _space_to_depth(node: OnnxNode, view: View) -> View:
+def _space_to_depth(node: OnnxNode, view: TensorView) -> TensorView:
     (batch, depth, height, width), size = view.shape, node.get("blocksize")
     blocks = node.graph.reshape(view, (batch, depth, height // size, size, width // size, size))
     return blocks.to_end([1, 2, 4]).regroup((batch, depth * size * size, height // size, width // size))

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from neura.models.expressions import Expression, constant, expression
-from neura.models.graph import Graph, UnsupportedUse
+from neura.models.graph import LayerGraph, UnsupportedUse
 from neura.models.tensor import Tensor
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
 @dataclass(frozen=True)
 class OnnxNode:
     """`DequantizeLinear` only gives a tensor its scale, so that a node may still work on the integers."""
 
-    graph: Graph
+    graph: LayerGraph
     inputs: Mapping[int, Tensor]
     """By position, without optional ones that are left out."""
     attributes: Mapping[str, Any]
@@ -69,5 +69,5 @@ class OnnxNode:
         return replace(self, inputs={at: tensor for at, tensor in enumerate(inputs) if tensor})
 
 
-Result = Expression | View | Tensor
+Result = Expression | TensorView | Tensor
 Lower = Callable[[OnnxNode], Result | Sequence[Result]]

@@ -12,7 +12,7 @@ from neura.models.graph import UnsupportedUse
 from neura.models.onnx.node import Lower, OnnxNode
 from neura.models.products import Window
 from neura.models.tensor import Tensor
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
 def _windows(node: OnnxNode, sizes: Sequence[int]) -> list[Window]:
@@ -29,7 +29,7 @@ def _windows(node: OnnxNode, sizes: Sequence[int]) -> list[Window]:
 def _channels_first(value: Expression) -> Expression:
     shape = value.shape
 
-    def moved(view: View, reduced: tuple[int, ...]) -> View:
+    def moved(view: TensorView, reduced: tuple[int, ...]) -> TensorView:
         last = len(shape) - 1
         order = (0, last, *range(1, last), *range(len(shape), len(shape) + len(reduced)))
         return view.broadcast(shape + reduced).transpose(order)
@@ -81,7 +81,7 @@ def _transposed_convolution(node: OnnxNode) -> Expression:
     return _channels_first(value + node.real(2) if 2 in node.inputs else value)
 
 
-def matrix_product(node: OnnxNode) -> View:
+def matrix_product(node: OnnxNode) -> TensorView:
     left, right, scale = _factors(node, channel_axis=-1 if node.inputs[1].view.rank > 1 else 0)
     rows = left.view if left.view.rank > 1 else left.view.insert(0)
     columns = right.view.to_end([-2]) if right.view.rank > 1 else right.view.insert(0)

@@ -12,10 +12,10 @@ from neura.models.graph import UnsupportedUse
 from neura.models.onnx import products
 from neura.models.onnx.node import Lower, OnnxNode, Result
 from neura.models.tensor import Tensor, along
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
-def _described(node: OnnxNode, view: View, scale_operand: int, axis: int) -> Tensor:
+def _described(node: OnnxNode, view: TensorView, scale_operand: int, axis: int) -> Tensor:
     """The view with the scale at this position, and the zero point after it."""
     if node.get("block_size"):
         raise UnsupportedUse("with a scale for each block")
@@ -31,7 +31,7 @@ def _quantised(value: Expression, scale: Operand, zero_point: Operand, dtype: np
     return apply("(int32_t){0}", clamp(steps, np.iinfo(dtype).min, np.iinfo(dtype).max), dtype=INT)
 
 
-def _quantise(node: OnnxNode) -> View:
+def _quantise(node: OnnxNode) -> TensorView:
     dtype = tensor_dtype_to_np_dtype(node.get("output_dtype") or TensorProto.UINT8)
     dtype = node.inputs[2].dtype if 2 in node.inputs else dtype
     old, new = node.input, _described(node, node.input.view, 1, node.get("axis", 1))
@@ -40,7 +40,7 @@ def _quantise(node: OnnxNode) -> View:
     return node.graph.compute(_quantised(node.real(), new.step, np.float32(new.zero_point), dtype), dtype)
 
 
-def _quantise_dynamically(node: OnnxNode) -> list[View]:
+def _quantise_dynamically(node: OnnxNode) -> list[TensorView]:
     graph, x, byte = node.graph, node.real(), np.dtype(np.uint8)
     low = graph.compute(minimum(reduce_axes("min", x, range(node.rank)), 0)).regroup(())
     spread = maximum(reduce_axes("max", x, range(node.rank)), 0) - low
@@ -73,7 +73,7 @@ def _between_quantisers(product: Lower, channel_axis: int) -> Lower:
             replace(node.inputs[8], scale=(left.step * right.step).reshape(-1)) if 8 in node.inputs else None
         )
         real = product(node.with_inputs(left, right, bias))
-        assert isinstance(real, Expression | View)
+        assert isinstance(real, Expression | TensorView)
         dtype = node.inputs[7].dtype
         return node.graph.compute(_quantised(expression(real), node.values(6), node.values(7), dtype), dtype)
 

@@ -12,7 +12,7 @@ from onnx import helper, inliner, numpy_helper
 
 from neura.errors import CompileError
 from neura.models.expressions import Expression, constant, held_as
-from neura.models.graph import Graph, UnsupportedUse
+from neura.models.graph import LayerGraph, UnsupportedUse
 from neura.models.model import FLOAT_TOLERANCE, REQUANTISED_TOLERANCE, Lowering, ModelInput, refuse
 from neura.models.onnx import runtime
 from neura.models.onnx.arithmetic import ARITHMETIC
@@ -21,7 +21,7 @@ from neura.models.onnx.node import OnnxNode, Result
 from neura.models.onnx.products import PRODUCTS
 from neura.models.onnx.quantisation import QUANTISATION, QUANTISERS
 from neura.models.tensor import Tensor
-from neura.models.views import Shape, View
+from neura.models.views import Shape, TensorView
 
 _LOWERINGS = MOVEMENT | ARITHMETIC | PRODUCTS | QUANTISATION
 _REARRANGING = ("GatherND", "GatherElements", "ScatterND", "ScatterElements", "Trilu")
@@ -55,7 +55,7 @@ class OnnxModel:
 
     def lower(self, shapes: Sequence[Shape]) -> Lowering:
         model = _with_functions_inlined(self._model)
-        walk = _Walk(model)
+        walk = _NodeWalk(model)
         for own, shape in zip(self.inputs, shapes, strict=True):
             walk.tensors[own.name] = Tensor(walk.graph.add_input(own.name, shape, held_as(own.dtype)))
         try:
@@ -71,9 +71,9 @@ class OnnxModel:
         return Lowering(walk.graph, walk.tolerance)
 
 
-class _Walk:
+class _NodeWalk:
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.graph, self.tolerance = Graph(), FLOAT_TOLERANCE
+        self.graph, self.tolerance = LayerGraph(), FLOAT_TOLERANCE
         self.opsets = {entry.domain.replace("ai.onnx", ""): entry.version for entry in model.opset_import}
         self.known = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         self.tensors: dict[str, Tensor] = {}
@@ -127,7 +127,7 @@ class _Walk:
             node.output, [results] if isinstance(results, Result) else results, strict=False
         ):
             result = self.graph.compute(result) if isinstance(result, Expression) else result
-            self.tensors[name] = Tensor(result) if isinstance(result, View) else result
+            self.tensors[name] = Tensor(result) if isinstance(result, TensorView) else result
         if kind in QUANTISERS:
             self.tolerance = REQUANTISED_TOLERANCE
 
@@ -138,7 +138,7 @@ class _Walk:
         if own.get("reduction", "none") != "none":
             raise UnsupportedUse("with a reduction")
         parts = {node.input[at]: own.floats(at).view for at in (0, 2) if at in own.inputs}
-        flat, positions = [View.constant(np.zeros(1, own.floats().dtype))], {}
+        flat, positions = [TensorView.constant(np.zeros(1, own.floats().dtype))], {}
         for name, view in parts.items():
             first = sum(part.shape[0] for part in flat)
             positions[name] = first + np.arange(prod(view.shape)).reshape(view.shape)

@@ -9,33 +9,33 @@ from neura.models import functions
 from neura.models.expressions import Expression
 from neura.models.graph import UnsupportedUse
 from neura.models.tflite.operator import Lower, Operator
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
-def _concatenation(op: Operator) -> View:
+def _concatenation(op: Operator) -> TensorView:
     same = [(part.scale, part.zero_point) == (op.output.scale, op.output.zero_point) for part in op.inputs]
     if not all(same) or op.option("fusedActivationFunction"):
         raise UnsupportedUse("that changes its values")
     return op.graph.concatenate([part.view for part in op.inputs], op.option("axis"))
 
 
-def _parts(op: Operator, whole: View, axis: int, sizes: list[int]) -> list[View]:
+def _parts(op: Operator, whole: TensorView, axis: int, sizes: list[int]) -> list[TensorView]:
     return [op.graph.slice(whole, axis, range(*ends)) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
-def _split(op: Operator, whole: int, axis_operand: int) -> list[View]:
+def _split(op: Operator, whole: int, axis_operand: int) -> list[TensorView]:
     axis = np.ravel(op.known(axis_operand)).item()
     return _parts(op, op.inputs[whole].view, axis, [part.shape[axis] for part in op.outputs])
 
 
-def _slice(op: Operator) -> View:
+def _slice(op: Operator) -> TensorView:
     view = op.input.view
     for axis, (start, size) in enumerate(zip(op.known(1), op.output.shape, strict=True)):
         view = op.graph.slice(view, axis, range(start, start + size))
     return view
 
 
-def _strided_slice(op: Operator) -> View:
+def _strided_slice(op: Operator) -> TensorView:
     def flag(mask: str, position: int) -> bool:
         return bool(op.option(f"{mask}Mask") >> position & 1)
 
@@ -53,19 +53,19 @@ def _strided_slice(op: Operator) -> View:
     return view
 
 
-def _reverse(op: Operator) -> View:
+def _reverse(op: Operator) -> TensorView:
     view = op.input.view
     for axis in op.axes():
         view = op.graph.slice(view, axis, range(view.shape[axis])[::-1])
     return view
 
 
-def _pad(op: Operator) -> View:
+def _pad(op: Operator) -> TensorView:
     fill = np.ravel(op.known(2)).item() if len(op.inputs) > 2 else op.output.zero_point.item()
     return op.graph.pad(op.input.view, op.known(1), fill)
 
 
-def _mirror_pad(op: Operator) -> View:
+def _mirror_pad(op: Operator) -> TensorView:
     mode = "reflect" if op.option("mode") == MirrorPadMode.REFLECT else "symmetric"
     return functions.pad_from_contents(op.graph, op.input.view, op.known(1), mode)
 
@@ -82,11 +82,11 @@ def _embedding_lookup(op: Operator) -> Expression:
     if table.dtype == op.output.dtype:
         return rows
     return rows * (
-        op.graph.gather(View.constant(table.step), 0, indices.view) if table.step.ndim else table.step
+        op.graph.gather(TensorView.constant(table.step), 0, indices.view) if table.step.ndim else table.step
     )
 
 
-def _resize(op: Operator, is_nearest: bool) -> View:
+def _resize(op: Operator, is_nearest: bool) -> TensorView:
     view = op.input.view
     if not is_nearest and view.buffer.dtype.kind != "f":
         raise UnsupportedUse("on integers")
@@ -100,19 +100,19 @@ def _resize(op: Operator, is_nearest: bool) -> View:
     return view
 
 
-def _space_to_depth(op: Operator) -> View:
+def _space_to_depth(op: Operator) -> TensorView:
     (batch, height, width, depth), size = op.input.shape, op.options.blockSize
     blocks = op.graph.reshape(op.input.view, (batch, height // size, size, width // size, size, depth))
     return blocks.transpose((0, 1, 3, 2, 4, 5))
 
 
-def _depth_to_space(op: Operator) -> View:
+def _depth_to_space(op: Operator) -> TensorView:
     size = op.options.blockSize
     blocks = op.graph.reshape(op.input.view, (*op.input.shape[:3], size, size, op.output.shape[3]))
     return blocks.transpose((0, 1, 3, 2, 4, 5))
 
 
-def _space_to_batch(op: Operator) -> View:
+def _space_to_batch(op: Operator) -> TensorView:
     """With its inverse, how converters write a dilated convolution."""
     sizes, (batch, *_, depth) = op.known(1), op.input.shape
     view = op.graph.pad(op.input.view, [(0, 0), *op.known(2), (0, 0)], op.output.zero_point.item())
@@ -121,7 +121,7 @@ def _space_to_batch(op: Operator) -> View:
     return view.to_end([0, *range(1, len(pairs), 2), -1])
 
 
-def _batch_to_space(op: Operator) -> View:
+def _batch_to_space(op: Operator) -> TensorView:
     sizes, (_, *space, depth), batch = op.known(1), op.input.shape, op.output.shape[0]
     view = op.graph.reshape(op.input.view, (*sizes, batch, *space, depth))
     rank = len(sizes)

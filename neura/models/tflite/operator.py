@@ -10,10 +10,10 @@ from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 
 from neura.models import products
 from neura.models.expressions import Expression
-from neura.models.graph import Graph, UnsupportedUse
-from neura.models.products import Sums, Window
+from neura.models.graph import LayerGraph, UnsupportedUse
+from neura.models.products import ProductSums, Window
 from neura.models.tensor import Tensor
-from neura.models.views import View
+from neura.models.views import TensorView
 
 _ACTIVATION_RANGES = {
     ActivationFunctionType.NONE: (-np.inf, np.inf),
@@ -25,7 +25,7 @@ _ACTIVATION_RANGES = {
 
 @dataclass(frozen=True)
 class Operator:
-    graph: Graph
+    graph: LayerGraph
     inputs: list[Tensor]
     """Without optional ones that are left out."""
     outputs: list[Tensor]
@@ -68,7 +68,7 @@ class Operator:
         is_same = self.options.padding == Padding.SAME
         return list(map(Window.same, windows, (image or self.input.shape)[1:3])) if is_same else windows
 
-    def sums(self, kind: str) -> Sums:
+    def sums(self, kind: str) -> ProductSums:
         """Of a convolution or a matrix product, with its bias."""
         left, right, *rest = self.inputs
         bias = rest[0].view if rest else None
@@ -102,5 +102,5 @@ class Operator:
 
 PRODUCTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL")
 
-Lower = Callable[[Operator], Expression | View | Sequence[View]]
+Lower = Callable[[Operator], Expression | TensorView | Sequence[TensorView]]
 """A result needs the output's elements in their order, but not its shape."""

@@ -24,7 +24,7 @@ from neura.models.tensor import Tensor
 from neura.models.tflite import fixed_point, plain
 from neura.models.tflite.fixed_point import requantise, split_scale
 from neura.models.tflite.operator import PRODUCTS, Lower, Operator
-from neura.models.views import View
+from neura.models.views import TensorView
 
 
 def _limits(op: Operator) -> tuple[int, int]:
@@ -115,7 +115,7 @@ def _sum(op: Operator, averages: bool) -> Expression:
     return requantise(total, 255 * count, (multiplier, exponent), op.output.zero_point.item(), _limits(op))
 
 
-def _exponentials(op: Operator, beta: float) -> tuple[Expression, Expression, View]:
+def _exponentials(op: Operator, beta: float) -> tuple[Expression, Expression, TensorView]:
     """Each element less its row's largest, in Q5.26; its exponential, in Q0.31; and their sum, in Q12.19."""
     if op.output.dtype != op.input.dtype:
         raise UnsupportedUse(f"from {op.input.dtype} to {op.output.dtype}")

@@ -10,7 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 from neura.errors import CompileError
 from neura.models import functions
 from neura.models.expressions import Expression, constant, held_as, look_up
-from neura.models.graph import Graph, UnsupportedUse
+from neura.models.graph import LayerGraph, UnsupportedUse
 from neura.models.model import FLOAT_TOLERANCE, REQUANTISED_TOLERANCE, Lowering, ModelInput, refuse
 from neura.models.tensor import Tensor, along
 from neura.models.tflite import runtime
@@ -18,7 +18,7 @@ from neura.models.tflite.movement import MOVEMENT
 from neura.models.tflite.operator import PRODUCTS, Operator
 from neura.models.tflite.plain import PLAIN
 from neura.models.tflite.quantised import QUANTISED, quantise
-from neura.models.views import Shape, View
+from neura.models.views import Shape, TensorView
 
 _KINDS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _TYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
@@ -67,7 +67,7 @@ class TfliteModel:
 
     def lower(self, shapes: Sequence[Shape]) -> Lowering:
         self.run([np.zeros(shape, tensor.dtype) for shape, tensor in zip(shapes, self.inputs, strict=True)])
-        graph, lacking, tolerance = Graph(), list(self._lacking), 0.0
+        graph, lacking, tolerance = LayerGraph(), list(self._lacking), 0.0
         views = {
             index: graph.add_input(tensor.name, shape, held_as(tensor.dtype))
             for index, tensor, shape in zip(self._graph.inputs, self.inputs, shapes, strict=True)
@@ -87,7 +87,7 @@ class TfliteModel:
                 continue
             if isinstance(result, Expression):
                 result = graph.compute(result, op.output.dtype)
-            results = [result] if isinstance(result, View) else result
+            results = [result] if isinstance(result, TensorView) else result
             for index, view, output in zip(operator.outputs, results, outputs, strict=True):
                 views[index] = view if view.shape == output.shape else graph.reshape(view, output.shape)
             is_inexact = op.output.dtype.kind == "f" and kind not in _CONVERSIONS
@@ -106,7 +106,7 @@ class TfliteModel:
         kind = _KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
         return f"custom {code.customCode.decode(errors='replace')}" if kind == "CUSTOM" else kind
 
-    def _tensor(self, index: int, views: dict[int, View]) -> Tensor:
+    def _tensor(self, index: int, views: dict[int, TensorView]) -> Tensor:
         declared = self._graph.tensors[index]
         if (kind := _TYPES[declared.type]) not in _ACTIVATION_TYPES:
             raise UnsupportedUse(f"on {kind}")
@@ -114,7 +114,7 @@ class TfliteModel:
         if index in self._variables:
             if not values.size:
                 raise UnsupportedUse("on an empty tensor")
-            view = views.get(index) or View.empty(values.shape, held_as(values.dtype))
+            view = views.get(index) or TensorView.empty(values.shape, held_as(values.dtype))
         else:
             view = constant(values)
         quantisation = declared.quantization
@@ -123,7 +123,9 @@ class TfliteModel:
         parts = np.array(quantisation.scale, np.float32), np.array(quantisation.zeroPoint, np.int32)
         return Tensor(view, *(along(part, quantisation.quantizedDimension, view.rank or 1) for part in parts))
 
-    def _result(self, kind: str, op: Operator, operator: Any) -> Expression | View | Sequence[View]:
+    def _result(
+        self, kind: str, op: Operator, operator: Any
+    ) -> Expression | TensorView | Sequence[TensorView]:
         if kind in MOVEMENT:
             return MOVEMENT[kind](op)
         if kind == "CAST":

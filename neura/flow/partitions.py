@@ -83,7 +83,7 @@ class PartitionBuilder:
         # One run checks one variant of every phase.
         for turn in range(max(map(len, proposed))):
             chosen = [one[min(turn, len(one) - 1)] for one in proposed]
-            run = self._check(interface, chosen, code, version)
+            run = self._check(interface, chosen, code)
             reference = (
                 run.first_runs[0] if len(code.sequence) == 1 and run.first_runs[0].checkpoint else None
             )
@@ -97,12 +97,10 @@ class PartitionBuilder:
         )
         return Partition(interface, phases, Overlays(code.sequence, run.transitions), storage)
 
-    def _check(
-        self, interface: Interface, chosen: list[Proposal], code: Outlined, version: KernelVersion
-    ) -> phased.PhasedRun:
+    def _check(self, interface: Interface, chosen: list[Proposal], code: Outlined) -> phased.PhasedRun:
         functions = [proposal.graph.function for proposal in chosen]
         # No plan takes more than a few waves for each block that the kernel runs.
-        limit = 16 * sum(version.block_counts.values()) + 100
+        limit = 16 * sum(count for phase in code.phases for count in phase.block_counts.values()) + 100
         run = phased.interpret(interface, functions, code.sequence, self.kernel.inputs, max_waves=limit)
         if cause := difference(self.kernel.expected, run.state, self.tolerance):
             raise Mismatch(cause)

@@ -56,8 +56,9 @@ class Cutter:
 
     def is_substantial(self, cut: Cut) -> bool:
         """False if the cut only takes off a guard or a few last steps, which gains next to nothing."""
+        looping = {label for loop in cycles_in(self._forest) for label in loop.labels}
         sizes = sorted(map(self.size, cut.regions))
-        return sum(sizes[:-1]) > _GLUE_OPS
+        return sum(sizes[:-1]) > _GLUE_OPS or sum(not looping.isdisjoint(one) for one in cut.regions) > 1
 
     def runs(self, cut: Cut) -> int:
         return sum(self.counts[region[0]] for region in cut.regions)

@@ -1,10 +1,12 @@
 """The form of a nest that tiling needs: loops count from zero, and invariants stand outside."""
 
-from neura.ir import I32, Const, Function, Operand, Type, Value
+from collections.abc import Sequence
+
+from neura.ir import I32, I64, Const, Function, Operand, Type, Value
 from neura.passes.optimise.if_conversion import if_convert
 from neura.passes.optimise.induction_variables import count_loops
 from neura.passes.optimise.linear import Linear, Sums
-from neura.passes.optimise.nest import Counter, Item, Loop, Step, append, bodies, loops, merge, walk
+from neura.passes.optimise.nest import Counter, Item, Loop, Step, append, bodies, clone, loops, merge, walk
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of
 
@@ -16,11 +18,8 @@ def canonical_nest(function: Function) -> list[Item]:
     count_loops(body, extents_of(function))
     simplify(body)
     sums = Sums(body)
-    for loop in loops(body):
-        if (counter := loop.counter) and not (span := sums.of(counter.end) - sums.of(counter.start)).terms:
-            trips = -(-span.offset // counter.step)
-            if 0 < trips < 1 << 31 and (counter.start, counter.step) != (Const(counter.start.type, 0), 1):
-                count_from_zero(loop, Value(I32), Const(I32, trips), Linear())
+    for items in bodies(body):
+        items[:] = [new for item in items for new in (*_normalise(item, sums), item)]
     for items in bodies(body):
         items[:] = [moved for item in items for moved in (*_invariants(item), item)]
     simplify(body)
@@ -34,7 +33,16 @@ def count_from_zero(loop: Loop, position: Value, trips: Operand, skipped: Linear
     index = Linear({old.start: 1}) + (skipped + Linear({position: 1})) * old.step
     head.append(merge(old.index, [], build_sum(index, old.index.type, head, loop.line)))
     loop.body[:0] = head
-    loop.counter = Counter(position, Const(I32, 0), trips, 1)
+    loop.counter = Counter(position, Const(position.type, 0), trips, 1)
+
+
+def peel_remainder(body: list[Item], band: Sequence[Loop], size: int) -> None:
+    """Index-set splitting: a copy of the nest does the last loop's iterations past a multiple of `size`."""
+    rest = loops(clone([band[0]], {}))[0]
+    main, tail = band[-1].counters[0], loops([rest])[len(band) - 1].counters[0]
+    main.end = tail.start = Const(I32, (main.trips or 0) // size * size)
+    around = next(items for items in bodies(body) if band[0] in items)
+    around.insert(around.index(band[0]) + 1, rest)
 
 
 def build_sum(total: Linear, type: Type, body: list[Item], line: int) -> Operand:
@@ -54,6 +62,23 @@ def build_sum(total: Linear, type: Type, body: list[Item], line: int) -> Operand
 def defined_in(items: list[Item]) -> set[Operand]:
     defined = (item.defines() if isinstance(item, Loop) else [item.result] for item, _ in walk(items))
     return {value for values in defined for value in values if value}
+
+
+def _normalise(item: Item, sums: Sums) -> list[Item]:
+    """Makes a loop count by one, and from zero if its trips are fixed. Gives what must come before it."""
+    before: list[Item] = []
+    if not isinstance(item, Loop) or not (counter := item.counter):
+        return before
+    stride = abs(counter.step)
+    span = (sums.of(counter.end) - sums.of(counter.start)) * (counter.step // stride) + (stride - 1)
+    if not span.terms and 0 < span.offset // stride < 1 << 31:
+        count_from_zero(item, Value(I32), Const(I32, span.offset // stride), Linear())
+    elif span.terms and stride > 1:
+        total = build_sum(span, I64, before, item.line)
+        count_from_zero(
+            item, Value(I64), append(before, "div", I64, total, Const(I64, stride), line=item.line), Linear()
+        )
+    return before
 
 
 def _invariants(item: Item) -> list[Item]:

@@ -6,12 +6,13 @@ the DMA engine returns the tile before and fetches the next, in the other half.
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
 
 from arch_space.command_format import WINDOW, WINDOW_BYTES
-from neura.ir import I1, I32, PTR, Address, Const, Global, Operand, Value
+from neura.ir import I1, I32, PTR, Address, Const, Global, Operand, Type, Value
 from neura.ir.opcodes import STORES
 from neura.ir.sequence import COMMAND, END, Await, Transfer
 from neura.passes.optimise import nest
@@ -28,6 +29,7 @@ class _Stream(NamedTuple):
     local: Address
     half_bytes: int
     """0 if it is not double-buffered."""
+    kept_rows: int
     windows: dict[bool, int]
     """By whether the transfer goes to DRAM."""
 
@@ -49,12 +51,12 @@ class StreamedNest:
         self.globals: dict[str, Global] = {}
         self.streams: list[_Stream] = []
         numbers = count()
-        for footprint, is_loaded in tiling.moved:
+        for footprint, is_loaded, kept_rows in tiling.moved:
             local, size = Address(f"{name}.tile{len(self.streams)}"), footprint.local_bytes(self.sizes)
             is_doubled = tiling.is_pipelined and tiling.level(footprint) == len(tiling.order)
             ways = (way for way, goes in ((False, is_loaded), (True, footprint.is_written)) if goes)
             self.streams.append(
-                _Stream(footprint, local, size * is_doubled, {way: next(numbers) for way in ways})
+                _Stream(footprint, local, size * is_doubled, kept_rows, {way: next(numbers) for way in ways})
             )
             self.globals[local.name] = Global(bytes(size << is_doubled), np.dtype(np.uint8), observable=False)
         size = WINDOW_BYTES * next(numbers)
@@ -67,7 +69,10 @@ class StreamedNest:
         """Takes the nest's own items apart."""
         body: list[Item] = []
         band = self.tiling.band
-        guard = tuple(part for loop in band for part in (*loop.guard, *loop.nonempty))
+        guard = (
+            tuple(part for loop in band for part in (*loop.guard, *loop.nonempty))
+            or self.tiling.items[0].guard
+        )
         for loop in band:
             loop.guard = loop.nonempty = ()
         tile = _Tile([Linear()] * len(band), [Linear({}, size) for size in self.sizes])
@@ -78,8 +83,6 @@ class StreamedNest:
                     window, body, remote_pitch=Linear({}, pitches[0]), local_pitch=Linear({}, pitches[1])
                 )
         self._level(0, tile, body, [])
-        if not band and isinstance(only := self.tiling.items[0], Loop):
-            guard = only.guard
         # A loop that never comes round puts the transfers under the nest's guard.
         return [Loop(END, body, [], NEVER, guard, line=self.line)] if guard else body
 
@@ -109,13 +112,13 @@ class StreamedNest:
         loads = [(stream, stream.windows[False]) for stream in streams if False in stream.windows]
         stores = [(stream, stream.windows[True]) for stream in streams if True in stream.windows]
 
-        def fetch(first: Linear, half: Linear, items: list[Item]) -> None:
+        def fetch(first: Linear, half: Linear, items: list[Item], follows: bool = True) -> None:
             tile = self._moved(outer, position, first, items)._replace(half=half)
             exists = self._compare("slt", first, self.trips[position], items)
             for stream, window in loads:
-                self._place(stream, window, tile, items, exists)
+                self._place(stream, window, tile, items, exists, stream.kept_rows * follows)
 
-        fetch(Linear(), Linear(), body)
+        fetch(Linear(), Linear(), body, follows=False)
         body += [*waiting, *self._transfers(streams, False), self._await()] if waiting or loads else []
         fetch(Linear({}, size), Linear({}, 1), body)
         for _, window in stores:
@@ -126,6 +129,7 @@ class StreamedNest:
         half = Linear({append(loop.body, "and", I32, turn, Const(I32, 1), line=self.line): 1})
         loop.body += [*self._transfers(streams, True), *self._transfers(streams, False)]
         tile = self._moved(outer, position, first, loop.body)._replace(half=half)
+        loop.body += [self._keep_rows(stream, half) for stream in streams if stream.kept_rows]
         self._compute(tile, loop.body)
         loop.body.append(self._await())
         for stream, window in stores:
@@ -133,6 +137,39 @@ class StreamedNest:
         fetch(first + 2 * size, half, loop.body)
         loop.carried.append(Carried(turn, Const(I32, 0), self._sum(Linear({turn: 1}, 1), loop.body)))
         body += [loop, *self._transfers(streams, True), self._await()] if stores else [loop]
+
+    def _keep_rows(self, stream: _Stream, half: Linear) -> Loop:
+        """Copies the last rows of this half to the start of the other, while the rest of that is fetched."""
+        footprint, index, body = stream.footprint, Value(I32), list[Item]()
+        pitch, skew, row_bytes = (
+            footprint.local_pitch(self.sizes),
+            footprint.skew(self.sizes),
+            footprint.columns.length(self.sizes),
+        )
+        unit = gcd(ALIGNMENT, pitch, skew, row_bytes)
+        start, passed = (
+            Linear({index: unit}, skew),
+            (footprint.rows.length(self.sizes) - stream.kept_rows) * pitch,
+        )
+        source = _pointer(stream.local, start + half * stream.half_bytes + passed, body, self.line)
+        target = _pointer(stream.local, start + (half * -1 + 1) * stream.half_bytes, body, self.line)
+        body.append(
+            Step(
+                "store",
+                [append(body, "load", Type("int", 8 * unit), source, line=self.line), target],
+                line=self.line,
+            )
+        )
+        units = Const(I32, ((stream.kept_rows - 1) * pitch + row_bytes) // unit)
+        return Loop(
+            END,
+            body,
+            [],
+            (),
+            counter=Counter(index, Const(I32, 0), units, 1),
+            line=self.line,
+            promise=self.line,
+        )
 
     def _tile_loop(self, position: int, before: list[Item]) -> tuple[Loop, Linear]:
         """An empty loop over one band loop's tiles, which carries what that loop does."""
@@ -160,14 +197,22 @@ class StreamedNest:
         return _Tile(firsts, counts, tile.half)
 
     def _place(
-        self, stream: _Stream, window: int, tile: _Tile, body: list[Item], exists: Operand | None = None
+        self,
+        stream: _Stream,
+        window: int,
+        tile: _Tile,
+        body: list[Item],
+        exists: Operand | None = None,
+        kept: int = 0,
     ) -> None:
         footprint = stream.footprint
         rows, row_bytes = (_length(extent, tile) for extent in (footprint.rows, footprint.columns))
+        rows += -kept
         if exists:
             chosen = append(body, "sel", I32, exists, self._sum(rows, body), Const(I32, 0), line=self.line)
             rows = Linear({chosen: 1})
-        corner, start = footprint.corner(tile.firsts, tile.counts), self._start(stream, tile, body)
+        corner = footprint.corner(tile.firsts, tile.counts) + kept * footprint.pitch
+        start = self._start(stream, tile, body) + kept * footprint.local_pitch(self.sizes)
         self._set(window, body, remote_offset=corner, local_offset=start, row_bytes=row_bytes, rows=rows)
 
     def _start(self, stream: _Stream, tile: _Tile, body: list[Item]) -> Linear:

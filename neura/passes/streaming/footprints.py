@@ -62,7 +62,9 @@ class AffineAccess(NamedTuple):
         ]
         inner = [loop for loop in path if loop not in band]
         counted = {loop.counter.index for loop in inner if loop.counter and loop.counter.trips}
-        is_skipped = step.guard or any(loop.guard or loop.nonempty or loop.proceed for loop in inner)
+        # The transfers stand under the guard of the nest's first item.
+        is_guarded = any(item.guard for item in (*path, step)[1:] if item not in band)
+        is_skipped = is_guarded or any(loop.nonempty or loop.proceed for loop in inner)
         is_certain = not is_skipped and counted.issuperset(axis.value for axis in axes)
         fixed = Linear({term: by for term, by in fixed.terms.items() if term not in varying}, fixed.offset)
         overshoot = max(0, -low, high + access_type(step).size - size)
@@ -181,6 +183,12 @@ class Footprint:
             if rows == 1
             else down >= rows or across >= row_bytes
         )
+
+    def shared_rows(self, position: int, sizes: Sequence[int]) -> int:
+        """The last rows of one tile that are the first of that loop's next, if they are only read."""
+        down = self.rows.strides[position] * sizes[position]
+        slides = down > 0 and not self.columns.strides[position] and self.has_fixed_skew(sizes)
+        return max(0, self.rows.length(sizes) - down) if slides and not self.is_written else 0
 
     def _fills(self, store: AffineAccess, sizes: Sequence[int], is_exact: bool) -> bool:
         tiled = [(by, size, is_exact) for by, size in zip(store.strides, sizes, strict=True)]

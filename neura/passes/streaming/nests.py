@@ -1,6 +1,6 @@
 """Decides which loops are tiled as one nest, and which are left round smaller nests that are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import groupby
 from math import inf
@@ -10,7 +10,19 @@ from neura.ir import Operand
 from neura.ir.opcodes import STORES
 from neura.passes.optimise.exact_dependence import ExactDependences
 from neura.passes.optimise.linear import Sums
-from neura.passes.optimise.nest import Item, Loop, Path, Step, count_uses, live_outs, steps, tested, walk
+from neura.passes.optimise.nest import (
+    Item,
+    Loop,
+    Path,
+    Step,
+    common_loops,
+    count_uses,
+    live_outs,
+    steps,
+    tested,
+    walk,
+)
+from neura.passes.streaming.accesses import NestAccesses
 from neura.passes.streaming.canonical import defined_in
 from neura.passes.streaming.footprints import Buffer
 from neura.passes.streaming.tiling import MemorySystem, Tiler, Tiling
@@ -29,22 +41,23 @@ class Streaming(NamedTuple):
 
 
 class NestPlanner:
-    def __init__(self, body: list[Item], counts: Mapping[int, int], memory: MemorySystem) -> None:
-        self.body, self.counts, self.memory = body, counts, memory
+    def __init__(
+        self, body: list[Item], counts: Mapping[int, int], memory: MemorySystem, may_peel: bool
+    ) -> None:
+        self.body, self.counts, self.memory, self.may_peel = body, counts, memory, may_peel
         self.sums, self._uses = Sums(body), count_uses(body)
         self.trips: dict[Loop, float] = {}
         for loop, path in ((loop, path) for loop, path in walk(body) if isinstance(loop, Loop)):
             seen = counts[loop.header] / max(1, counts[path[-1].header] if path else 1)
             self.trips[loop] = (loop.counter and loop.counter.trips) or seen or _COLD_TRIPS
-        self._tilers: dict[tuple[Item, frozenset[Buffer]], Tiler] = {}
-
-    def buffers(self, items: list[Item]) -> dict[Buffer, None]:
-        pointers = (use for item, _ in walk(items) for use in item.uses() if use.type.kind == "ptr")
-        return dict.fromkeys(self._bases(pointers))
+        self._tilers: dict[tuple[Item, Item, frozenset[Buffer]], Tiler] = {}
 
     def accessed(self, items: list[Item]) -> dict[Buffer, None]:
-        """Without those whose addresses are only computed."""
-        return self.buffers([item for item in items if isinstance(item, Loop) or item.name != "gep"])
+        """Without the buffers whose addresses are only computed."""
+        users = (item for item, _ in walk(items) if isinstance(item, Loop) or item.name != "gep")
+        return dict.fromkeys(
+            self._bases(use for item in users for use in item.uses() if use.type.kind == "ptr")
+        )
 
     def pinned(self) -> set[Buffer]:
         """The buffers whose addresses may reach code that a change of address would not."""
@@ -67,24 +80,53 @@ class NestPlanner:
         return Streaming(lost, tuple(tilings))
 
     def _plan_scope(self, scope: list[Item], remote: dict[Buffer, int], room: int, path: Path) -> Streaming:
-        loop, writes = scope[0], any(step.name in STORES for step in steps(scope))
-        irregular = {buffer: writes for buffer in self._irregular(scope) if buffer in remote}
-        if (key := (loop, frozenset(remote))) not in self._tilers:
-            band = self._band(loop, path) if isinstance(loop, Loop) else ()
-            self._tilers[key] = Tiler(scope, band, self.sums, self.trips, remote, irregular, self.memory)
+        loop, irregular = scope[0], remote.keys() & self._irregular(scope)
+        if (key := (loop, scope[-1], frozenset(remote))) not in self._tilers:
+            self._tilers[key] = Tiler(self._accesses(scope, remote, irregular, path), self.memory)
         tiler = self._tilers[key]
-        best = Streaming(tiling.lost_cycles, (tiling,)) if (tiling := tiler.best(room)) else Streaming(inf)
+        stands_alone = isinstance(loop, Loop) and not (loop.carried or live_outs(loop, self._uses))
+        tiling = tiler.best(room, self.may_peel and stands_alone)
+        best = Streaming(tiling.lost_cycles, (tiling,)) if tiling else Streaming(inf)
         if not isinstance(loop, Loop) or irregular or best.lost_cycles <= _GOOD_ENOUGH * tiler.work():
             return best
-        # A transfer for each element is a last resort, for code that these inputs do not reach.
-        if loop.is_innermost and (tiling or self.counts[loop.header]):
+        # A transfer for each element is the last resort, and none for addresses that depend on data.
+        if loop.is_innermost and (tiling or (self.counts[loop.header] and self._gathers(loop, remote))):
             return best
         inner = self.plan(loop.body, remote, room, (*path, loop))
         lost = self.trips[loop] * (inner.lost_cycles + _ITERATION_CYCLES)
         return Streaming(lost, inner.tilings) if lost < best.lost_cycles else best
 
+    def _accesses(
+        self, scope: list[Item], remote: dict[Buffer, int], irregular: Collection[Buffer], path: Path
+    ) -> NestAccesses:
+        band = self._band(scope[0], path) if isinstance(scope[0], Loop) else ()
+        accesses = NestAccesses(scope, band, self.sums, self.trips)
+
+        def collide(first: Step, second: Step) -> bool:
+            exact = self._dependences
+            common = common_loops(exact.paths[first], exact.paths[second])
+            return any(exact.collide(first, second, depth) for depth in range(len(path), len(common) + 1))
+
+        for buffer, size in remote.items():
+            if buffer in irregular:
+                accesses.add_irregular(buffer, size)
+            else:
+                accesses.add_regular(buffer, size, collide)
+        return accesses
+
+    def _gathers(self, loop: Loop, remote: Collection[Buffer]) -> bool:
+        """Whether an address in DRAM depends on what the loop loads."""
+        loaded: set[Operand] = set()
+        for _ in range(2):  # the second time round, through what it carries
+            loaded.update(carried.value for carried in loop.carried if carried.next in loaded)
+            for step in steps(loop.body):
+                if step.result and (step.touches_memory or not loaded.isdisjoint(step.uses())):
+                    loaded.add(step.result)
+        addresses = (self.sums.address(step) for step in steps(loop.body) if step.touches_memory)
+        return any(address.base in remote and not loaded.isdisjoint(address.terms) for address in addresses)
+
     def _scopes(self, items: list[Item], remote: Mapping[Buffer, int]) -> Iterator[list[Item]]:
-        """Each loop that touches DRAM, and each run of steps whose addresses there are known as it starts."""
+        """What touches DRAM: a loop, or a run of unguarded steps whose addresses are known as it starts."""
         for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
             line = list(run)
             touching = [
@@ -99,7 +141,9 @@ class NestPlanner:
                 yield line[first : last + 1]
 
     def _is_known(self, access: Item, since: list[Item]) -> bool:
-        return isinstance(access, Step) and defined_in(since).isdisjoint(self.sums.address(access).terms)
+        if not isinstance(access, Step) or access.guard or since[0].guard:
+            return False
+        return defined_in(since).isdisjoint(self.sums.address(access).terms)
 
     def _irregular(self, items: list[Item]) -> Iterator[Buffer]:
         """The buffers whose pointers are merged, carried, compared or stored."""

@@ -15,7 +15,7 @@ from neura.passes.optimise import nest
 from neura.passes.optimise.nest import Item, Loop
 from neura.passes.optimise.simplify import simplify
 from neura.passes.rewrite import remove_unreachable
-from neura.passes.streaming.canonical import canonical_nest
+from neura.passes.streaming.canonical import canonical_nest, peel_remainder
 from neura.passes.streaming.double_buffering import StreamedNest
 from neura.passes.streaming.footprints import ALIGNMENT, Buffer
 from neura.passes.streaming.nests import NestPlanner, Streaming
@@ -39,14 +39,15 @@ def stream(
 ) -> Streamed:
     """`sizes` has every buffer's bytes. Raises `Unmappable` or `Unstructured`."""
     body = canonical_nest(function)
-    planner = NestPlanner(body, counts, memory)
-    residency = _Residency(function, planner, {_buffer(key): size for key, size in sizes.items()})
-    choices = dict.fromkeys(residency.remote(int(share * memory.capacity)) for share in _RESIDENT_SHARES)
-    plans = {remote: residency.plan(remote) for remote in choices}
-    remote = min(plans, key=lambda remote: plans[remote].lost_cycles)
-    if plans[remote].lost_cycles == inf:
-        raise Unmappable(residency.obstacle())
-    return _rewritten(function, body, planner, plans[remote], remote)
+    buffers = {_buffer(key): size for key, size in sizes.items()}
+    planner = NestPlanner(body, counts, memory, may_peel=True)
+    remote, plan = _Residency(function, planner, buffers).best()
+    if uneven := [tiling for tiling in plan.tilings if tiling.peeled is not None]:
+        for tiling in uneven:
+            peel_remainder(body, tiling.band[: (tiling.peeled or 0) + 1], tiling.sizes[tiling.peeled or 0])
+        planner = NestPlanner(body, counts, memory, may_peel=False)
+        remote, plan = _Residency(function, planner, buffers).best()
+    return _rewritten(function, body, planner, plan, remote)
 
 
 def _buffer(key: int | str) -> Buffer:
@@ -69,6 +70,14 @@ class _Residency:
         self.lives = {buffer: self._life(buffer) for buffer in sizes}
         self._plans: dict[tuple[int, frozenset[Buffer], int], Streaming] = {}
 
+    def best(self) -> tuple[frozenset[Buffer], Streaming]:
+        choices = (self._remote(int(share * self.planner.memory.capacity)) for share in _RESIDENT_SHARES)
+        plans = {remote: self._plan(remote) for remote in dict.fromkeys(choices)}
+        remote = min(plans, key=lambda remote: plans[remote].lost_cycles)
+        if plans[remote].lost_cycles == inf:
+            raise Unmappable(self._obstacle())
+        return remote, plans[remote]
+
     def _life(self, buffer: Buffer) -> range:
         declared = self.function.globals[buffer.name] if isinstance(buffer, Address) else None
         uses = [time for time, touched in enumerate(self.touched) if buffer in touched]
@@ -83,7 +92,7 @@ class _Residency:
                 held[time] += self.sizes[buffer] + -self.sizes[buffer] % ALIGNMENT
         return held
 
-    def remote(self, limit: int) -> frozenset[Buffer]:
+    def _remote(self, limit: int) -> frozenset[Buffer]:
         """Evicts first what holds most space for longest, for each part that uses it."""
 
         def idle_space(buffer: Buffer) -> float:
@@ -99,7 +108,7 @@ class _Residency:
                     held[time] -= self.sizes[buffer] + -self.sizes[buffer] % ALIGNMENT
         return frozenset(remote)
 
-    def plan(self, remote: frozenset[Buffer]) -> Streaming:
+    def _plan(self, remote: frozenset[Buffer]) -> Streaming:
         lost, tilings = 0.0, list[Tiling]()
         for time, held in enumerate(self._resident_bytes(remote)):
             found = self._plan_part(time, remote, self.planner.memory.capacity - held)
@@ -116,9 +125,9 @@ class _Residency:
             self._plans[key] = self.planner.plan(self.parts[time], own, room) if room >= 0 else Streaming(inf)
         return self._plans[key]
 
-    def obstacle(self) -> str:
+    def _obstacle(self) -> str:
         """Why nothing fits: the largest buffer of the first part that does not."""
-        remote = self.remote(0)
+        remote = self._remote(0)
         for time, held in enumerate(self._resident_bytes(remote)):
             room = self.planner.memory.capacity - held
             if self._plan_part(time, remote, room).lost_cycles == inf:
@@ -145,7 +154,8 @@ def _rewritten(
     for items in nest.bodies(body):
         for first in [item for item in items if item in nests]:
             start = items.index(first)
-            items[start : start + len(nests[first].tiling.items)] = nests[first].items()
+            stop = start + len(nests[first].tiling.items)
+            items[start:stop] = nests[first].items()
     simplify(body)
     buffers = function.globals | {
         name: one for streamed in nests.values() for name, one in streamed.globals.items()

@@ -1,0 +1,92 @@
+"""Buffers share the scratchpad over time, and what does not fit streams from DRAM."""
+
+import pytest
+from support.rtl_arrays import SMALL_ARRAYS, check_of
+from support.sources import load
+
+from arch_space.build import build_array
+from neura import flow
+from neura.options import CompileOptions, MapOptions
+
+NESTS = {
+    "sum": "int kernel(short x[3001]) { int s = 0; for (int i = 0; i < 3001; i++) s += x[i]; return s; }",
+    "backwards, by a run-time count": """void kernel(const char x[5000], char y[5000], int n) {
+      for (int i = n - 1; i >= 0; i -= 3) y[i] = x[4999 - i]; }""",
+    "product": """void kernel(const short a[36][40], const short b[40][29], short c[36][29]) {
+      for (int i = 0; i < 36; i++) for (int j = 0; j < 29; j++) {
+        short s = 0; for (int k = 0; k < 40; k++) s += a[i][k] * b[k][j]; c[i][j] = s; } }""",
+    "padded filter": """void kernel(const char in[50][51], char out[50][51]) {
+      for (int y = 0; y < 50; y++) for (int x = 0; x < 51; x++)
+        out[y][x] = in[y][x] + (y ? in[y - 1][x] : 0) + (x < 50 ? in[y][x + 1] : 0); }""",
+    "stencil in place": """void kernel(unsigned a[30][30]) {
+      for (int i = 1; i < 29; i++) for (int j = 1; j < 29; j++)
+        a[i][j] += a[i - 1][j + 1] + a[i + 1][j - 1]; }""",
+    "filter with shared rows": """void kernel(const int in[34][48], int out[30][48]) {
+      for (int y = 0; y < 30; y++) for (int x = 0; x < 46; x++) out[y][x] = in[y][x] ^ in[y + 4][x + 2]; }""",
+    "transpose": """void kernel(const int a[32][24], int b[24][32]) {
+      for (int i = 0; i < 32; i++) for (int j = 0; j < 24; j++) b[j][i] = a[i][j]; }""",
+    "tables in turn": """void kernel(unsigned short at[64], char t[1400], char u[1400], char y[64]) {
+      for (int i = 0; i < 64; i++) y[i] = t[at[i] % 1400];
+      for (int i = 0; i < 64; i++) y[i] += u[(at[i] + y[63 - i] + 128) % 1400]; }""",
+}
+CHAIN = """void kernel(const int x[100], int y[100]) { int a[100], b[100], c[100], d[100];
+  for (int i = 0; i < 100; i++) a[i] = x[99 - i] + 1;
+  for (int i = 0; i < 100; i++) b[i] = a[(7 * i) % 100] ^ 5;
+  for (int i = 0; i < 100; i++) c[i] = b[(3 * i) % 100] + 2;
+  for (int i = 0; i < 100; i++) d[i] = c[(9 * i) % 100] ^ 3;
+  for (int i = 0; i < 100; i++) y[i] = d[(11 * i) % 100]; }"""
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(kernel, array, unroll=1):
+    return flow.evaluate(
+        flow.Compiled(kernel, CompileOptions(unroll=unroll), flow.Target.of(array)), array, MapOptions()
+    )
+
+
+@pytest.mark.parametrize("name", NESTS)
+def test_data_larger_than_the_scratchpad_streams(name):
+    outcome = run(load(NESTS[name]), build_array(memory_bytes=2048, banks=4))
+    row = outcome.evaluation
+    assert (row.status, row.message) == ("ok", "")
+    assert row.footprint_bytes > 2048 and outcome.executable.layout.remote and row.dram_bytes > 1000
+
+
+def test_transfers_hide_behind_the_work():
+    source = """void kernel(const unsigned x[4096], unsigned y[4096]) {
+      for (int i = 0; i < 4096; i++) {
+        unsigned a = x[i]; for (int r = 0; r < 16; r++) a = a * a + r; y[i] = a; } }"""
+    kernel = load(source)
+    free, small = (run(kernel, build_array(memory_bytes=size), 16).evaluation for size in (None, 8192))
+    assert small.dram_bytes == 2 * 4 * 4096
+    assert small.dma_wait_cycles < small.dram_bytes / 8 / 4 and small.cycles < 1.3 * free.cycles
+
+
+def test_a_slower_dram_takes_longer():
+    kernel = load(NESTS["sum"].replace("3001", "3072"))
+    fast, slow = (
+        run(kernel, build_array(memory_bytes=2048, dram_bandwidth=rate), 16).evaluation for rate in (8, 1)
+    )
+    assert slow.cycles > slow.dram_bytes >= 6144 > fast.cycles * 2
+
+
+def test_local_buffers_whose_lives_do_not_overlap_share_space():
+    outcome = run(load(CHAIN), build_array(memory_bytes=1700))
+    row, addresses = outcome.evaluation, outcome.executable.layout.addresses
+    assert (row.status, row.dram_bytes, row.footprint_bytes) == ("ok", 0, 2400)
+    assert len({addresses[name] for name in "abcd"}) == 2
+
+
+def test_a_buffer_that_can_neither_fit_nor_be_tiled_is_named():
+    row = run(load(NESTS["tables in turn"]), build_array(memory_bytes=1024)).evaluation
+    assert row.status == "unmappable"
+    assert row.message.endswith("a scratchpad of 1,024, and 't' (1,400 bytes) can neither fit nor be tiled")
+
+
+def test_the_rtl_streams_in_the_simulators_cycles():
+    outcome = run(load(NESTS["padded filter"]), SMALL_ARRAYS["banked"])
+    assert outcome.evaluation.dram_bytes and check_of(outcome).run().fault == ""

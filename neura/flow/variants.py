@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, inf
+from math import ceil
 from typing import NamedTuple
 
 from arch_space.activity import Activity
@@ -106,17 +106,14 @@ def propose(
 
 
 def likeliest(proposals: list[Proposal]) -> list[Proposal]:
-    """The plainest; the smallest of the fast ones, which maps best; and one that leaves others more words."""
-
-    def fast_and_small(most_ops: float) -> Proposal:
-        allowed = [one for one in proposals if len(one.graph.ops) <= most_ops] or proposals[:1]
-        fastest = min(one.cycles for one in allowed)
-        return min(
-            (one for one in allowed if one.cycles <= 1.1 * fastest), key=lambda one: len(one.graph.ops)
-        )
-
-    first = fast_and_small(inf)
-    return list(dict.fromkeys([proposals[0], first, fast_and_small(0.6 * len(first.graph.ops))]))
+    """The plainest, for an array that holds no other, and the smallest at each of a few speeds."""
+    fastest = min(proposal.cycles for proposal in proposals)
+    kept = [proposals[0]]
+    for slowdown in _SLOWDOWNS:
+        fast = [proposal for proposal in proposals if proposal.cycles <= slowdown * fastest]
+        smallest = min(fast, key=lambda proposal: len(proposal.graph.ops))
+        kept += [] if any(smallest is proposal for proposal in kept) else [smallest]
+    return kept
 
 
 def _flattened(function: Function, target: Target) -> Graph:

@@ -12,7 +12,8 @@ from neura.execution import simulator
 @pytest.mark.parametrize("seed", range(18))
 def test_every_machine_agrees_with_native_code_under_every_setting(tmp_path, seed):
     program = random_program(seed)
-    assert disagreements(write_kernel(tmp_path, *program), ROOMY_ARRAYS[seed % 3]) == {}, program.source
+    array = ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
+    assert disagreements(write_kernel(tmp_path, *program), array) == {}, program.source
 
 
 def test_a_faulty_machine_is_noticed(tmp_path, monkeypatch):

@@ -18,6 +18,8 @@ ROOMY_ARRAYS = (
     build_array(4, 4, "mesh", registers=64, config_words=48),
     build_array(4, 4, "king_mesh", registers=64, config_words=48, memory_tiles="all"),
     build_array(4, 4, "torus", registers=64, config_words=48, load_latency=2),
+    build_array(4, 4, "mesh", registers=64, config_words=48, hops=2, banks=4),
+    build_array(5, 5, "mesh", registers=64, config_words=48, hops=4),
 )
 # It takes what those cannot hold, so that every kernel reaches the simulator.
 DEEP_TILE = build_array(1, 1, registers=1024, config_words=1024)

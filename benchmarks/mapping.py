@@ -46,8 +46,8 @@ def times_faster(runs: Runs) -> float:
 
 def main() -> int:
     if not SHARED.is_dir():
-        print("skipped: upstream's graphs are not beside the checkout")
-        return 0
+        print("not run: upstream's graphs are not beside the checkout")
+        return 1
     small, large, listed = run("mesh4x4", "anneal"), run("mesh8x8", "anneal"), run("mesh4x4", "heuristic")
     ceilings = [
         ("anneal, 4x4: II over bound, kernels", over_bound(small, dense=False), 1.0),

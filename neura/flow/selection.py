@@ -73,7 +73,7 @@ class VariantSelector:
         options = replace(self.options, effort=effort)
         try:
             result = map_graph(
-                variant.graph, self.array, options, max_ii, variant.last_waves, starts, self._cache
+                variant.graph, self.array, options, max_ii, variant.typical_last_waves, starts, self._cache
             )
         except NotFound as failure:
             self.failure, self.seconds, self.work = (

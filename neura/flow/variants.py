@@ -11,6 +11,7 @@ from neura.execution.activity import least_activity
 from neura.execution.dataflow import Run
 from neura.execution.phased import PhaseProfile
 from neura.ir import Function
+from neura.ir.opcodes import RETURNS, STORES
 from neura.ir.size import MAX_OPERATIONS, check_size
 from neura.mapping.graph import Graph
 from neura.options import CompileOptions
@@ -59,6 +60,14 @@ class Variant:
     def last_waves(self) -> list[int] | None:
         """Only the kernel's last phase may end before it has drained."""
         return self.profile.last_waves.tolist() if self.profile.ends_kernel else None
+
+    @cached_property
+    def typical_last_waves(self) -> list[int] | None:
+        """For the mapper. A phase that drains waits for each store and return of its mean run's last wave."""
+        if self.last_waves or not self.profile.runs:
+            return self.last_waves
+        final = ceil(self.profile.waves / self.profile.runs) - 1
+        return [final if op.name in STORES | RETURNS else -1 for op in self.graph.ops]
 
     @cached_property
     def activity(self) -> Activity:

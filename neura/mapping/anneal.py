@@ -34,7 +34,8 @@ _LEAST_ANNEALING = 0.3
 _FULL = 0.9
 """From this share of the scarcest tiles' slots on, annealing gets all its moves."""
 _WORK_PER_MOVE = 6
-_TYPICAL_WAVES = 8
+_TYPICAL_WAVES = 64
+"""Of a run whose length is not given."""
 
 
 class _Found(NamedTuple):

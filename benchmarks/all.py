@@ -10,6 +10,7 @@ RUNS = [
     "kernels.py",
     "polybench.py",
     "banks.py",
+    "suites.py",
     "mapping.py",
     "mapping_steadiness.py",
     "mapping_exact.py",

@@ -7,6 +7,9 @@ import numpy as np
 
 from neura.ir import Interface
 
+RETURNED = "neura.returned"
+"""The global that holds the result of a kernel that returns a buffer."""
+
 
 @dataclass(frozen=True)
 class State:

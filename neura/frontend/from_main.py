@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from neura.errors import CompileError
 from neura.frontend.isolation import NativeFailure, run_isolated
 from neura.frontend.native import store_number
+from neura.frontend.overlaps import Overlap
 from neura.frontend.snapshot import Relocation
 from neura.frontend.sources import ParsedSource
 from neura.frontend.translate import Translation
@@ -47,8 +48,7 @@ class _Seen(NamedTuple):
 @dataclass(frozen=True)
 class FirstCall:
     inputs: State
-    neighbours: list[tuple[str, str]]
-    """Arguments in one array or struct, of which the first has been cut short where the second starts."""
+    overlaps: tuple[Overlap, ...]
     skipped: list[str]
     """The functions that `main` called and the file does not define."""
 
@@ -86,18 +86,17 @@ def first_call(source: KernelSource, translation: Translation) -> FirstCall:
     _refuse_shared(
         f"{module.place(module.functions['main'])}: main passes", function.name, pointers, variables
     )
-    ends: dict[str, tuple[int, str]] = {}
-    for (name, first), (other, second) in permutations(pointers, 2):
-        if first.block == second.block and first.address < second.address:
-            ends[name] = min(
-                ends.get(name, (len(first.data), other)), (second.address - first.address, other)
-            )
+    order = sorted((at.address, index) for index, at in enumerate(args) if function.params[index].type == PTR)
+    overlaps = tuple(
+        Overlap(outer, inner, end - start)
+        for (start, outer), (end, inner) in pairwise(order)
+        if args[outer].block == args[inner].block
+    )
+    ends = {overlap.outer: overlap.offset for overlap in overlaps}
     values = [
-        _value(param, at.data[: ends[param.name][0]] if param.name in ends else at.data)
-        for param, at in zip(function.params, args, strict=True)
+        _value(param, args[index].data[: ends.get(index)]) for index, param in enumerate(function.params)
     ]
-    neighbours = [(name, other) for name, (_, other) in ends.items()]
-    return FirstCall(_state(translation, report, values), neighbours, report.skipped)
+    return FirstCall(_state(translation, report, values), overlaps, report.skipped)
 
 
 def constructed_globals(translation: Translation) -> Mapping[str, np.ndarray]:
@@ -167,11 +166,6 @@ def _refuse_shared(
                     f"{subject} the global '{variable}' as '{name}', and '{kernel}' also uses it by name; "
                     "each must be a buffer of its own"
                 )
-    for (name, seen), (other, second) in permutations(pointers, 2):
-        if seen.address == second.address:
-            raise CompileError(
-                f"{subject} the same array as '{name}' and '{other}'; each must be a buffer of its own"
-            )
 
 
 def _value(param: Param, data: bytes) -> np.ndarray:

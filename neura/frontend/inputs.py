@@ -13,7 +13,7 @@ import numpy as np
 from neura.ir import PTR, Global, Param
 from neura.ir.records import columns
 from neura.llvm.address_space import HEAP, HeapImage
-from neura.state import State
+from neura.state import RETURNED, State
 from userfiles.errors import InputError, unknown
 from userfiles.text import read_bytes
 
@@ -60,10 +60,12 @@ def read_inputs(
 
 def state_json(state: State) -> dict[str, Any]:
     """`return` and `args`, and `globals` if the kernel has any."""
-    result = {"return": None if state.returned is None else _plain(state.returned)}
+    globals = dict(state.globals)
+    returned = globals.pop(RETURNED, state.returned)
+    result = {"return": None if returned is None else _plain(returned)}
     result["args"] = [_plain(argument) for argument in state.args]
-    if state.globals:
-        result["globals"] = {name: _plain(data) for name, data in state.globals.items()}
+    if globals:
+        result["globals"] = {name: _plain(data) for name, data in globals.items()}
     return result
 
 

@@ -14,11 +14,12 @@ from neura.frontend.kernel import Kernel
 from neura.frontend.model import load_model, model_digest
 from neura.frontend.native import NativeRun, run_native
 from neura.frontend.origin import ChosenInputs, complete_inputs, computed_inputs
+from neura.frontend.overlaps import Overlap, joined
 from neura.frontend.sources import SourceTexts, parse_source
 from neura.frontend.translate import Translation, translate_parsed
 from neura.ir import Address
 from neura.ir.records import columns
-from neura.llvm import clang, undefined
+from neura.llvm import clang
 from neura.llvm.address_space import HEAP, AddressSpace, words_of
 from neura.llvm.allocation import shrink_pools
 from neura.options import MODEL_SUFFIXES, KernelSource
@@ -49,9 +50,7 @@ def load_kernel(source: KernelSource) -> Kernel:
         checked, recompiled = _checked(source, translation, computed, strict=True), ""
     except _WentUndefined as cause:
         recompiled = str(cause)
-        translation = translate_parsed(
-            replace(parsed, module=undefined.defined(parsed.module)), AddressSpace()
-        )
+        translation = translate_parsed(parsed.with_all_defined(), AddressSpace())
         checked = _checked(source, translation, computed_inputs(source, translation), strict=False)
     function, inputs = checked.translation.function, checked.inputs
     _fit_buffers(checked)
@@ -65,6 +64,7 @@ def load_kernel(source: KernelSource) -> Kernel:
         parsed.text,
         fingerprint(source, texts, computed.state),
         recompiled,
+        parsed.reference_name,
     )
 
 
@@ -89,6 +89,9 @@ def _checked(
     from neura.frontend.trial import try_inputs
 
     inputs = complete_inputs(source, translation, computed)
+    for overlap in inputs.overlaps:
+        if not overlap.offset:
+            return _checked(source, *_as_one_buffer(source, translation, inputs, overlap), strict)
     if translation.pointees:
         translation, inputs = _for_pointers_in(inputs, translation)
     function = translation.function
@@ -97,6 +100,9 @@ def _checked(
         run, native = inputs.trial or try_inputs(translation, function, inputs.state, MAX_ITERATIONS)
         native = native or run_native(translation, inputs.state, MAX_ITERATIONS)
     except Trap as trap:
+        for overlap in inputs.overlaps:
+            if f"outside '{function.params[overlap.outer].name}'" in str(trap):
+                return _checked(source, *_as_one_buffer(source, translation, inputs, overlap), strict)
         if strict and not isinstance(trap, Unfinished):
             with suppress(NativeFailure):
                 _raise_if_undefined(run_native(translation, inputs.state, MAX_ITERATIONS))
@@ -107,6 +113,19 @@ def _checked(
         _raise_if_undefined(native)
     expected = _without_unspecified(translation, native.state, run.state)
     return _Checked(translation, replace(inputs, trial=None), expected, run.block_counts)
+
+
+def _as_one_buffer(
+    source: KernelSource, translation: Translation, inputs: ChosenInputs, overlap: Overlap
+) -> tuple[Translation, ChosenInputs]:
+    outer, inner = (translation.function.params[index] for index in overlap[:2])
+    if translation.pointees or overlap.offset % inner.dtype.alignment:
+        raise inputs.trap(
+            source, f"'{outer.name}' and '{inner.name}' overlap, and must be buffers of their own"
+        )
+    translation, state, overlaps = joined(translation, inputs.state, inputs.overlaps, overlap)
+    origin = f"{inputs.origin}, with '{inner.name}' as a part of '{outer.name}'"
+    return translation, ChosenInputs(state, origin, overlaps=overlaps)
 
 
 def _raise_if_undefined(native: NativeRun) -> None:

@@ -10,6 +10,7 @@ from neura.errors import CompileError
 from neura.ir import F64, I64, PTR, Address, Argument, Const, Function, Global, Op, Operand, Type, Value
 from neura.ir.opcodes import LOADS, MATH, OPERATIONS, STORES
 from neura.mlir.syntax import BASE_SLOTS, quoted
+from neura.passes.buffers import address_of, buffers_of
 from neura.passes.rewrite import remove_unreachable
 
 _BINARY = {
@@ -63,6 +64,7 @@ class _Exporter:
         }
         self.declarations: dict[str, None] = {}
         self.locations: dict[int, int] = {}
+        self.loops: list[str] = []
         self.incoming: dict[Value, list[str]] = defaultdict(list)
         self.lines: list[str] = []
         self.line = 0
@@ -83,8 +85,17 @@ class _Exporter:
     def typed(self, *operands: Operand) -> str:
         return ", ".join(f"{_type(operand.type)} {self.name(operand)}" for operand in operands)
 
+    def location(self, line: int) -> int:
+        return self.locations.setdefault(line, _FIRST_LOCATION + len(self.locations) + len(self.loops))
+
+    def promise(self, line: int) -> str:
+        """Marks a branch as that of a loop with independent iterations."""
+        start, node = self.location(line), _FIRST_LOCATION + len(self.locations) + len(self.loops)
+        self.loops.append(f'!{node} = distinct !{{!{node}, !{start}, !{{!"llvm.loop.parallel_accesses"}}}}')
+        return f", !llvm.loop !{node}"
+
     def emit(self, text: str, result: Value | None = None) -> None:
-        location = self.locations.setdefault(self.line, _FIRST_LOCATION + len(self.locations))
+        location = self.location(self.line)
         self.lines.append(f"  {f'{self.name(result)} = ' if result else ''}{text}, !dbg !{location}")
 
     def temporary(self, text: str, type: Type) -> Value:
@@ -93,6 +104,11 @@ class _Exporter:
 
     def module(self) -> Iterator[str]:
         function = self.function
+        pointed = buffers_of(function)
+        written = set().union(
+            *(pointed(address_of(op)) for op in function.ops() if op.name in STORES | {"memset"})
+        )
+        unwritten = {name for name in function.globals if written.isdisjoint((Address(name), None))}
         bodies: dict[int, list[str]] = {}
         for label, block in function.blocks.items():
             self.lines = bodies[label] = []
@@ -101,7 +117,7 @@ class _Exporter:
                 self.operation(op, label)
         for name, buffer in function.globals.items():
             if name not in self.locals:
-                linkage = "global" if buffer.observable else "internal global"
+                linkage = "global" if buffer.observable or name not in unwritten else "internal constant"
                 yield f"@{quoted(name)} = {linkage} {' '.join(_storage(buffer))}, align 16"
         params = ", ".join(f"{_type(param.type)} %arg{index}" for index, param in enumerate(function.params))
         returned = next(
@@ -122,6 +138,7 @@ class _Exporter:
         yield "}"
         yield from self.declarations
         yield from self.debug_information()
+        yield from self.loops
 
     def debug_information(self) -> Iterator[str]:
         yield "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}"
@@ -154,7 +171,10 @@ class _Exporter:
         self.emit("br " + ", ".join([*map(self.typed, op.operands), *(f"label %{way}" for way in ways)]))
         for way, jump in zip(ways, op.jumps, strict=True):
             self.lines.append(f"{way}:")
-            self.emit(f"br label %b{jump.label}")
+            self.emit(
+                f"br label %b{jump.label}"
+                + (self.promise(op.attrs["parallel"]) if "parallel" in op.attrs else "")
+            )
             for param, arg in zip(self.function.blocks[jump.label].params, jump.args, strict=True):
                 self.incoming[param].append(f"[{self.name(arg)}, %{way}]")
 

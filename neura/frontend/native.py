@@ -23,7 +23,7 @@ class NativeRun(NamedTuple):
 
 def run_native(translation: Translation, inputs: State, max_iterations: int) -> NativeRun:
     module, symbol, function = (
-        translation.source.module,
+        translation.source.reference or translation.source.module,
         translation.source.prototype.symbol,
         translation.function,
     )

@@ -7,6 +7,7 @@ from neura.errors import Trap
 from neura.frontend.from_main import constructed_globals, first_call, main_calls
 from neura.frontend.inputs import read_inputs
 from neura.frontend.isolation import NativeFailure
+from neura.frontend.overlaps import Overlap
 from neura.frontend.translate import Translation
 from neura.ir import Argument
 from neura.llvm import clang
@@ -28,6 +29,7 @@ class ChosenInputs:
     advice: str = ""
     trial: "Trial | None" = None
     """The kernel's run on them, if choosing them already took one."""
+    overlaps: tuple[Overlap, ...] = ()
 
     def trap(self, source: KernelSource, cause: object) -> Trap:
         return Trap(f"{source.path}: {cause} (inputs from {self.origin}{self.advice})")
@@ -86,6 +88,4 @@ def _from_main(source: KernelSource, translation: Translation) -> ChosenInputs:
             f"{failure}; give it its files and arguments (--arg), or give the inputs in a file"
         ) from None
     skipped = f", skipping the undefined {', '.join(call.skipped)}" if call.skipped else ""
-    shared = " and ".join(f"'{first}' overlapping '{second}'" for first, second in call.neighbours)
-    advice = shared and f"; main may pass {shared}, but each must be a buffer of its own"
-    return ChosenInputs(call.inputs, f"main's first call{skipped}", advice)
+    return ChosenInputs(call.inputs, f"main's first call{skipped}", overlaps=call.overlaps)

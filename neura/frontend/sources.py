@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from neura.errors import CompileError, Unsupported
+from neura.frontend.kernel import Kernel
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype
-from neura.llvm import clang
+from neura.llvm import clang, undefined
 from neura.llvm.data_layout import DataLayout, retargeted
 from neura.llvm.library import with_library
 from neura.llvm.loops import LoopStart, promised_loops
@@ -19,6 +20,7 @@ from userfiles.errors import InputError
 from userfiles.text import read_text, suffix_of
 
 MAX_SOURCE_BYTES = 16 << 20
+_LOWERED_RUN = "the native run of its lowered code"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ class ParsedSource:
     """Of that file."""
     promised: frozenset[LoopStart] = frozenset()
     """The loops whose pragmas say that their iterations are independent."""
+    reference: LlvmModule | None = None
+    """What runs as native code instead of `module`, if that has been through a lowering of ours."""
+    reference_name: str = Kernel.reference
+
+    def with_all_defined(self) -> "ParsedSource":
+        """What C leaves undefined has a meaning, which may cost operations."""
+        reference = self.reference and undefined.defined(self.reference)
+        return replace(self, module=undefined.defined(self.module), reference=reference)
 
 
 def parse_source(source: KernelSource, texts: SourceTexts) -> ParsedSource:
@@ -124,6 +134,10 @@ def _stated_layout(path: Path, text: str) -> DataLayout | None:
 def _from_mlir(source: KernelSource, texts: SourceTexts) -> ParsedSource:
     from neura.frontend.mlir import to_llvm  # xDSL takes long to import
 
-    text, prototype = to_llvm(source)
-    module = _module(clang.reprint(source.path, text), SourceMap({source.path: ""}))
-    return ParsedSource(zeroed(module), prototype, source.path, texts.written[source.path])
+    text, prototype, reference = to_llvm(source)
+    sources, written = SourceMap({source.path: ""}), texts.written[source.path]
+    module = zeroed(_module(clang.reprint(source.path, text), sources))
+    if reference is None:
+        return ParsedSource(module, prototype, source.path, written, reference_name=_LOWERED_RUN)
+    independent = _module(clang.compile_text(source.path, reference), sources)
+    return ParsedSource(module, prototype, source.path, written, reference=independent)

@@ -87,6 +87,13 @@ def compile_source(source: KernelSource, unused_functions: bool) -> str:
     )
 
 
+def compile_text(path: Path, text: str) -> str:
+    """C that includes nothing, and stands for the file at `path`."""
+    return run_clang(
+        path, "-gline-tables-only", *_SEMANTICS, "-Wno-return-type", *UNOPTIMISED, "-x", "c", "-", text=text
+    )
+
+
 def layout_of_target(path: Path, triple: str) -> str:
     """LLVM IR that states the target's data layout."""
     return run_clang(path, f"--target={triple}", *EMIT_IR, "-x", "c", "-")

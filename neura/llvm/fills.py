@@ -27,7 +27,7 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
 
 def needed_fills(function: Function, fills: Sequence[BulkCall]) -> list[BulkCall]:
     """Takes the others out of the function. Each fill is a `memset` that has not been expanded."""
-    graph, needed = _Graph(function), []
+    graph, needed = _AccessGraph(function), []
     for fill in fills:
         label = next(label for label, block in function.blocks.items() if fill.op in block.ops)
         buffer, start = graph.pointers.base_and_offset(fill.op.operands[0])
@@ -37,7 +37,9 @@ def needed_fills(function: Function, fills: Sequence[BulkCall]) -> list[BulkCall
             or function.globals[buffer.name].observable
         ):
             needed.append(fill)
-        elif _Walk(graph, buffer, fill.op, range(start, start + length.word)).writes_first(label):
+        elif _PartialEvaluation(graph, buffer, fill.op, range(start, start + length.word)).writes_first(
+            label
+        ):
             function.blocks[label].ops.remove(fill.op)
         elif graph.comes_first(buffer, fill.op, label):
             function.blocks[label].ops.remove(fill.op)
@@ -47,7 +49,7 @@ def needed_fills(function: Function, fills: Sequence[BulkCall]) -> list[BulkCall
     return needed
 
 
-class _Graph:
+class _AccessGraph:
     def __init__(self, function: Function) -> None:
         self.function, self.pointers = function, Pointers(function)
         self._accesses = [
@@ -82,8 +84,8 @@ class _Graph:
         return dict(nx.immediate_dominators(backwards, _END))
 
 
-class _Walk:
-    def __init__(self, graph: _Graph, buffer: Address, fill: Op, filled: range) -> None:
+class _PartialEvaluation:
+    def __init__(self, graph: _AccessGraph, buffer: Address, fill: Op, filled: range) -> None:
         self._graph, self._buffer, self._fill, self._filled = graph, buffer, fill, filled
         self._accesses = graph.accesses(buffer)
         self._written, self._unwritten = bytearray(len(filled)), len(filled)

@@ -105,7 +105,9 @@ def declared_buffer(op: Operation) -> Global:
         data = np.array(value.value.data).astype(dtype_of(type or value.type)).tobytes()
         return new_buffer(len(data), dtype_of(type or value.type), True, data)
     if isinstance(value, builtin.DenseIntOrFPElementsAttr):
-        return new_buffer(len(value.data.data), dtype_of(value.get_element_type()), True, value.data.data)
+        data, observable = value.data.data, "constant" not in op.properties or op.name != "memref.global"
+        buffer = new_buffer(len(data), dtype_of(value.get_element_type()), observable, data)
+        return replace(buffer, zeroed=not observable and not any(data))
     if type is None or not isinstance(value, builtin.UnitAttr | None):
         raise Unsupported(f"{op.properties['sym_name']} is not a global that holds numbers")
     if isinstance(type, builtin.MemRefType):

@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import ParseError
 from neura.errors import CompileError, Unsupported
 from neura.mlir.operations import NeuraOp, PlainOp
 from neura.mlir.parse import ModuleParser
+from neura.mlir.tensors import argument_names, has_tensors, lowered_to_loops
 from neura.mlir.written import WrittenOp
 from userfiles.errors import InputError
 from userfiles.text import read_text
@@ -27,6 +28,12 @@ def lines_of(op: Operation) -> tuple[int, int]:
     """Its line in the kernel's source, if the file names one, and its line in the file; else 0."""
     place = op.location
     return (place.line.data, place.column.data) if isinstance(place, builtin.FileLineColLoc) else (0, 0)
+
+
+def in_file_only(op: Operation) -> builtin.FileLineColLoc:
+    return builtin.FileLineColLoc(
+        builtin.StringAttr(""), builtin.IntAttr(0), builtin.IntAttr(lines_of(op)[1])
+    )
 
 
 def is_accelerated(op: Operation) -> bool:
@@ -93,19 +100,26 @@ class Module:
 
 
 def read_module(path: Path) -> Module:
-    return parse_module(read_text(path, MAX_FILE_BYTES), str(path))
+    text = read_text(path, MAX_FILE_BYTES)
+    if has_tensors(text):
+        module = parse_module(lowered_to_loops(text, str(path)), str(path), derived=True)
+        for function in module.functions():
+            module.names |= zip(function.args, argument_names(text, function.sym_name.data), strict=False)
+        return module
+    return parse_module(text, str(path))
 
 
-def parse_module(text: str, origin: str) -> Module:
+def parse_module(text: str, origin: str, derived: bool = False) -> Module:
     if not re.sub("//.*", "", text).strip():
         raise InputError(f"{origin}: holds no operations")
     parser = None
     try:
-        parser = ModuleParser(text)
+        parser = ModuleParser(text, derived)
         root = parser.parse_module()
     except ParseError as error:
-        line = text.count("\n", 0, error.span.start) + 1
-        raise InputError(f"{origin}:{line}: {_first_line(error.msg)}") from None
+        line = error.span.input.content.count("\n", 0, error.span.start) + 1
+        place = f"{origin}: once its tensors are lowered" if derived else f"{origin}:{line}"
+        raise InputError(f"{place}: {_first_line(error.msg)}") from None
     except Exception as error:  # xDSL reports some bad input by assertions and built-in errors
         cause = "brackets nest too deeply" if isinstance(error, RecursionError) else _first_line(str(error))
         raise InputError(f"{origin}:{parser.line(parser.pos) if parser else 1}: {cause}") from None

@@ -10,7 +10,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 
 from neura.errors import Unsupported
 from neura.ir.opcodes import ANY, OPERATIONS, RETURNS, STORES
-from neura.mlir.syntax import Statement, immediate_slot
+from neura.mlir.syntax import OperationText, immediate_slot
 
 NO_PREDICATE = "no operation has a predicate operand: the valid bit lives in !neura.data<T, i1>"
 _NO_RESULT = STORES | RETURNS | {"memset", "ctrl_mov", "yield", "br", "cond_br"}
@@ -70,10 +70,10 @@ class NeuraOp(PlainOp):
         if name in _REQUIRED and not isinstance(self.attributes.get(_REQUIRED[name]), StringAttr):
             raise Unsupported(f"{self.name} needs the text attribute '{_REQUIRED[name]}'")
 
-    def statement(self, attrs: dict[str, str]) -> Statement:
+    def statement(self, attrs: dict[str, str]) -> OperationText:
         types, results = [str(type) for type in self.operand_types], [str(type) for type in self.result_types]
         jumps = [(block, len(block.args)) for block in self.successors]
-        return Statement(self.mnemonic, list(self.operands), types, results, attrs, jumps)
+        return OperationText(self.mnemonic, list(self.operands), types, results, attrs, jumps)
 
 
 @cache

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringA
 from xdsl.dialects.utils import parse_func_op_like
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
+from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.lexer import Span
 
@@ -36,6 +37,8 @@ _DIALECTS = {
     "affine": "Affine",
     "memref": "MemRef",
 }
+_ALIGNMENT = re.compile(r"(?<![{,]) alignment = \d+")
+"""As current MLIR writes it on buffers. It means nothing to an array."""
 _TOKENS = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|[][(){}\n]')
 
 
@@ -62,8 +65,10 @@ class Declaration(PlainOp):
 class ModuleParser(Parser):
     """Beyond xDSL's parser, it notes each operation's line and keeps the host's code as it was written."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, derived: bool = False) -> None:
+        """A `derived` text is not the user's: their file is the source that its locations name."""
+        self.text = text = _ALIGNMENT.sub("", text)
+        self.derived = derived
         self.line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
         self.depth = 0
         self.early_uses: dict[str, UnresolvedOperand] = {}
@@ -87,13 +92,20 @@ class ModuleParser(Parser):
         else:
             op = super().parse_operation()
         self.depth -= 1
+        if self.derived and isinstance(op, IRDLOperation):  # newer MLIR has more of them, all hints
+            op.properties = {
+                key: op.properties[key] for key in op.properties.keys() & op.get_irdl_definition().properties
+            }
         if isinstance(op, NeuraOp):
             op.tidy()
         elif isinstance(op, func.FuncOp):
             self._refuse_undefined_values()
         # The column holds the line in this file; the line is the kernel's source's, where a `loc` gives it.
         source_line = op.location.line.data if isinstance(op.location, FileLineColLoc) else 0
-        op.location = FileLineColLoc(StringAttr(""), IntAttr(source_line), IntAttr(self.line(start)))
+        lines = (0, source_line) if self.derived else (source_line, self.line(start))
+        op.location = FileLineColLoc(StringAttr(""), *map(IntAttr, lines))
+        for loop in op.walk() if "parallel" in op.attributes else ():
+            loop.location = loop.location if isinstance(loop.location, FileLineColLoc) else op.location
         return op
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
@@ -116,7 +128,8 @@ class ModuleParser(Parser):
             return None
         start, end = self.pos, self._balanced_end(self.pos, ")")
         self._resume_from(end)
-        line = re.search(r'":(\d+):\d+', self.text[start:end])
+        # We call the kernel's source by this name. A line of any other file is no line of one that we show.
+        line = re.search(r'"source":(\d+):\d+', self.text[start:end])
         return FileLineColLoc(StringAttr(""), IntAttr(int(line[1]) if line else 0), IntAttr(0))
 
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[builtin.IndexType]]]:
@@ -244,4 +257,8 @@ class ModuleParser(Parser):
 @cache
 def _operations(dialect: str) -> dict[str, type[Operation]]:
     known = {op.name: op for op in _load(dialect).operations}
-    return known | import_module("neura.mlir.affine_syntax").OPERATIONS if dialect == "affine" else known
+    for syntax in {"affine": ("affine_syntax", "parallel_syntax"), "scf": ("parallel_syntax",)}.get(
+        dialect, ()
+    ):
+        known |= import_module(f"neura.mlir.{syntax}").OPERATIONS
+    return known

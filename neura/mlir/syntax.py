@@ -59,7 +59,7 @@ def dictionary(attrs: Mapping[str, str], before: str = " {", after: str = "}") -
 
 
 @dataclass(frozen=True)
-class Statement:
+class OperationText:
     """An operation after its `=`. Operands and labels are whatever the caller prints them from."""
 
     name: str

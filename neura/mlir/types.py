@@ -86,17 +86,17 @@ def memref_bytes(type: builtin.MemRefType) -> int:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TypeLayout:
     """An `llvm` dialect type in memory, as on x86-64."""
 
     size: int
     alignment: int
     dtype: np.dtype
-    element: "Layout | None" = None
-    fields: tuple[tuple[int, "Layout"], ...] = ()
+    element: "TypeLayout | None" = None
+    fields: tuple[tuple[int, "TypeLayout"], ...] = ()
 
 
-def layout_of(type: Attribute) -> Layout:
+def layout_of(type: Attribute) -> TypeLayout:
     tokens = re.findall(r'"[^"]*"|[a-wyz]\w*|\d+|[()<>]', str(type).replace("!llvm.", ""))
     try:
         return _layout(tokens[::-1])
@@ -104,13 +104,13 @@ def layout_of(type: Attribute) -> Layout:
         raise Unsupported(f"the size of {type} is unknown") from None
 
 
-def _layout(tokens: list[str]) -> Layout:
+def _layout(tokens: list[str]) -> TypeLayout:
     kind = tokens.pop()
     if kind in ("array", "vector"):
         tokens.pop()
         length, element = int(tokens.pop()), _layout(tokens)
         tokens.pop()
-        return Layout(length * element.size, element.alignment, element.dtype, element)
+        return TypeLayout(length * element.size, element.alignment, element.dtype, element)
     if kind == "struct":
         return _struct_layout(tokens)
     if kind in ("f32", "f64"):
@@ -119,10 +119,10 @@ def _layout(tokens: list[str]) -> Layout:
         dtype = plain_dtype(Type("int", bits))
     else:
         raise ValueError(kind)
-    return Layout(dtype.itemsize, dtype.itemsize, dtype)
+    return TypeLayout(dtype.itemsize, dtype.itemsize, dtype)
 
 
-def _struct_layout(tokens: list[str]) -> Layout:
+def _struct_layout(tokens: list[str]) -> TypeLayout:
     packed = "packed" in list(iter(tokens.pop, "("))
     fields, size, alignment = [], 0, 1
     while tokens[-1] != ")":
@@ -135,4 +135,4 @@ def _struct_layout(tokens: list[str]) -> Layout:
     del tokens[-2:]
     size += -size % alignment
     dtype = record_dtype((Member(offset, field.dtype, field.size) for offset, field in fields), size)
-    return Layout(size, alignment, dtype, fields=tuple(fields))
+    return TypeLayout(size, alignment, dtype, fields=tuple(fields))

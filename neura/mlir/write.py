@@ -9,7 +9,7 @@ import numpy as np
 from neura.ir import Address, Argument, Const, Function, Global, Immediate, Op, Operand, Param, Type, Value
 from neura.ir.opcodes import RETURNS
 from neura.ir.records import dtype_text, integer_dtype
-from neura.mlir.syntax import ACCESSES, Statement, dictionary, identifier, immediate_key, quoted
+from neura.mlir.syntax import ACCESSES, OperationText, dictionary, identifier, immediate_key, quoted
 
 _NO_IMMEDIATES = RETURNS | {"br", "cond_br", "ctrl_mov"}
 
@@ -169,7 +169,7 @@ class _Writer:
             else:
                 attrs[immediate_key(op.name, slot)] = immediate_text(operand)
         results = ", ".join(map(self.name, op.results)) + " = " * bool(op.results)
-        statement = Statement(
+        statement = OperationText(
             op.name,
             [self.name(value) for value in values],
             [self.type(value) for value in values],

@@ -60,7 +60,8 @@ class _WrittenForm(LlvmForm):
 
     def memref_global(self) -> None:
         self.parser.parse_optional_str_literal()
-        self.accept("constant")
+        if self.accept("constant"):
+            self.attrs["constant"] = builtin.UnitAttr()
         self.attrs["sym_name"] = self.parser.parse_symbol_name()
         self.expect(":")
         if not isinstance(type := self.parser.parse_type(), builtin.MemRefType):

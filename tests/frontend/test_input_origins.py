@@ -71,12 +71,6 @@ def test_a_file_comes_before_main():
 @pytest.mark.parametrize(
     ("call", "expected"),
     [
-        ("a, a", ":2: main passes the same array as 'to' and 'from'; each must be a buffer of its own"),
-        (
-            "a + 1, a",
-            ": kernel: line 1 reads outside 'from', at element 1 of 1 (inputs from main's first call; "
-            "main may pass 'from' overlapping 'to', but each must be a buffer of its own)",
-        ),
         ("a, 0", ":2: main passes a null pointer as 'from'; give the inputs in a file"),
         (
             "a, (int *)8",
@@ -87,6 +81,22 @@ def test_a_file_comes_before_main():
 )
 def test_arguments_that_are_not_buffers_of_their_own(call, expected):
     assert message(f"{COPY}int main() {{ int a[8]; kernel({call}); }}") == f"k.c{expected}"
+
+
+@pytest.mark.parametrize(
+    ("call", "part", "expected"),
+    [
+        ("a, a", "'from' as a part of 'to'", [[2, 3, 4, 5, 5, 6], []]),
+        ("a + 1, a", "'to' as a part of 'from'", [[], [1, 2, 3, 4, 5, 6]]),
+        ("a, a + 2", "'from' as a part of 'to'", [[4, 5, 6, 7, 5, 6], []]),
+    ],
+)
+def test_arguments_that_overlap_share_a_buffer(call, part, expected):
+    kernel = load(f"{COPY}int main() {{ int a[] = {{1, 2, 3, 4, 5, 6}}; kernel({call}); }}")
+    assert (kernel.inputs_origin, state_json(kernel.expected)["args"]) == (
+        f"main's first call, with {part}",
+        expected,
+    )
 
 
 def test_a_global_that_is_also_an_argument():

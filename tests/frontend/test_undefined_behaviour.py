@@ -7,7 +7,7 @@ from support.sources import load, write
 from neura.execution.control_flow import interpret
 from neura.frontend import load as loading
 from neura.frontend.inputs import state_json
-from neura.llvm import selection
+from neura.llvm import selection, undefined
 from neura.state import State
 
 SQUARES = (
@@ -69,6 +69,6 @@ def test_a_second_compilation_names_its_cause():
 
 def test_a_fault_of_ours_is_not_compiled_away(monkeypatch):
     monkeypatch.setitem(selection._RENAMED, "sdiv", "udiv")
-    monkeypatch.setattr(loading.undefined, "defined", lambda module: pytest.fail("compiled again"))
+    monkeypatch.setattr(undefined, "defined", lambda module: pytest.fail("compiled again"))
     kernel = loading.load_kernel(write("int f(int n, int d) { return n / d; }", [-9, 2]))
     assert kernel.expected.returned == -4 != interpret(kernel.function, kernel.inputs).state.returned

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from xdsl.dialects import func
+from xdsl.dialects import builtin, func
 from xdsl.ir import Operation
 
 from neura.ir import Function
@@ -47,4 +47,12 @@ def _lowered_copy(module: Module, source: func.FuncOp, callers: tuple[str, ...])
 
 def lowered_function(module: Module, source: func.FuncOp) -> Function:
     """The module stays as it is."""
-    return convert(module, source if dialects_in(source) == {"neura"} else _lowered_copy(module, source, ()))
+    function = convert(
+        module, source if dialects_in(source) == {"neura"} else _lowered_copy(module, source, ())
+    )
+    if any(isinstance(type, builtin.MemRefType) for type in source.function_type.outputs):
+        from neura.mlir.lowering.returned_buffer import return_through_memory
+
+        with module.blaming(source):
+            return_through_memory(function, source)
+    return function

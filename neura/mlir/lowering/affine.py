@@ -95,7 +95,9 @@ class _Expansion:
         if isinstance(op, affine.ForOp):
             start = self.extreme(True, op.lowerBoundMap.data, op.lowerBoundOperands)
             stop = self.extreme(False, op.upperBoundMap.data, op.upperBoundOperands)
-            return self.add(scf.ForOp(start, stop, self.constant(op.step.value.data), op.inits, regions[0]))
+            loop = scf.ForOp(start, stop, self.constant(op.step.value.data), op.inits, regions[0])
+            loop.attributes |= {key: value for key, value in op.attributes.items() if key == "parallel"}
+            return self.add(loop)
         if isinstance(condition, AffineSet):
             return self.add(
                 scf.IfOp(self.holds(condition, op.operands), op.result_types, regions[0], regions[1])

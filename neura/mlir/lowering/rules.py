@@ -45,7 +45,7 @@ def lower_operations(
 
 def _lower(op: Operation, function: func.FuncOp) -> None:
     name = op.name.partition(".")[2]
-    if name.startswith(HINTS):
+    if name.startswith((*HINTS, "assert")):
         Rewriter.erase_op(op)
         return
     build, result = Splice(op), None
@@ -83,6 +83,9 @@ def _branch(build: Splice, name: str, function: func.FuncOp) -> None:
         del passed[: len(block.args)]
     if name != "switch":
         build.effect(name, *tested, jumps=jumps)
+        build.block.ops[-1].attrs = {
+            key: plain(value) for key, value in op.attributes.items() if key == "parallel"
+        }
         return
     cases = op.properties.get("case_values")
     for number, jump in zip(plain(cases) if cases else (), jumps[1:], strict=True):

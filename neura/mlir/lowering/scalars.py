@@ -1,7 +1,7 @@
 """Arithmetic of the `arith`, `math` and `llvm` dialects, under LLVM's names."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from xdsl.dialects import builtin
 from xdsl.ir import Operation
@@ -13,6 +13,7 @@ from neura.llvm.builder import Builder
 from neura.llvm.floats import FLOAT_FUNCTIONS
 from neura.llvm.integers import INTEGER_INTRINSICS
 from neura.mlir.attributes import immediate, plain, raw
+from neura.mlir.lowering.memory import known_number
 from neura.mlir.lowering.splice import Splice
 from neura.mlir.types import machine_type
 from neura.mlir.verify import FLOAT_PREDICATES, INT_PREDICATES
@@ -54,6 +55,18 @@ def _rounded_quotient(step: int, build: Builder, a: Operand, b: Operand) -> Oper
 def _unsigned_ceiling(build: Builder, a: Operand, b: Operand) -> Operand:
     inexact = build.resize(build.compare("ne", build.binary("urem", a, b), 0), a.type.bits)
     return build.binary("add", build.binary("udiv", a, b), inexact)
+
+
+def _integer_power(build: Builder, base: Operand, exponent: int | None) -> Operand:
+    """By squaring, from the lowest bit up, which rounds as LLVM's `powi` does."""
+    if exponent is None:
+        raise Unsupported("an integer power needs a constant exponent")
+    one, squares = Const.of(base.type, 1), [base]
+    for _ in range(abs(exponent).bit_length() - 1):
+        squares.append(build.binary("fmul", squares[-1], squares[-1]))
+    factors = [square for bit, square in enumerate(squares) if abs(exponent) >> bit & 1]
+    power = reduce(partial(build.binary, "fmul"), factors) if factors else one
+    return build.binary("fdiv", one, power) if exponent < 0 else power
 
 
 _EXPANSIONS: dict[str, Callable[..., Operand | list[Operand]]] = {
@@ -100,6 +113,8 @@ def lower_scalar(build: Splice, op: Operation) -> Operand:
     if name in ("icmp", "fcmp"):
         predicates = INT_PREDICATES if name == "icmp" else FLOAT_PREDICATES
         return build.value(name, type, *operands, cmpType=predicates[plain(op.properties["predicate"])])
+    if name in ("fpowi", "powi"):
+        return _integer_power(build, operands[0], known_number(op.operands[1]))
     if name in CASTS:
         return build.value("cast", type, *operands, cast_type=name)
     if name in ("index_cast", "index_castui", "ptrtoint", "inttoptr", "unrealized_conversion_cast"):

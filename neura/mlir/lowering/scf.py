@@ -1,6 +1,6 @@
 """`--convert-scf-to-cf`: xDSL's own lowering, and `scf.while`, which it lacks."""
 
-from xdsl.dialects import cf, func, scf
+from xdsl.dialects import arith, builtin, cf, func, scf
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
@@ -8,11 +8,11 @@ from xdsl.pattern_rewriter import (
     PatternRewriteWalker,
     RewritePattern,
 )
-from xdsl.rewriter import BlockInsertPoint
+from xdsl.rewriter import BlockInsertPoint, InsertPoint, Rewriter
 from xdsl.transforms.convert_scf_to_cf import ForLowering, IfLowering, SwitchLowering
 
 from neura.errors import Unsupported
-from neura.mlir.module import Module
+from neura.mlir.module import Module, lines_of
 
 
 class _WhileLowering(RewritePattern):
@@ -39,7 +39,24 @@ def lower_scf(module: Module, function: func.FuncOp) -> None:
                 raise Unsupported("--convert-scf-to-cf needs --lower-affine first")
             if op.dialect_name() == "scf" and not isinstance(op, known):
                 raise Unsupported(f"an array cannot run {op.name}")
+    markers = [
+        _mark_latch(op)
+        for op in list(function.walk())
+        if isinstance(op, scf.ForOp) and "parallel" in op.attributes
+    ]
     patterns = [SwitchLowering(), IfLowering(), ForLowering(), _WhileLowering()]
     PatternRewriteWalker(GreedyRewritePatternApplier(patterns, dce_enabled=False)).rewrite_region(
         function.body
     )
+    for marker in markers:
+        assert marker.parent is not None and marker.parent.last_op is not None
+        marker.parent.last_op.attributes["parallel"] = marker.value
+        Rewriter.erase_op(marker)
+
+
+def _mark_latch(loop: scf.ForOp) -> arith.ConstantOp:
+    """The loop's line, in what will be the block that branches back."""
+    marker, end = arith.ConstantOp(builtin.IntegerAttr(lines_of(loop)[1], 64)), loop.body.block.last_op
+    assert end is not None
+    Rewriter.insert_op(marker, InsertPoint.before(end))
+    return marker

@@ -5,8 +5,8 @@ space:
   size: [2x2, 2x3, 3x3, 4x4]
   topology: [mesh, king_mesh]
   registers: [8, 16]
-  config_words: [16, 32, 64]
+  config_words: [32, 64]
   memory_bytes: [auto, 16KB]  # the smaller streams the classifier's weights from DRAM
 rate_hz: 50
 objectives: [power_mw, area_mm2]
-search: {sampler: auto, trials: 24}
+search: {sampler: auto, trials: 16}

@@ -3,12 +3,13 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, product
 from typing import NamedTuple
 
 from dse.experiment.design import Design
 from dse.experiment.rows import Row, design_row, evaluation_row
+from dse.experiment.space import Point
 from dse.runtime.inputs import SweepInputs
 from dse.runtime.jobs import Evaluated
 from dse.runtime.resume import Stored
@@ -17,11 +18,12 @@ from dse.search import Search
 from dse.storage.schema import RUN
 from dse.storage.writer import Writer
 from neura import flow
-from neura.errors import Unmappable
+from neura.errors import CompileError, Trap, Unmappable
 from neura.flow.evaluation import Bound, Evaluation
 
 TURN_SECONDS = 0.2
 """The longest that one step of the loop keeps the others waiting."""
+_LOOK_AHEAD = 50
 
 
 class Tally(NamedTuple):
@@ -43,6 +45,7 @@ class Driver:
         self._backlog: deque[tuple[Design, list[Row]]] = deque()
         self._open: dict[Design, list[Row]] = {}
         self._complete: deque[Design] = deque()
+        self._upcoming: Iterator[Point] = iter(())
         self._starved = False
         self.designs = self._evaluations = 0
         self._deadline = time.monotonic() + (self._experiment.search.seconds or math.inf)
@@ -51,6 +54,7 @@ class Driver:
     def search(self, stored: Stored) -> bool:
         """Finishes the stored designs, and evaluates what the sampler proposes. False if time ran out."""
         self._search = Search(self._experiment, self._bound, self._deadline)
+        self._upcoming = self._search.bounding_order()
         for design, row in stored.finished:
             self._search.tell(design, row)
         for design, _ in stored.unfinished:
@@ -150,7 +154,18 @@ class Driver:
         if time.monotonic() - self._turned > TURN_SECONDS:
             self._turn(0)
         while compilation.result is None:
+            self._compile_ahead()
             self._turn(TURN_SECONDS)
         if isinstance(compilation.result, Evaluation):
             raise Unmappable(compilation.result.message)
-        return flow.bound(compilation.result.unpack(self._inputs.kernel(kernel)), design.array)
+        try:
+            return flow.bound(compilation.result.unpack(self._inputs.kernel(kernel)), design.array)
+        except (CompileError, Trap) as error:  # in a part that only this array asks for
+            raise Unmappable(str(error)) from None
+
+    def _compile_ahead(self) -> None:
+        """The search bounds one design at a time, which would leave all cores but a few idle."""
+        for point in islice(self._upcoming, _LOOK_AHEAD if self._scheduler.has_idle_core() else 0):
+            self._scheduler.compilations(self._experiment.space.design(point), self._inputs.notes)
+            if not self._scheduler.has_idle_core():
+                break

@@ -63,7 +63,10 @@ def evaluate(
 ) -> Evaluated:
     options = with_plugin(replace(design.map_options, seed=seed), plugin)
     compiled = compilation.unpack(kernel)
-    outcome = flow.evaluate(compiled, design.array, options)
+    try:
+        outcome = flow.evaluate(compiled, design.array, options)
+    except (CompileError, Trap) as error:  # in a part that only this array asks for
+        return Evaluated(Evaluation("compile_error", str(error)), {})
     # A result must not tell where this machine keeps its copy of a plug-in.
     message = outcome.evaluation.message.replace(options.mapper, design.parameters["mapper"])
     return Evaluated(replace(outcome.evaluation, message=message), mapping_texts(outcome, compiled.tolerance))

@@ -83,6 +83,9 @@ class Scheduler:
         capacity = 2 * max(self._cluster.cores, 1) if self._adaptive else self._cluster.appetite
         return len(self._cluster) < capacity and self._outstanding < 4 * capacity
 
+    def has_idle_core(self) -> bool:
+        return len(self._cluster) < self._cluster.cores
+
     def compilations(self, design: Design, kernels: Iterable[str]) -> dict[str, Compilation]:
         """By kernel. Those given start now, if this is the first design that needs them."""
         if self._latest is None or self._latest[0] is not design:

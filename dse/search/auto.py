@@ -76,7 +76,7 @@ class Auto:
         self._started = True
         until = time.monotonic() + _FIRST_SHARE * (self._deadline - time.monotonic())
         if self._space.size <= BOUNDED_IN_FULL:
-            while points := list(islice(self._unvisited, _FIRST_SAMPLE)):
+            while points := list(islice(self._unvisited, min(1 + len(self._seen), _FIRST_SAMPLE))):
                 self._bound_each(points)
                 if time.monotonic() > until:
                     break
@@ -87,7 +87,7 @@ class Auto:
 
     def _explore(self) -> None:
         """Looks at the best of many guesses near good designs, and now and then at one from anywhere."""
-        if len(self._seen) >= self._space.size:
+        if len(self._seen) >= self._space.size or time.monotonic() > self._deadline:
             return
         leaders = [candidate.point for candidate in self._pool.candidates[self._pool.leaders(8)]]
         groups = [

@@ -1,6 +1,7 @@
 """Asking for designs and telling their results, the same way for every sampler."""
 
 import math
+from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
@@ -8,7 +9,7 @@ from dse.experiment.definition import Experiment
 from dse.experiment.design import Design
 from dse.experiment.rows import BoundFunction, Row
 from dse.experiment.space import Point
-from dse.search.auto import Auto
+from dse.search.auto import BOUNDED_IN_FULL, Auto
 from dse.search.orders import in_grid_order, nearby, shuffled
 from dse.search.study import Study, Trials
 
@@ -39,6 +40,11 @@ class Search:
     @property
     def study(self) -> Study:
         return self._trials.study
+
+    def bounding_order(self) -> Iterator[Point]:
+        """The designs whose bounds the search is sure to ask for, in that order."""
+        is_sure = self._auto and self._space.size <= BOUNDED_IN_FULL and not self._experiment.search.seconds
+        return shuffled(self._space, self._experiment.search.seed) if is_sure else iter(())
 
     def ask(self) -> Design | None:
         """None when there is nothing to propose until more is told: the end, if nothing is pending."""

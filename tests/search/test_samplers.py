@@ -98,7 +98,7 @@ def test_auto_stops_bounding_designs_when_its_time_is_up(tmp_path):
     search = Search(
         experiment(tmp_path, MEDIUM, ""), lambda *case: calls.append(case) or bound(*case), deadline=0
     )
-    assert search.ask() and len(calls) < 30
+    assert search.ask() and len(calls) == 1
 
 
 def test_random_is_uniform_and_follows_its_seed(tmp_path):

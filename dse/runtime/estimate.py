@@ -12,7 +12,7 @@ from dse.experiment.definition import Experiment
 from dse.experiment.design import Design
 from dse.experiment.space import Space
 from dse.runtime.inputs import SweepInputs
-from dse.runtime.jobs import PackedCompilation
+from dse.runtime.packing import PackedCompilation
 from dse.runtime.progress_bar import progress_bar
 from dse.runtime.scheduler import compile_job, evaluation_job, setting_of
 from dse.runtime.worker import Runner

@@ -1,11 +1,10 @@
 """The two steps of the flow, as a worker runs them."""
 
-import io
-import pickle
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dse.experiment.design import Design
+from dse.runtime.packing import PackedCompilation
 from dse.runtime.plugins import Plugin, with_plugin
 from dse.storage.mappings import mapping_texts
 from neura import flow
@@ -19,33 +18,6 @@ class Evaluated(NamedTuple):
     evaluation: Evaluation
     texts: dict[str, str]
     """Of its mapping, if it has one."""
-
-
-class PackedCompilation:
-    """A compiled kernel without the kernel's data, which may be large and which each process has once."""
-
-    def __init__(self, compiled: flow.Compiled) -> None:
-        names = {id(data): name for name, data in _data(compiled.kernel).items()}
-
-        class Packer(pickle.Pickler):
-            def persistent_id(self, value: Any) -> str | None:
-                return names.get(id(value))
-
-        Packer(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(compiled)
-        self._packed: bytes = stream.getvalue()
-        self._compiled: flow.Compiled | None = None
-
-    def unpack(self, kernel: Kernel) -> flow.Compiled:
-        class Unpacker(pickle.Unpickler):
-            def persistent_load(self, name: str) -> Any:
-                return _data(kernel)[name]
-
-        self._compiled = self._compiled or Unpacker(io.BytesIO(self._packed)).load()
-        return self._compiled
-
-
-def _data(kernel: Kernel) -> dict[str, Any]:
-    return {"inputs": kernel.inputs, "expected": kernel.expected}
 
 
 def compile_kernel(

@@ -10,6 +10,7 @@ from dse.experiment.design import Design
 from dse.experiment.sections import Limits
 from dse.runtime import jobs
 from dse.runtime.inputs import SweepInputs
+from dse.runtime.packing import PackedCompilation
 from dse.runtime.sandbox import Allowance, Failure
 from dse.runtime.worker import SandboxJob
 from neura import flow
@@ -35,7 +36,7 @@ class Request(NamedTuple):
 @dataclass(eq=False)
 class Compilation:
     waiting: list[Request] = field(default_factory=list)
-    result: jobs.PackedCompilation | Evaluation | None = None
+    result: PackedCompilation | Evaluation | None = None
     """None while it runs; an evaluation if it failed."""
     key: str = ""
     """Under which the cluster shares the result."""
@@ -132,7 +133,7 @@ class Scheduler:
 
     def _compiled(self, compilation: Compilation, result: Any) -> None:
         compilation.result = _as_evaluation(result, "compiling: ") if isinstance(result, Failure) else result
-        if isinstance(result, jobs.PackedCompilation):
+        if isinstance(result, PackedCompilation):
             # Shared by the driver and not by the task, so that it outlives the node that made it.
             compilation.key = self._cluster.share(result)
         for request in compilation.waiting:

@@ -1,6 +1,7 @@
 """What a sweep stores."""
 
 import json
+import pickle
 import re
 from dataclasses import asdict, replace
 
@@ -12,10 +13,14 @@ from support import ROOT
 from support.driving import assert_same_tables, table, write_experiment
 
 import dse
+from arch_space.build import build_array
 from dse.experiment.parameters import PARAMETERS
 from dse.runtime import scheduler
+from dse.runtime.packing import PackedCompilation
 from dse.storage.schema import SCHEMAS
 from neura import flow
+from neura.frontend.load import load_kernel
+from neura.options import CompileOptions, KernelSource, MapOptions
 
 
 def test_rows_are_what_the_flow_gives_without_a_cluster(finished):
@@ -136,3 +141,18 @@ def test_the_docs_name_every_column():
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs/tables.md").read_text(encoding="utf-8")))
     columns = {name for schema in SCHEMAS.values() for name in schema.names} - PARAMETERS.keys()
     assert {re.sub("^(area_mm2|energy_nj)_", "", name) for name in columns} <= named
+
+
+def test_a_compiled_kernel_travels_without_copies_of_its_data(tmp_path):
+    (tmp_path / "long.c").write_text(
+        "void kernel(int x[2000000]) { for (int i = 0; i < 99; i++) x[i] += i; }"
+    )
+    kernel = load_kernel(KernelSource(tmp_path / "long.c"))
+    compiled = flow.compile_kernel(kernel, CompileOptions(unroll=1), flow.Target.of(build_array()))
+    compiled.checkpoint = kernel.inputs.args[0].copy()
+    compiled.checkpoint[-1] += 1
+    sent = pickle.dumps(PackedCompilation(compiled))
+    assert len(sent) < kernel.inputs.args[0].nbytes / 4
+    received = pickle.loads(sent).unpack(kernel)
+    assert (received.checkpoint == compiled.checkpoint).all()
+    assert flow.evaluate(received, build_array(), MapOptions()).evaluation.verified

@@ -1,6 +1,6 @@
 """The optimiser's passes, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from neura.ir import Function
 from neura.ir.size import check_size, likely_size
@@ -39,6 +39,8 @@ class Plan:
     forward: bool = False
     reuse: bool = False
     bypass: bool = False
+    fused: bool = True
+    """False keeps apart the floating-point operations whose fused form is slower on a chain of sums."""
     run: int = 4
     """Products in one fused chain."""
 
@@ -59,6 +61,10 @@ class Optimiser:
     def __init__(self, function: Function, target: Target, reassociate: bool) -> None:
         self.function, self.target, self.reassociate = function, target, reassociate
         self.operations = operations = target.operations
+        slow = {
+            n for n in ("fmul_fadd", "fadd_fadd") if target.timing(n).cycles > target.timing("fadd").cycles
+        }
+        self.unfused = replace(target, operations=operations - slow)
         self.extents = extents_of(function)
         self.body = body = if_convert(function)
         simplify(body)
@@ -92,7 +98,8 @@ class Optimiser:
         speculate_loads(body, self.extents)
         forward_within_iterations(body)
         simplify(body)
-        if "fmul_fadd" in self.operations:
+        target = self.target if plan.fused else self.unfused
+        if "fmul_fadd" in target.operations:
             negate_factors(body)
         if plan.reuse and not reuse_loads(body):
             return None
@@ -112,4 +119,4 @@ class Optimiser:
         merge_nested_accumulators(body)
         flat = to_dataflow(self.function, body, self.operations)
         remove_dead_code(flat)
-        return legalise(flat, self.target, optimise=True), body
+        return legalise(flat, target, optimise=True), body

@@ -9,7 +9,7 @@ from neura.ir.opcodes import LOADS, STORES
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.passes.optimise.if_conversion import Unstructured
-from neura.passes.optimise.nest import Item, Loop, loops
+from neura.passes.optimise.nest import Item, Loop, loops, steps
 from neura.passes.optimise.optimiser import Optimiser, Plan
 from neura.passes.optimise.register_blocking import blocking_factors
 from neura.passes.optimise.unroll_factors import copies, disappears, exact_factors, fitted_factors, jammed
@@ -21,6 +21,8 @@ _MAX_PAUSE = 3
 _LONG_RUN = 64
 """From this many waves, a slot saved in each is worth more than a shorter schedule."""
 _MAX_OPERATIONS = 1_000
+_NESTED_OPS_PER_TILE = 18
+"""Past this, only register blocking proposes graphs for a nest."""
 
 
 def recurrence_of(graph: Graph, target: Target) -> int:
@@ -67,14 +69,22 @@ class Planner:
         counted = [loop for loop in every if loop.counter and not loop.proceed]
         nested = any(not loop.is_innermost for loop in counted)
         found = list(self._blocked(styles)) if nested else []
-        # The model does not see what a pause does for loops that wait for each other.
+        # The model knows least about what the styles do, and about loops that wait for a changing inner one.
         jams = any(jammed(every, candidate.plan.factors) for candidate in found)
+        modelled = nested and counted == every and (jams or all(c.counter and c.counter.trips for c in every))
+        limit = min(self.max_ops, _NESTED_OPS_PER_TILE * self.target.tiles) if nested else self.max_ops
         for style in styles:
-            if not nested or counted != every or (style.plan.pause and not jams) or style.plan.reuse:
-                found += self._unrolled(style)
+            if not modelled or style.plan.forward or style.plan.reuse:
+                known = [candidate.plan for candidate in found]
+                found += (wider for wider in self._unrolled(style, limit) if wider.plan not in known)
         if "sel" in self.target.operations and self._scatters():
-            found += self._unrolled(replace(styles[0], plan=replace(styles[0].plan, bypass=True)))
+            found += self._unrolled(replace(styles[0], plan=replace(styles[0].plan, bypass=True)), limit)
         return styles + found
+
+    @property
+    def _fusion_matters(self) -> bool:
+        sums = any(step.name in ("fadd", "fsub") for step in steps(self.body))
+        return sums and self.optimiser.unfused != self.target
 
     def _scatters(self) -> bool:
         """Whether an innermost loop updates an element that is no linear function of its index."""
@@ -93,15 +103,17 @@ class Planner:
     def _blocked(self, styles: list[Candidate]) -> Iterator[Candidate]:
         """The nest under each proposal of register blocking, in the style that shortened its recurrence."""
         optimiser = self.optimiser
-        model = WaveModel(self.body, optimiser.dependences, self.counts, self.target, optimiser.reassociate)
+        targets = [self.target, *[optimiser.unfused] * self._fusion_matters]
+        models = [
+            WaveModel(self.body, optimiser.dependences, self.counts, target, optimiser.reassociate)
+            for target in targets
+        ]
         forward, pause = any(s.plan.forward for s in styles), any(s.plan.pause for s in styles)
-        for factors in blocking_factors(model, self.max_ops):
-            if factors == styles[0].plan.factors:
+        for factors, model in blocking_factors(models, self.max_ops):
+            if (plan := Plan(factors, fused=model is models[0])).factors == styles[0].plan.factors:
                 continue
             try:
-                best = (forward and self._compile(Plan(factors, forward=True))) or self._compile(
-                    Plan(factors)
-                )
+                best = (forward and self._compile(replace(plan, forward=True))) or self._compile(plan)
                 assert best
                 waiting = pause and best.cycles == best.waves * best.recurrence
                 paused = self._compile(replace(best.plan, pause=1)) if waiting else None
@@ -141,10 +153,13 @@ class Planner:
             other = self._compile(replace(best.plan, pause=pause) if pause else replace(plan, forward=True))
             if other and other.waves * other.recurrence < best.waves * best.recurrence:
                 best = other
+        if self._fusion_matters and best.recurrence > 2:
+            unfused = self._compile(replace(best.plan, fused=False))
+            best = unfused if unfused and unfused.recurrence < best.recurrence else best
         reusing = self._compile(replace(plan, reuse=True))
         return [plain, *([best] if best is not plain else []), *([reusing] if reusing else [])]
 
-    def _unrolled(self, style: Candidate) -> Iterator[Candidate]:
+    def _unrolled(self, style: Candidate, max_ops: int) -> Iterator[Candidate]:
         """Stops when two factors in a row gain nothing, unless a larger one makes a loop disappear."""
         best, latest, misses = style.cycles, style, 0
         # Copies share their neighbours' loads anyway, so reuse pays at small factors only.
@@ -155,13 +170,13 @@ class Planner:
             ):
                 continue
             growth = max(factors[header] / factor for header, factor in latest.plan.factors.items())
-            if len(latest.graph.ops) * growth > 4 * self.max_ops:
+            if len(latest.graph.ops) * growth > 4 * max_ops:
                 return
             try:
                 wider = self._compile(replace(style.plan, factors=factors))
             except Unstructured:
                 return
-            if not wider or len(wider.graph.ops) > self.max_ops:
+            if not wider or len(wider.graph.ops) > max_ops:
                 return
             cycles = wider.cycles
             misses = misses + 1 if cycles > 0.97 * best else 0

@@ -6,7 +6,7 @@ the best factors for each of several IIs.
 
 from collections.abc import Iterator
 from functools import cache
-from math import ceil, log
+from math import ceil, inf, log
 
 from neura.passes.optimise.nest import Loop, loops
 from neura.passes.optimise.unroll_and_jam import has_jammable_shape
@@ -23,18 +23,25 @@ _WORTHWHILE = 0.97
 """A larger proposal takes less than this share of the smaller ones' cycles."""
 
 
-def blocking_factors(model: WaveModel, max_operations: int) -> list[Factors]:
-    """From the smallest to the fastest."""
-    front: list[tuple[Estimate, Factors]] = []
-    found = (entry for entry in _search(model, max_operations) if entry[0].ii <= model.target.config_words)
-    for estimate, factors in sorted(found, key=lambda entry: (ceil(entry[0].ii), entry[0].cycles)):
-        if not front or estimate.cycles < _WORTHWHILE * front[-1][0].cycles:
-            front.append((estimate, factors))
-    proposals: list[tuple[Estimate, Factors]] = []
-    for estimate, factors in reversed(front):
-        if not proposals or estimate.ii <= _II_STEP * proposals[-1][0].ii:
-            proposals.append((estimate, factors))
-    return [factors for _, factors in reversed(proposals)]
+def blocking_factors(models: list[WaveModel], max_operations: int) -> list[tuple[Factors, WaveModel]]:
+    """From the smallest to the fastest, each with the model under which it is best."""
+    found = [
+        (estimate, factors, model)
+        for model in models
+        for estimate, factors in _search(model, max_operations)
+        if estimate.ii <= model.target.config_words
+    ]
+    front: list[tuple[Estimate, Factors, WaveModel]] = []
+    for entry in sorted(found, key=lambda entry: (ceil(entry[0].ii), entry[0].cycles)):
+        if not front or entry[0].cycles < _WORTHWHILE * front[-1][0].cycles:
+            front.append(entry)
+    proposals: list[tuple[Factors, WaveModel]] = []
+    limit = inf
+    for estimate, factors, model in reversed(front):
+        if estimate.ii <= limit:
+            proposals.insert(0, (factors, model))
+            limit = _II_STEP * estimate.ii
+    return proposals
 
 
 def _search(model: WaveModel, max_operations: int) -> Iterator[tuple[Estimate, Factors]]:

@@ -109,7 +109,8 @@ class WaveModel:
                 in_turn = sum(inner in remaining for inner in self.inner[loop]) > 1
                 recurrence = max(recurrence, _SIBLING_LOOPS if in_turn else 1 if steady else _MOVING_BOUNDS)
                 if through_memory and not (inside and steady):
-                    recurrence = max(recurrence, 2 + factor * through_memory)
+                    diagonal = sum((factors[o.header] - 1) * self.chains[o][1] for o in self.loops[loop])
+                    recurrence = max(recurrence, 2 + factor * through_memory + diagonal)
         operations += accesses
         ii = max(recurrence, operations / (FILL * self.target.tiles), accesses / self.target.memory_tiles)
         waves = self._waves([loop for loop, path in self.loops.items() if not path], factors, 1)
@@ -167,16 +168,18 @@ class WaveModel:
                 varies[value] = varies[value].union(*(varies[source] & around for source in sources))
         return varies
 
-    def _fused_steps(self) -> set[Step]:
-        """Those that become part of their only user."""
-        uses, fused = count_uses(self.body), set[Step]()
+    def _fused_steps(self) -> dict[Step, str]:
+        """Those that become part of their only user, with the operation that the two make."""
+        uses, fused = count_uses(self.body), dict[Step, str]()
         for step in (step for step in steps(self.body) if step.result):
             for first in filter(None, map(self.sums.steps.get, step.operands)):
                 pair = first.name, {"sub": "add", "fsub": "fadd"}.get(step.name, step.name)
-                whole = first not in fused and fused.isdisjoint(map(self.sums.steps.get, first.operands))
+                whole = first not in fused and fused.keys().isdisjoint(
+                    map(self.sums.steps.get, first.operands)
+                )
                 private = uses[first.value] == 1 and self.varies[first.value] == self.varies[step.value]
                 if FUSIONS.get(pair) in self.target.operations and whole and private:
-                    fused.add(first)
+                    fused[first] = FUSIONS[pair]
                     break
         return fused
 
@@ -245,10 +248,10 @@ class WaveModel:
         return ready
 
     def _latency(self, step: Step) -> int:
-        first = next((s for s in map(self.sums.steps.get, step.operands) if s in self.fused), None)
-        return max(
-            self._timing(step).cycles,
-            self.target.timing(FUSIONS.get((first.name, step.name), "")).cycles if first else 0,
+        parts = (self.sums.steps.get(operand) for operand in step.operands)
+        name = next((self.fused[part] for part in parts if part in self.fused), step.name)
+        return (
+            2 if name in MIN_MAX else max(self.target.timing(unit).cycles for unit in UNITS.get(name, [""]))
         )
 
     def _timing(self, step: Step) -> Timing:

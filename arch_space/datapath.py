@@ -13,8 +13,11 @@ KINDS = {
     "float_divider": ("fdiv",),
     "float_comparator": ("cmp", "fadd"),
     "float_converter": ("type_conv",),
+    "dot_product": ("mul",),
+    "packed_alu": ("add",),
 }
 """For each kind of block, the units that have work for it."""
+_PACKED = ("dot_product", "packed_alu")
 _DIVIDERS = ("divider", "float_divider")
 _FEWEST_ITERATIVE_CYCLES = 4
 
@@ -30,22 +33,36 @@ class Block(NamedTuple):
     cycles: int = 1
     iterative: bool = False
     """It has one cycle to prepare and one to finish, and reuses one set of steps in the others."""
+    lanes: int = 1
+
+    def lanes_of(self, bits: int) -> int:
+        return min(self.lanes, self.word_bits // bits)
 
 
 def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
     """Floats are compared and converted only in an array that has some floating-point unit."""
     float_bits = array.float_bits if array.has_floats else 0
     shared: dict[tuple[str, int, bool], set[str]] = {}
+    has_lanes = array.lanes > 1 and array.word_bits > 8
     for kind, served in KINDS.items():
-        if float_bits or not kind.startswith("float"):
+        if (float_bits or not kind.startswith("float")) and (has_lanes or kind not in _PACKED):
             for unit in (unit for unit in served if unit in units):
                 timing = array.timing(unit)
                 shared.setdefault((kind, timing.cycles, _is_iterative(kind, timing)), set()).add(unit)
     if {"mul", "add"} <= units:  # `mul_add` takes as long as the slower of the two
         cycles = max(array.timing("mul").cycles, array.timing("add").cycles)
-        shared.setdefault(("multiplier", cycles, False), set()).add("add")
+        for kind in ("multiplier", "dot_product") if has_lanes else ("multiplier",):
+            shared.setdefault((kind, cycles, False), set()).add("add")
     return [
-        Block(kind, frozenset(members), array.word_bits, float_bits, cycles, iterative)
+        Block(
+            kind,
+            frozenset(members),
+            array.word_bits,
+            float_bits,
+            cycles,
+            iterative,
+            array.lanes if kind in _PACKED else 1,
+        )
         for (kind, cycles, iterative), members in shared.items()
     ]
 

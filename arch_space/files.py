@@ -16,7 +16,15 @@ from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
 from userfiles.documents import Mistake, load_document, within
 
 T = TypeVar("T")
-_MACHINE_KEYS = ("constants", "counters", "address_terms", "address_multipliers", "config_bandwidth", "hops")
+_MACHINE_KEYS = (
+    "constants",
+    "counters",
+    "address_terms",
+    "address_multipliers",
+    "config_bandwidth",
+    "hops",
+    "lanes",
+)
 
 
 def load_array(path: Path | str, compiler: UnitCompiler | None = None) -> Array:

@@ -27,6 +27,7 @@ CONFIG_BANDWIDTH = whole(8, 4096)
 DRAM_BANDWIDTH = whole(1, 64)
 DRAM_LATENCY = whole(1, 10_000)
 HOPS = whole(1, 4)
+LANES = bits(1, 2, 4, 8, unit="lanes")
 
 # Only the first mistake is told, and finding the nearest name for each of thousands would take long.
 Units = Annotated[list[Annotated[str, one_of("unit", sorted(UNITS | ONE_WAY_MEMORY))]], Field(fail_fast=True)]
@@ -95,6 +96,7 @@ class Grid(Section):
     address_multipliers: Annotated[int | None, ADDRESS_MULTIPLIERS] = None
     config_bandwidth: Annotated[int, CONFIG_BANDWIDTH] = Array.config_bandwidth
     hops: Annotated[int, HOPS] = Array.hops
+    lanes: Annotated[int, LANES] = Array.lanes
     dram: _Dram = _Dram.model_construct()
 
 

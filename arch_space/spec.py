@@ -68,6 +68,8 @@ class Array:
     """Links that a value may cross in one cycle, as on HyCUBE."""
     custom_units: tuple[CustomUnit, ...] = ()
     """Tiles and timings know them by the names in `CUSTOM_UNITS`."""
+    lanes: int = 1
+    """Of 8 or 16 bits, that adders and multipliers work on at once, as far as a word holds them."""
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())

@@ -197,10 +197,10 @@ def one_of(what: str, known: Collection[str], aliases: Mapping[str, str] | None 
     return Read(lambda text: read_name(text, what, known, aliases), enum=list(known))
 
 
-def bits(*widths: int) -> Read:
+def bits(*widths: int, unit: str = "bits") -> Read:
     def read(written: Any) -> int:
         if _as_float(written) not in widths:
-            raise expected(f"{', '.join(map(str, widths[:-1]))} or {widths[-1]} bits", written)
+            raise expected(f"{', '.join(map(str, widths[:-1]))} or {widths[-1]} {unit}", written)
         return int(float(written))
 
     return Read(read, enum=list(widths))

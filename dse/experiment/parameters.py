@@ -107,6 +107,7 @@ _ALL = (
     ),
     _array("omitted_units", str, values.UNIT_NAMES, AUTO, "Units that no tile gets.", implied=""),
     _array("word_bits", int, schema.WORD_BITS, AUTO, "Width of integers.", implied=64),
+    _array("lanes", int, schema.LANES, Array.lanes, "Of packed 8- and 16-bit arithmetic."),
     _array("float_bits", int, schema.FLOAT_BITS, AUTO, "Of floats.", implied=64, matters=_with_floats(32)),
     _array(
         *("latencies", str, values.TIMINGS, "realistic", "A preset, or cycles by unit."),

@@ -15,6 +15,7 @@ from neura.mapping.timing import latency
 _ADDED_ATTRS = {
     "cast_type": "cast_type",
     "nan_semantic": "nan_semantic",
+    **{key: key for key in ("lane_bits", "lane_signs", "lane_operation")},
     "strides": "strides",
     "offset": "offset",
     "iterationType": "iteration_type",
@@ -136,7 +137,7 @@ def _added(instruction: Instruction, program: Program) -> dict[str, Any]:
     added: dict[str, Any] = {}
     if types := operation.result_types or operation.operand_types:
         added["type"] = _type_name(types[0])
-    if operation.name in ("cast", "sext", "zext", "icmp", "fcmp"):
+    if operation.name in ("cast", "sext", "zext", "icmp", "fcmp", "dot", "dot_add"):
         added["source_type"] = _type_name(operation.operand_types[0])
     for key, field in _ADDED_ATTRS.items():
         if value := operation.attrs.get(key):

@@ -3,7 +3,7 @@
 from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import OPERAND_PORTS, Array
 from neura.ir.function import Op
-from neura.ir.opcodes import LOADS, STORES
+from neura.ir.opcodes import LOADS, PACKED, STORES
 from neura.ir.values import Const, Operand, Type, Value
 
 INTEGER_WIDTHS = (1, 8, 16, 32, 64)
@@ -56,12 +56,20 @@ def encoding_fault(op: Op, array: Array) -> str | None:
     for count, limit, what in (
         (len(routed), ports, "routed operands"),
         (len(constants_of(op)), array.constants, "constants"),
+        (_lanes_of(op), array.lanes, "lanes"),
         (len(strides), term_limit(op.name, array.address_terms), "address terms"),
         (sum(map(needs_multiplier, strides)), array.address_multipliers, "address multipliers"),
     ):
         if count > limit:
             return f"`{op.name}` has {count} {what}, a tile takes {limit}"
     return None
+
+
+def _lanes_of(op: Op) -> int:
+    if op.name not in PACKED:
+        return 1
+    type = op.result.type if op.name == "packed" else op.operands[0].type
+    return max(2, type.bits // op.attrs.get("lane_bits", 8))
 
 
 def _width_fault(type: Type, array: Array) -> str | None:

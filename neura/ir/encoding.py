@@ -5,7 +5,17 @@ from typing import Any, NamedTuple, cast
 
 from arch_space.custom_units import CUSTOM_UNITS
 from neura.errors import CompileError
-from neura.ir.opcodes import CASTS, LOADS, MATH, OPCODES, OPERATIONS, STORES
+from neura.ir.opcodes import (
+    CASTS,
+    LANE_OPERATIONS,
+    LANE_WIDTHS,
+    LOADS,
+    MATH,
+    OPCODES,
+    OPERATIONS,
+    PACKED,
+    STORES,
+)
 from neura.ir.operation import Operation
 from neura.ir.values import I64, PTR
 from neura.ir.words import (
@@ -17,6 +27,8 @@ from neura.ir.words import (
     RESTARTS,
     UNORDERED,
     UNSIGNED,
+    UNSIGNED_B,
+    WIDE_LANES,
     ZERO_EXTENDS,
 )
 
@@ -31,6 +43,7 @@ _RELATIONS = {
     "gt": GREATER,
     "ge": GREATER | EQUAL,
 }
+_LANE_SIGNS = {"ss": 0, "su": UNSIGNED_B, "us": UNSIGNED, "uu": UNSIGNED | UNSIGNED_B}
 _PREDICATES = {
     "icmp": _RELATIONS
     | {f"s{name}": mask for name, mask in _RELATIONS.items()}
@@ -74,6 +87,8 @@ def _mode(operation: Operation) -> int:
         return _PREDICATES[name][attrs["cmpType"]]
     if name in ("fmin", "fmax"):
         return KEEPS_NAN * (attrs.get("nan_semantic") in ("minimum", "maximum"))
+    if name in PACKED:
+        return _lane_mode(operation)
     if name == "loop_control":
         return RESTARTS * bool(attrs.get("restart")) | DESCENDS * (attrs.get("iterationType") == "decrement")
     if name in LOADS:
@@ -81,6 +96,20 @@ def _mode(operation: Operation) -> int:
     if name in CUSTOM_UNITS:
         return CUSTOM_UNITS.index(name)
     return MATH.index(name) if name in MATH else 0
+
+
+def _lane_mode(operation: Operation) -> int:
+    attrs, is_dot = operation.attrs, operation.name != "packed"
+    mode = (
+        _LANE_SIGNS.get(attrs.get("lane_signs", ""))
+        if is_dot
+        else LANE_OPERATIONS.get(attrs.get("lane_operation", ""))
+    )
+    if mode is None or attrs.get("lane_bits") not in LANE_WIDTHS:
+        raise CompileError(
+            f"{operation.label} needs `lane_bits` and `lane_{'signs' if is_dot else 'operation'}`"
+        )
+    return mode | WIDE_LANES * (attrs["lane_bits"] == 16)
 
 
 def address_terms(operation: Operation) -> list[tuple[int, int]]:

@@ -5,6 +5,8 @@ Any operand may be an immediate. Where the operands and attributes are not the o
 - `icmp`, `fcmp`: `cmpType`, an LLVM predicate. `sel`: condition, then, else. `not` is logical.
 - `add`, `sub`, `mul`, `shl` may carry `nsw`: the source promises that they do not overflow.
 - `fmin`, `fmax`: `nan_semantic`. `cast`: `cast_type`, one of `CASTS`.
+- `dot` sums the products of its operands' lanes of `lane_bits`, as many as the first one's type holds.
+  `lane_signs` is `s` or `u` for each. `packed` does its `lane_operation` on each pair of lanes.
 - `gep`, `load_indexed`: base, indices. `store_indexed`: value, base, indices. The address is base +
   `offset` + the sum of each index times its entry in `strides`, all in bytes. Indices are sign-extended,
   but for those whose positions `unsigned_indices` lists.
@@ -80,6 +82,20 @@ MATH = (
 """The C library gives their meaning. They share the opcode `math`, and their mode is their position here."""
 BINARY_MATH = frozenset({"pow", "atan2", "hypot", "fmod"})
 
+PACKED = frozenset({"dot", "dot_add", "packed"})
+"""Only an array with several `lanes` has these."""
+LANE_WIDTHS = (8, 16)
+_MINIMUM = words.SUBTRACTS | words.CHOOSES
+LANE_OPERATIONS = {
+    "add": 0,
+    "sub": words.SUBTRACTS,
+    "smin": _MINIMUM,
+    "smax": _MINIMUM | words.CHOOSES_GREATER,
+    "umin": _MINIMUM | words.UNSIGNED,
+    "umax": _MINIMUM | words.CHOOSES_GREATER | words.UNSIGNED,
+}
+"""The modes of `packed`."""
+
 _NUMBER = "int float ptr"  # upstream also spells floating-point arithmetic with the integer names
 _U = np.uint64  # signed overflow is undefined in compiled code
 
@@ -114,6 +130,9 @@ _PURE = (
     _uniform("float", "fmin", "fadd", 2, lambda x: words.min_or_max(x, True)),
     _uniform("float", "fmax", "fadd", 2, lambda x: words.min_or_max(x, False)),
     _between("float", "int", "fcmp", "cmp", 2, words.compare_floats),
+    _between("int", "int", "dot", "mul", 2, words.dot_product),
+    _define("dot_add", "add mul", 3, takes="int", gives="int", body=("dot", "add")),
+    _uniform("int", "packed", "add", 2, words.lane_by_lane),
 )
 _CASTS = (
     _between("int", "float", "sitofp", "type_conv", 1, lambda x: rounded(signed(x.a, x.source_bits), x.bits)),

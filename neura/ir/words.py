@@ -8,6 +8,8 @@ import numpy as np
 LESS, EQUAL, GREATER, UNORDERED, UNSIGNED = 1, 2, 4, 8, 16
 KEEPS_NAN = 1
 RESTARTS, DESCENDS = 1, 2
+WIDE_LANES, UNSIGNED_B = 1, 2
+SUBTRACTS, CHOOSES, CHOOSES_GREATER = 2, 4, 8
 ZERO_EXTENDS, INDEXED = 1, 2
 
 _LOW_HALF = 0xFFFF_FFFF
@@ -72,6 +74,29 @@ def high_product(x: Operands, is_signed: bool) -> Any:
         if x.bits < 64:
             high = high << np.uint64(64 - x.bits) | a * b >> np.uint64(x.bits)
     return high - b * np.uint64(is_signed and x.a < 0) - a * np.uint64(is_signed and x.b < 0)
+
+
+def lane(word: int, shift: int, bits: int, is_unsigned: int) -> int:
+    return np.int64(unsigned(word >> shift, bits)) if is_unsigned else signed(word >> shift, bits)  # type: ignore[return-value]
+
+
+def dot_product(x: Operands) -> int:
+    bits, total = 16 if x.mode & WIDE_LANES else 8, 0
+    for shift in range(0, x.source_bits, bits):
+        total += lane(x.a, shift, bits, x.mode & UNSIGNED) * lane(x.b, shift, bits, x.mode & UNSIGNED_B)
+    return total
+
+
+def lane_by_lane(x: Operands) -> int:
+    bits, word = 16 if x.mode & WIDE_LANES else 8, 0
+    for shift in range(0, x.bits, bits):
+        a, b = lane(x.a, shift, bits, x.mode & UNSIGNED), lane(x.b, shift, bits, x.mode & UNSIGNED)
+        if x.mode & CHOOSES:
+            result = max(a, b) if x.mode & CHOOSES_GREATER else min(a, b)
+        else:
+            result = a - b if x.mode & SUBTRACTS else a + b
+        word |= (result & (1 << bits) - 1) << shift
+    return word
 
 
 def divide(x: Operands, remainder: bool) -> Any:

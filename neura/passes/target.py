@@ -8,7 +8,7 @@ from arch_space.spec import MAX_ADDRESS_BITS, OPERAND_PORTS, Array
 from arch_space.units import MEMORY, ONE_WAY_MEMORY, Timing
 from neura.ir import Type
 from neura.ir.capacities import INTEGER_WIDTHS
-from neura.ir.opcodes import DIVISIONS, runs
+from neura.ir.opcodes import DIVISIONS, PACKED, runs
 
 FAN_IN = OPERAND_PORTS - 1
 """Routed operands for one operation. A fourth is legal, but too many for a corner with one register file."""
@@ -43,6 +43,7 @@ class Target:
     address_terms: int = OPERAND_PORTS
     address_multipliers: int = OPERAND_PORTS
     custom_units: tuple[CustomUnit, ...] = ()
+    lanes: int = 1
 
     def is_native(self, type: Type) -> bool:
         """Whether units work at that width. Only integers are ever split."""
@@ -58,6 +59,8 @@ class Target:
         operations = frozenset(name for name in OPTIONAL if any(runs(units, name) for units in kinds))
         if all("mul" in units for units in kinds) and array.timing("mul").cycles == 1:
             operations |= {SHIFT_ADD}
+        if array.lanes > 1:
+            operations |= {name for name in PACKED if any(runs(units, name) for units in kinds)}
         word, routes_pointers = array.word_bits, array.pointer_bits <= array.word_bits
         address_bits = word - 2 if routes_pointers else -(-array.address_bits // word) * word
         side = 4 if len(array.tiles) <= 16 else 8 if len(array.tiles) <= 64 else 16
@@ -75,4 +78,5 @@ class Target:
             constants=array.constants,
             address_terms=array.address_terms,
             address_multipliers=array.address_multipliers,
+            lanes=array.lanes,
         )

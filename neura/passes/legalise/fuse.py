@@ -34,8 +34,13 @@ def fuse(function: Function, operations: frozenset[str]) -> None:
             if fusable and not op.result.type.lanes:
                 # The later operand is the one that a recurrence waits for.
                 inner = private[max(fusable, key=lambda operand: depths[operand])]
+                attrs = {key: value for key, value in inner.attrs.items() if key != "nsw"}
                 other = [operand for operand in op.operands if operand is not inner.result]
-                op.name, op.operands, op.attrs = FUSIONS[inner.name, op.name], [*inner.operands, *other], {}
+                op.name, op.operands, op.attrs = (
+                    FUSIONS[inner.name, op.name],
+                    [*inner.operands, *other],
+                    attrs,
+                )
                 absorbed.add(inner)
             for result in op.results:
                 depths[result] = len(block.ops) if op.name == "reserve" else 1

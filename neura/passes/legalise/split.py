@@ -126,9 +126,9 @@ class _Splitter:
         if name in _ON_LOW_BITS or name == "shl":
             count = 1 if name == "shl" else len(words)
             words[:count] = [build.low_bits(word, type.bits) for word in words[:count]]
-        elif first.kind == "int" and name in ("lshr", "uitofp", "sitofp", "bitcast"):
+        elif first.kind == "int" and name in ("lshr", "uitofp", "sitofp", "bitcast", "dot"):
             reads_top_bit = name != "sitofp" and operands[0].range.low < 0
-            if reads_top_bit or name == "bitcast" or 1 in (first.bits, words[0].type.bits):
+            if reads_top_bit or name in ("bitcast", "dot") or 1 in (first.bits, words[0].type.bits):
                 words[0] = build.as_type(words[0], first)
         elif name in DIVISIONS:
             words[1] = self._divisor(op, *words)

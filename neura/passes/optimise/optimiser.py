@@ -26,6 +26,7 @@ from neura.passes.optimise.tree_height import reduce_tree_height
 from neura.passes.optimise.unroll import unroll
 from neura.passes.optimise.unroll_and_jam import unroll_and_jam
 from neura.passes.optimise.unroll_factors import Factors, jammed
+from neura.passes.optimise.vectorise import vectorise
 from neura.passes.target import Target
 
 
@@ -73,6 +74,10 @@ class Optimiser:
         remove_accesses(body, self.extents)
         find_min_max(body)
         simplify(body)
+        self.lanes = vectorise(body, target) if target.lanes > 1 else {}
+        """By header, the trips of the source that one iteration does."""
+        if self.lanes:
+            simplify(body)
         self.dependences = ExactDependences(body)
 
     def optimise(self, plan: Plan) -> tuple[Function, list[nest.Item]] | None:

@@ -54,7 +54,8 @@ class Candidate:
 
 class Planner:
     def __init__(self, optimiser: Optimiser, block_counts: Mapping[int, int]) -> None:
-        self.optimiser, self.counts, self.target = optimiser, block_counts, optimiser.target
+        self.optimiser, self.target = optimiser, optimiser.target
+        self.counts = {label: count // optimiser.lanes.get(label, 1) for label, count in block_counts.items()}
         self.max_ops = min(_MAX_OPERATIONS, int(FILL * self.target.tiles * self.target.config_words))
         self.body = optimiser.body
         headers = [loop.header for loop in reversed(loops(self.body))]
@@ -130,6 +131,7 @@ class Planner:
         if not (optimised := self.optimiser.optimise(plan)):
             return None
         function, body = optimised
+        unroll *= 1 if self.hottest is None else self.optimiser.lanes.get(self.hottest, 1)
         return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1), self.target)
 
     def _waves(self, body: list[Item], plan: Plan, entries: float) -> float:

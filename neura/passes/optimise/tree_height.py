@@ -14,7 +14,7 @@ from neura.passes.optimise.nest import (
 )
 from neura.passes.optimise.reductions import associative
 
-_PRODUCT = {"add": "mul", "fadd": "fmul"}
+_PRODUCT = {"add": ("mul", "dot"), "fadd": ("fmul",)}
 _RECURRENT = 1000
 """Added to the depth of whatever waits for the previous iteration, so that it is combined last."""
 
@@ -68,7 +68,9 @@ def _rebuild(
     leaves.reverse()
     leaves.sort(key=lambda leaf: depths.get(leaf, 0))
     early = [leaf for leaf in leaves if depths.get(leaf, 0) < _RECURRENT]
-    products = [leaf for leaf in early if leaf in private and private[leaf].name == _PRODUCT.get(root.name)]
+    products = [
+        leaf for leaf in early if leaf in private and private[leaf].name in _PRODUCT.get(root.name, ())
+    ]
     parts = [leaf for leaf in leaves if leaf not in products]
     chains = -(-len(products) // run)
     for chain in range(chains):

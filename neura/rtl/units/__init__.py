@@ -9,6 +9,7 @@ from neura.rtl.units.float_comparator import FloatComparator
 from neura.rtl.units.float_converter import FloatConverter
 from neura.rtl.units.float_divider import FloatDivider
 from neura.rtl.units.multiplier import Multiplier
+from neura.rtl.units.packed import DotProduct, PackedAlu
 from neura.rtl.units.unit import Unit
 
 __all__ = ["Unit", "unit_for", "units_of"]
@@ -21,6 +22,8 @@ _CLASSES: dict[str, type[Unit]] = {
     "float_divider": FloatDivider,
     "float_comparator": FloatComparator,
     "float_converter": FloatConverter,
+    "dot_product": DotProduct,
+    "packed_alu": PackedAlu,
 }
 
 

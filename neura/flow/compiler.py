@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from neura.errors import Mismatch, Unmappable
-from neura.flow.demands import demands_of
 from neura.flow.partitions import Partition, PartitionBuilder
 from neura.flow.variants import Proposal, Variant
 from neura.flow.versions import KernelVersion, forms_of, streamed_version
@@ -30,7 +29,7 @@ class Compiled:
     """
 
     def __init__(self, kernel: Kernel, options: CompileOptions, target: Target) -> None:
-        self.kernel, self.options, self.target, self.demands = kernel, options, target, demands_of(kernel)
+        self.kernel, self.options, self.target = kernel, options, target
         reassociates = options.reassociate and options.opt == "full"
         self.tolerance = max(kernel.tolerance, REASSOCIATION_TOLERANCE * reassociates)
         self._builder = PartitionBuilder(kernel, options, target, self.tolerance)
@@ -80,7 +79,7 @@ class Compiled:
                 version = streamed_version(self.versions, self.kernel.inputs, memory)
                 self._streamed[memory] = version, self._partitions(version)
             except Unmappable as cause:
-                needs = f"{self.demands.memory_bytes:,} bytes of data, a scratchpad of {memory.capacity:,}"
+                needs = f"{self.kernel.data_bytes:,} bytes of data, a scratchpad of {memory.capacity:,}"
                 self._streamed[memory] = Unmappable(f"has {needs}, and {cause}")
         if isinstance(found := self._streamed[memory], Unmappable):
             raise found

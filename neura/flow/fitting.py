@@ -66,7 +66,6 @@ def _earliest(order: Precedence, ii: int) -> list[int]:
 class Fitting:
     def __init__(self, compiled: Compiled, array: Array, spatial_only: bool = False) -> None:
         """Raises `Unmappable` if nothing fits, with the cause for what comes nearest."""
-        compiled.demands.check(array)
         self.compiled, self.array, self.spatial_only = compiled, array, spatial_only
         self._refusals: list[Unmappable] = []
         self._streamed: KernelVersion | None = None
@@ -89,9 +88,7 @@ class Fitting:
             return held
         # It may be only the values that pass between phases which have no room.
         held = (
-            [*filter(self._holds_data, [compiled.uncut()])]
-            if compiled.demands.memory_bytes <= capacity
-            else []
+            [*filter(self._holds_data, [compiled.uncut()])] if compiled.kernel.data_bytes <= capacity else []
         )
         formats = ArrayFormat.of(array)
         beat = formats.dma_lanes * formats.word_bytes

@@ -40,7 +40,7 @@ def run(
 
 def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
     kernel = compiled.kernel
-    row = Evaluation("mismatch", footprint_bytes=compiled.demands.memory_bytes, fallback=_fallback(kernel))
+    row = Evaluation("mismatch", footprint_bytes=kernel.data_bytes, fallback=_fallback(kernel))
     outcome = Outcome(kernel, array, options, row)
     try:
         fitting = Fitting(compiled, array, options.mapping_mode == "spatial-only")

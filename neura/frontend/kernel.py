@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from neura.ir import Function
+from neura.ir import Function, Interface
 from neura.models.span import LayerSpan
-from neura.state import State
+from neura.state import State, buffer_sizes
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Kernel:
     """Of a model."""
     outputs: int = 0
     """How many of the last arguments are a model's output tensors."""
+
+    @property
+    def data_bytes(self) -> int:
+        """Of all its buffers."""
+        return sum(buffer_sizes(Interface.of(self.function), self.inputs).values())
 
     @property
     def sizes(self) -> str:

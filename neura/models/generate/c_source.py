@@ -14,7 +14,7 @@ from neura.models.expressions import FLOAT, Expression, Load, Reduction, load, m
 from neura.models.fusion import fused_layers
 from neura.models.generate.borders import border_layers
 from neura.models.generate.nest import AffineLoop, Nest, Start, coalesced, lay_out
-from neura.models.generate.strips import Strips, strips, weights_outermost
+from neura.models.generate.strips import Strips, strips, weights_outermost, word_of_steps
 from neura.models.graph import Layer, LayerGraph
 from neura.models.span import LayerSpan
 from neura.models.views import Buffer, TensorView
@@ -81,7 +81,9 @@ class _NestWriter:
     def _strips(self, nest: Nest, tiled: Strips) -> None:
         assert nest.value.reduction
         outer, inner = tiled
-        nest.pack_constants([*outer, *inner[:-1], *nest.reduced, inner[-1]])
+        steps, word = word_of_steps(nest)
+        nest.reduced = [*steps, *word]
+        nest.pack_constants([*outer, *inner[:-1], *steps, inner[-1], *word])
         sums = load(TensorView.empty((prod(loop.extent for loop in inner),), nest.value.reduction.dtype))
         self._starts[sums] = Start(sums.view.buffer)
         lay_out(sums, inner)

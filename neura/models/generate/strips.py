@@ -13,6 +13,7 @@ from neura.models.generate.nest import AffineLoop, Nest
 STRIP_ELEMENTS = 1024
 _PANEL = 8
 """Output channels whose weights are interleaved, as in a packed BLAS panel."""
+_DOT_LANES = 4
 _SHORT_REDUCTION = 16
 """Below this, the optimiser does better by unrolling the whole reduction beside its epilogue."""
 
@@ -55,6 +56,15 @@ def strips(nest: Nest) -> Strips | None:
             outer.append(over)
             break
     return Strips([loop for loop in outer if loop.extent > 1], inner)
+
+
+def word_of_steps(nest: Nest) -> tuple[list[AffineLoop], list[AffineLoop]]:
+    """The reduction's loops, and apart from them one over the bytes that a dot product can take at once."""
+    *outer, last = nest.reduced
+    if last.extent % _DOT_LANES or any(load.view.buffer.dtype.itemsize > 1 for load in last.strides):
+        return nest.reduced, []
+    words, lanes = last.split(_DOT_LANES)
+    return [*outer, words], [lanes]
 
 
 def _largest_divisor(number: int, limit: int) -> int:

@@ -76,6 +76,7 @@ _ALL = (
     _count("columns", int, schema.SIDE, 4, "Columns of tiles."),
     _array("topology", str, values.TOPOLOGY, "mesh", "Which tiles are linked.", routing=True),
     _count("link_latency", int, schema.LATENCY, 1, "Cycles on a link.", routing=True),
+    _count("hops", int, schema.HOPS, Array.hops, "Links that a value crosses in a cycle.", routing=True),
     _count("registers", int, schema.REGISTERS, 32, "Registers in each tile.", routing=True),
     _count("config_words", int, schema.CONFIG_WORDS, AUTO, "Configuration words in each tile.", implied=20),
     _count("config_bandwidth", int, schema.CONFIG_BANDWIDTH, Array.config_bandwidth, "Bits loaded a cycle."),

@@ -116,7 +116,7 @@ class Space:
             return {name: PARAMETERS[name].implied for name in ARRAY}
         shape = (values[name] for name in ("rows", "columns", "memory_tiles"))
         word_bits = None if values["word_bits"] == AUTO else values["word_bits"]
-        fitting = _fitted(self.needs, *shape, Design(values).compile_options, word_bits)
+        fitting = _fitted(self.needs, *shape, Design(values).compile_options, word_bits, values["lanes"])
         # What the user has placed or refused stands.
         placed = [units for name, units in _PLACED.items() if AUTO not in self.values_of(name)]
         omitted = " ".join(sorted(set(fitting["omitted_units"].split()).difference(*placed)))

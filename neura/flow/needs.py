@@ -57,9 +57,10 @@ def fitted(
     memory_tiles: str = "left_top",
     options: CompileOptions = CompileOptions(),  # noqa: B008 - frozen
     word_bits: int | None = None,
+    lanes: int = 1,
 ) -> dict[str, Any]:
     """Keywords for `build_array`. `word_bits` is the user's choice, if they made one."""
-    used, word_bits = set(needs.units.split()), word_bits or needs.word_bits
+    used, word_bits = set(needs.units.split()), word_bits or max(needs.word_bits, 8 * lanes)
     ports, tiles = _count(MEMORY_TILES[memory_tiles], rows, columns), rows * columns
     # Products grow with the square of the words that an integer takes.
     splitting = max(1, needs.word_bits // word_bits) ** 2

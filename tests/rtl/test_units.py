@@ -81,7 +81,7 @@ def test_each_operation_of_a_tile_is_in_one_unit_that_has_its_latency():
     pure = [one for one in OPCODES[: Code.UREM + 1] if one.name not in ("constant", "math")]
     for _ in range(50):
         array = build_array(
-            latencies={name: Timing(int(rng.integers(1, 6)), rng.random() < 0.5) for name in names}
+            latencies={name: Timing(int(rng.integers(1, 6)), rng.random() < 0.5) for name in names}, lanes=2
         )
         units = frozenset(name for name in names if rng.random() < 0.7)
         built = [(name, unit.cycles) for unit in units_of(units, array) for name in unit.operations]

@@ -131,6 +131,8 @@ class Answers:
         if design["message"]:
             print_text(design["message"])
         print_text(f"{self._parameters(design_id, sweep.parameters)}\n")
+        if pd.notna(design["units"]) and design["units"]:
+            print_text(f"Custom units: {design['units']}\n")
         figures = []
         for each in sweep.measures:
             parts = sweep.parts.get(each.name, {}).items()

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from arch_space.cost import Hardware
 from arch_space.technology import TECHNOLOGIES, CostTable, load_table
 from dse.experiment.bundled import file_or_experiment
+from dse.experiment.custom_units import read_units
 from dse.experiment.design import Design
 from dse.experiment.kernel_entries import KernelEntry, read_kernels
 from dse.experiment.metrics import METRIC_NAME
@@ -92,6 +93,10 @@ def _interpret(content: Any, path: Path) -> Experiment:
         kernels = read_kernels(file.kernels, path.parent)
     with within("space"):
         space = read_space(file.space, path.parent)
+    with within("units"):
+        if file.units and space.architectures:
+            raise Mistake("an architecture file has its own `custom_units`; give them there")
+        space = replace(space, units=read_units(file.units, path.parent))
     if file.cost:
         if "technology" in space.axes:
             raise Mistake("the parameter 'technology' chooses the table too; give only one of them", "cost")

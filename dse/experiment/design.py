@@ -11,22 +11,15 @@ from typing import Any
 import yaml
 
 from arch_space.build import build_array
+from arch_space.custom_entries import UnitEntry, with_custom_units
 from arch_space.files import parse_array
 from arch_space.spec import Array
 from dse.experiment.parameters import ARRAY, COMPILER, MAPPER, PARAMETERS
 from neura.options import CompileOptions, MapOptions
 
 _IN_EVERY_ID = frozenset(
-    {
-        "rows",
-        "columns",
-        "topology",
-        "link_latency",
-        "registers",
-        "config_words",
-        "memory_tiles",
-        "memory_bytes",
-    }
+    {"rows", "columns", "topology", "link_latency", "registers", "config_words", "memory_tiles"}
+    | {"memory_bytes"}
     | {"load_latency", "multipliers", "dividers", "floating_point", "fmath", "word_bits", "float_bits"}
     | {"latencies", "architecture", "opt", "unroll", "reassociate", "mapper", "effort", "backtrack_config"}
     | {"mapping_mode", "sort_strategy"}
@@ -43,6 +36,8 @@ class Design:
     architecture_yaml: str | None = None
     folder: Path = Path()
     """What a plug-in mapper's path is relative to."""
+    units: tuple[UnitEntry, ...] = ()
+    """Custom ones: the experiment's own, then those found in its kernels."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Design) and self.id == other.id
@@ -62,14 +57,18 @@ class Design:
             for name, value in self.parameters.items()
             if name in _IN_EVERY_ID or value not in (None, PARAMETERS[name].implied)
         }
-        text = json.dumps([defining, self.architecture_yaml], sort_keys=True)
+        text = json.dumps(
+            [defining, self.architecture_yaml, *(unit.model_dump() for unit in self.units)], sort_keys=True
+        )
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @cached_property
     def array(self) -> Array:
         if self.architecture_yaml is not None:
             return parsed_array(self.architecture_yaml)
-        return build_array(**self._keywords(ARRAY))
+        keywords = self._keywords(ARRAY)
+        del keywords["custom_units"]
+        return with_custom_units(build_array(**keywords), self.units)
 
     @property
     def compile_options(self) -> CompileOptions:

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from arch_space import schema
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import Array
 from arch_space.technology import TECHNOLOGIES
 from dse.experiment import values
 from dse.experiment.values import Value
 from neura.mapping.strategy import BUILT_IN, options_used
 from neura.options import CompileOptions, MapOptions
-from userfiles.documents import BYTES, Mistake, Read, clip
+from userfiles.documents import BYTES, Mistake, Read, clip, whole
 from userfiles.errors import unknown
 
 Stage = Literal["array", "compiler", "mapper", "cost", "file"]
@@ -106,6 +107,7 @@ _ALL = (
         implied="all",
         matters=_with_floats("none"),
     ),
+    _count("custom_units", int, whole(0, len(CUSTOM_UNITS)), 0, "How many to find in the kernels."),
     _array("omitted_units", str, values.UNIT_NAMES, AUTO, "Units that no tile gets.", implied=""),
     _array("word_bits", int, schema.WORD_BITS, AUTO, "Width of integers.", implied=64),
     _array("lanes", int, schema.LANES, Array.lanes, "Of packed 8- and 16-bit arithmetic."),

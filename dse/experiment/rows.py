@@ -7,6 +7,7 @@ from statistics import fmean, median
 from typing import Any
 
 from arch_space.cost import Hardware
+from arch_space.custom_text import expression
 from dse.experiment.definition import Experiment
 from dse.experiment.design import Design
 from dse.experiment.metrics import (
@@ -49,6 +50,7 @@ def design_row(
     """From the rows of every kernel and seed. `bound` fills `BOUND_COLUMNS`."""
     hardware = experiment.hardware(design)
     row = {"design_id": design.id, **design.parameters, "feasible": False, "message": ""}
+    row["units"] = "; ".join(f"{name} = {expression(body)}" for name, body in design.array.custom_units)
     row |= dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values())) | _of_hardware(hardware)
     stored = {(each["kernel"], each["seed"]): each for each in rows}
     runs = [[stored[kernel.name, seed] for seed in range(experiment.seeds)] for kernel in experiment.kernels]

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
+from arch_space.custom_entries import UnitEntry
 from dse.experiment.kernel_entries import WrittenKernel
 from dse.experiment.metrics import METRIC_NAME, METRICS
 from dse.experiment.space_file import space_schema
@@ -70,6 +71,8 @@ class ExperimentFile(Section):
     combine: Annotated[str, one_of("combine", ("geomean", "sum"), {"geometric_mean": "geomean"})] = "geomean"
     """How the kernels' weighted figures make a design's."""
     space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
+    units: Annotated[tuple[UnitEntry, ...], Field(fail_fast=True)] = ()
+    """Custom units of your own, for every design."""
     seeds: Annotated[int, whole(1, 1000)] = 1
     """Mapper seeds for each kernel and design. Objectives use the median."""
     objectives: Annotated[tuple[Annotated[str, METRIC_NAME], ...], Field(min_length=1, fail_fast=True)] = (

@@ -7,7 +7,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from arch_space.custom_entries import UnitEntry
 from arch_space.units import FLOAT_ARITHMETIC
+from dse.experiment.custom_units import carried
 from dse.experiment.design import Design, parsed_array
 from dse.experiment.parameters import ARRAY, AUTO, DEFAULTS, PARAMETERS
 from dse.experiment.values import Value
@@ -40,6 +42,10 @@ class Space:
     """Kept with the space, so that a stored one holds the same designs when the defaults change."""
     needs: Needs | None = None
     """The kernels', for `auto`. Until they are loaded, it stands for the implied values, which suit any."""
+    units: tuple[UnitEntry, ...] = ()
+    """The user's custom units."""
+    found_units: tuple[UnitEntry, ...] = ()
+    """In the kernels, the best first, for the parameter `custom_units`."""
 
     @cached_property
     def varied(self) -> dict[str, tuple[Value, ...]]:
@@ -92,7 +98,7 @@ class Space:
         if open_ := [name for name in ARRAY if values[name] == AUTO]:
             fitting = self._fitting(_without_idle(values))
             values |= {name: fitting[name] for name in open_}
-        return Design(_without_idle(values), text, self.folder)
+        return self._design(_without_idle(values))
 
     def point(self, design: Design) -> Point | None:
         """Where the design is, if it is in this space."""
@@ -133,7 +139,13 @@ class Space:
             name: None if row[name] is None or str(row[name]) in ("nan", "<NA>") else each.type(row[name])
             for name, each in PARAMETERS.items()
         }
-        return Design(values, self.architectures.get(values["architecture"]), self.folder)
+        return self._design(values)
+
+    def _design(self, values: dict[str, Any]) -> Design:
+        if values["architecture"] is not None:
+            return Design(values, self.architectures.get(values["architecture"]), self.folder)
+        units = (*self.units, *self.found_units[: values["custom_units"]])
+        return Design(values, None, self.folder, carried(units, values))
 
     def chosen_by(self, row: Mapping[str, Any]) -> Design:
         """The design with the row's value on each axis. What follows from those may differ from the row's."""

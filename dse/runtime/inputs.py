@@ -6,8 +6,11 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
+from arch_space.custom_entries import UnitEntry
+from dse.experiment.custom_units import wide_enough
 from dse.experiment.definition import Experiment
 from dse.experiment.rows import Row
+from dse.experiment.space import Space
 from dse.runtime.plugins import Plugin
 from dse.storage.folder import Folder
 from dse.storage.kernel_data import save_kernel_data
@@ -35,10 +38,19 @@ class SweepInputs:
         self.notes = {name: unchanged.get(name) or self._load(name) for name in self._sources}
         """By kernel: its `digest`, `inputs_from` and, if `auto` has asked for them, its `needs`."""
         self.experiment = experiment
-        """With its `auto` values fitted to the kernels."""
-        if experiment.space.has_auto:
-            needs = reduce(or_, map(self._needs, self._sources))
-            self.experiment = replace(experiment, space=replace(experiment.space, needs=needs))
+        """With what its kernels decide: its `auto` values and its found units."""
+        self._mining = ""
+        space, to_find = (
+            experiment.space,
+            max(map(int, filter(None, experiment.space.values_of("custom_units"))), default=0),
+        )
+        if space.has_auto or to_find:
+            space = replace(
+                space, needs=wide_enough(reduce(or_, map(self._needs, self._sources)), space.units)
+            )
+        if to_find:
+            space = replace(space, found_units=self._found_units(space, to_find, earlier))
+        self.experiment = replace(experiment, space=space)
 
     def kernel(self, name: str) -> Kernel:
         if name not in self._loaded and self._load(name)["digest"] != self.notes[name]["digest"]:
@@ -73,7 +85,7 @@ class SweepInputs:
     def save(self, folder: Folder) -> None:
         for name, kernel in self._loaded.items():
             save_kernel_data(folder, self.hashes[f"kernel:{name}"], kernel)
-        metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes)
+        metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes, self._mining)
         folder.write(METADATA, json_bytes(metadata))
 
     def _of_design(self, row: Row) -> list[str | None]:
@@ -92,6 +104,17 @@ class SweepInputs:
 
             self.notes[name]["needs"] = asdict(needs_of([self.kernel(name)]))
         return Needs(**self.notes[name]["needs"])
+
+    def _found_units(self, space: Space, count: int, earlier: Metadata | None) -> tuple[UnitEntry, ...]:
+        """They are chosen once for all designs, on a 4x4 mesh that fits the kernels."""
+        self._mining = digest(self.hashes, space.units, count)
+        if earlier and earlier.mining == self._mining:
+            return tuple(map(UnitEntry.model_validate, earlier.experiment["space"]["found_units"]))
+        from neura.flow.mining import find_units
+
+        array = Space({}, needs=space.needs, units=space.units).design(()).array
+        table = next(iter(self.experiment.cost_tables.values()))
+        return tuple(one.entry for one in find_units([*map(self.kernel, self._sources)], array, count, table))
 
     def _unchanged(self, earlier: Metadata) -> dict[str, dict[str, Any]]:
         if earlier.hashes["compiler"] != compiler_version():

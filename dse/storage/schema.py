@@ -58,6 +58,7 @@ SCHEMAS: dict[TableName, pa.Schema] = {
         **_PARAMETERS,
         feasible=bool,
         message=str,
+        units=str,
         **dict.fromkeys((*METRIC_COLUMNS, *BOUND_COLUMNS.values()), float),
         rtl_verified=bool,
         fingerprint=str,

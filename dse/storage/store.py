@@ -38,6 +38,8 @@ class Metadata:
     and `compiler`."""
     kernels: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What loading each kernel showed, so that resuming need not load it."""
+    mining: str = ""
+    """A hash of all that the experiment's found units depend on."""
     format_version: int = FORMAT_VERSION
 
 

@@ -6,9 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.driving import table
+from support.driving import table, write_experiment
 
 import dse
+from arch_space.files import load_array
 from dse.storage.store import Store
 
 
@@ -55,3 +56,23 @@ def test_verify_fails_for_a_mapping_that_computes_something_else(small, command)
     assert (status, errors) == (1, "error: the RTL has not confirmed 1 row\n")
     assert output.startswith(f"{small} scale seed 0: on the RTL, ")
     assert json.loads(command("show", "out", small, "--json")[1])["rtl_verified"] is False
+
+
+def test_designs_get_the_users_units_and_those_found_in_the_kernels(ray_address, tmp_path, monkeypatch):
+    (tmp_path / "mix.c").write_text("unsigned mix(unsigned a, unsigned b) { return (a ^ b) + (a >> 3); }")
+    units = [{"name": "mix", "source": "mix.c", "tiles": "one_tile"}]
+    space = {"size": "3x3", "custom_units": [0, 1]}
+    experiment = write_experiment(tmp_path, kernels=["crc32"], space=space, units=units)
+    results = dse.run(experiment, tmp_path / "out")
+    plain, extended = (results.best(custom_units=count) for count in (0, 1))
+    assert plain["units"].startswith("mix = ") and extended["units"].startswith(
+        f"{plain['units']}; found0 = "
+    )
+    assert extended["cycles"] < plain["cycles"] and extended["area_mm2"] > plain["area_mm2"]
+    results.export(extended, tmp_path / "chosen", rtl=False)
+    assert [unit.name for unit in load_array(tmp_path / "chosen/architecture.yaml").custom_units] == [
+        "mix",
+        "found0",
+    ]
+    monkeypatch.setattr("neura.flow.mining.find_units", None)
+    assert dse.run(experiment, tmp_path / "out").evaluations.equals(results.evaluations)

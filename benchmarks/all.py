@@ -8,6 +8,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 RUNS = [
     "kernels.py",
+    "plan_choice.py",
     "polybench.py",
     "banks.py",
     "suites.py",

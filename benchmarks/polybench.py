@@ -71,10 +71,10 @@ def main() -> int:
     pipelined = replace(small, timings=tuple(sorted(LATENCIES["realistic"].items())))
     flow.warm_up()
     now = {name: measure(suite, name, small) for name in before}
-    slower = {name: measure(suite, name, pipelined).cycles for name in before}
     scaling = [
         measure(suite, n, small, "SMALL").cycles / measure(suite, n, large, "SMALL").cycles for n in SCALABLE
     ]
+    slower = {name: measure(suite, name, pipelined).cycles for name in before}
 
     gains = [before[name] / result.cycles for name, result in now.items()]
     lines = [

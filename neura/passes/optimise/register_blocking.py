@@ -17,30 +17,25 @@ _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64)
 _BEAM = 4
 """Of the factors that give about the same size, so many grow further."""
 _SIZE_STEP = 1.3
-_II_STEP = 0.68
-"""Each proposal takes at most this share of the next one's II."""
-_WORTHWHILE = 0.97
+_BUDGETS = (2, 4, 6, 9, 14, 20, 31, 44, 64)
+"""IIs. They are the same for all arrays, so one with more words has all the choices of one with fewer."""
+_WORTHWHILE = 0.96
 """A larger proposal takes less than this share of the smaller ones' cycles."""
 
 
 def blocking_factors(models: list[WaveModel], max_operations: int) -> list[tuple[Factors, WaveModel]]:
     """From the smallest to the fastest, each with the model under which it is best."""
     found = [
-        (estimate, factors, model)
-        for model in models
-        for estimate, factors in _search(model, max_operations)
-        if estimate.ii <= model.target.config_words
+        (estimate, factors, model) for model in models for estimate, factors in _search(model, max_operations)
     ]
-    front: list[tuple[Estimate, Factors, WaveModel]] = []
-    for entry in sorted(found, key=lambda entry: (ceil(entry[0].ii), entry[0].cycles)):
-        if not front or entry[0].cycles < _WORTHWHILE * front[-1][0].cycles:
-            front.append(entry)
     proposals: list[tuple[Factors, WaveModel]] = []
-    limit = inf
-    for estimate, factors, model in reversed(front):
-        if estimate.ii <= limit:
-            proposals.insert(0, (factors, model))
-            limit = _II_STEP * estimate.ii
+    to_beat = inf
+    for budget in (budget for budget in _BUDGETS if budget <= models[0].target.config_words):
+        within = [entry for entry in found if entry[0].ii <= budget and entry[0].cycles < to_beat]
+        if within:
+            estimate, factors, model = min(within, key=lambda entry: entry[0].cycles)
+            proposals.append((factors, model))
+            to_beat = _WORTHWHILE * estimate.cycles
     return proposals
 
 

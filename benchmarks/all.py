@@ -20,6 +20,7 @@ RUNS = [
     "execution_long.py",
     "float_units.py",
     "rtl.py",
+    "cost_model.py --calibrate",
     "long_mlir_kernel.py",
     "interfaces.py",
     "report.py",

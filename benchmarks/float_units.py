@@ -22,9 +22,9 @@ def main() -> int:
         array = build_array(word_bits=bits, float_bits=bits, latencies=options.latencies)
         for unit in units_of(array.tiles[0].units, array):
             if unit.name.startswith("float"):
-                bench = Bench([unit])
+                bench = Bench(unit)
                 differences = [
-                    len(differences_from_numpy(bench, unit, *form, *operands_for(rng, *form, options.count)))
+                    len(differences_from_numpy(bench, *form, *operands_for(rng, *form, options.count)))
                     for form in forms(unit)
                 ]
                 wrong += sum(differences)

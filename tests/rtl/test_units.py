@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -40,17 +40,17 @@ BLOCKS = [
 each_unit = pytest.mark.parametrize("number", range(len(BLOCKS)), ids=lambda number: BLOCKS[number].kind)
 
 
-@pytest.fixture(scope="module")
-def bench():
-    return Bench([unit_for(one) for one in BLOCKS])
+@cache
+def bench_of(number):
+    return Bench(unit_for(BLOCKS[number]))
 
 
 @each_unit
-def test_a_unit_gives_each_meaning_for_any_operands(bench, number):
-    unit, rng = bench.units[number], np.random.default_rng(number)
-    for name, bits, source_bits in forms(unit):
+def test_a_unit_gives_each_meaning_for_any_operands(number):
+    bench, rng = bench_of(number), np.random.default_rng(number)
+    for name, bits, source_bits in forms(bench.unit):
         mode, *operands = operands_for(rng, name, bits, source_bits, 200)
-        found = bench.run(unit, name, bits, source_bits, mode, *operands)
+        found = bench.run(name, bits, source_bits, mode, *operands)
         meaning = partial(compute, int(Code[name.upper()]))
         rows = zip(*(column.tolist() for column in (mode, *operands)), strict=True)
         wanted = np.array([meaning(how, bits, source_bits, *words) for how, *words in rows])
@@ -61,17 +61,18 @@ def test_a_unit_gives_each_meaning_for_any_operands(bench, number):
 
 
 @pytest.mark.parametrize("number", [at for at, one in enumerate(BLOCKS) if one.kind.startswith("float")])
-def test_a_floating_point_unit_equals_numpy(bench, number):
-    unit, rng = bench.units[number], np.random.default_rng(number)
-    for form in forms(unit):
-        assert list(differences_from_numpy(bench, unit, *form, *operands_for(rng, *form, 1500))) == [], form
+def test_a_floating_point_unit_equals_numpy(number):
+    bench, rng = bench_of(number), np.random.default_rng(number)
+    for form in forms(bench.unit):
+        assert list(differences_from_numpy(bench, *form, *operands_for(rng, *form, 1500))) == [], form
 
 
 @pytest.mark.skipif(not shutil.which("verilator"), reason="Verilator is not installed")
-def test_the_verilog_is_clean(bench, tmp_path):
-    (tmp_path / "bench.v").write_text(bench.verilog)
+@each_unit
+def test_the_verilog_is_clean(number, tmp_path):
+    (tmp_path / "unit.v").write_text(bench_of(number).verilog)
     done = subprocess.run(
-        ["verilator", "--lint-only", "bench.v"], cwd=tmp_path, capture_output=True, text=True
+        ["verilator", "--lint-only", "unit.v"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
 

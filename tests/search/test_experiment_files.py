@@ -63,7 +63,7 @@ def path(tmp_path):
     for name, text in {
         "filter.c": "",
         "in.json": "",
-        "cost.yaml": DEFAULT_TABLE.read_text().replace("45 nm\n", "mine\n"),
+        "cost.yaml": DEFAULT_TABLE.read_text().replace("name: asap7", "name: mine"),
         "a.yaml": array_yaml(build_array(2, 3)),
         "b.yaml": array_yaml(build_array(3, 3, "ring")),
         "mapper.py": PLUG_IN,
@@ -311,7 +311,7 @@ def test_damaged_files(path):
         (load_array, "tile_defaults:\n fu_types:", "  - adder"),
         (load_array, "tile_overrides:", "- tilex: 1"),
         (load_array, "link_overrides:", "- tilex: 1"),
-        (load_table, "clock_ns: 1\nunsized_memory_bytes: 1\nparts:", "  a{}: {{are: 1}}"),
+        (load_table, "volts: 1\nparts:", "  a{}: {{are: 1}}"),
     ],
 )
 def test_very_many_mistakes_cost_one_search_for_the_nearest_name(tmp_path, load_file, start, entry):

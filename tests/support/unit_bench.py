@@ -1,68 +1,54 @@
 """Runs arithmetic units, as compiled Verilog, on streams of operands, and says what NumPy gives for them."""
 
-import ctypes
-
+import numba
 import numpy as np
-from amaranth.hdl import Module
-from amaranth.lib.wiring import Component, In, Out
 
 from arch_space.instruction_format import SIZES
 from neura.ir.encoding import Code
 from neura.ir.words import EQUAL, GREATER, KEEPS_NAN, LESS, UNORDERED
-from neura.rtl.cxxrtl import build_simulator
-from neura.rtl.verilog import Submodule, to_verilog
+from neura.rtl.testbed import Testbed
+from neura.rtl.verilog import to_verilog
 
-INPUTS = ("chosen", "start", "opcode", "mode", "size", "source_size", "a", "b", "c")
-DRIVER = f"""
-EXPORT void run(long cycles, const uint64_t *inputs, uint64_t *results) {{
-  auto bench = std::make_unique<cxxrtl_design::p_bench>();
-  while (cycles--) {{
-    {" ".join(f"bench->p_{name.replace('_', '__')}.set(*inputs++);" for name in INPUTS)}
-    bench->p_clk.set(false);
-    bench->step();
-    *results++ = bench->p_result.get<uint64_t>();
-    bench->p_clk.set(true);
-    bench->step();
-  }}
-}}
-"""
+INPUTS = ("start", "opcode", "mode", "size", "source_size", "a", "b", "c")
 FLOATS = {32: np.float32, 64: np.float64}
 WORDS = {8: np.int8, 16: np.int16, 32: np.int32, 64: np.int64}
 
 
-class Wiring(Component):
-    def __init__(self, units):
-        self.units = units
-        super().__init__({name: In(64) for name in INPUTS} | {"result": Out(64)})
-
-    def elaborate(self, platform):
-        m = Module()
-        for number, unit in enumerate(self.units):
-            m.submodules[f"unit{number}"] = Submodule(unit, f"{unit.name}_{number}")
-            m.d.comb += [getattr(unit, name).eq(getattr(self, name)) for name in INPUTS[1:]]
-            with m.If(self.chosen == number):
-                m.d.comb += self.result.eq(unit.result.as_signed())
-        return m
+@numba.njit
+def _stream(settle, registers, following, values, places, inputs, results):
+    for cycle in range(len(inputs)):
+        for port in range(len(places) - 1):
+            for byte in range(places[port, 1] - places[port, 0]):
+                values[places[port, 0] + byte] = inputs[cycle, 8 * port + byte]
+        settle(registers.ctypes.data, following.ctypes.data, values.ctypes.data)
+        for byte in range(results.shape[1]):
+            results[cycle, byte] = values[places[-1, 0] + byte]
+        for at in range(len(registers)):
+            registers[at] = following[at]
 
 
-class Bench:
-    def __init__(self, units):
-        self.units = units
-        self.verilog = to_verilog(Wiring(units), "bench")
-        self._library = build_simulator(self.verilog, "bench", DRIVER, apart=["*"] * (len(units) > 1))
+class Bench(Testbed):
+    """A million operands are too many to set from Python, one port at a time."""
 
-    def run(self, unit, name, bits, source_bits, mode, *operands):
+    def __init__(self, unit):
+        self.unit, self.verilog = unit, to_verilog(unit, "unit")
+        super().__init__(self.verilog, "unit")
+
+    def run(self, name, bits, source_bits, mode, *operands):
         """Issues as often as the unit allows. Between issues, its inputs are noise."""
-        gap, count = unit.cycles if unit.block.iterative else 1, len(operands[0])
-        inputs = np.random.default_rng(0).integers(-(2**63), 2**63, (count * gap + unit.cycles, len(INPUTS)))
-        inputs[:, :2] = self.units.index(unit), 0
+        cycles, count = self.unit.cycles, len(operands[0])
+        gap = cycles if self.unit.block.iterative else 1
+        inputs = np.random.default_rng(0).integers(-(2**63), 2**63, (count * gap + cycles, len(INPUTS)))
+        inputs[:, : -len(operands)] &= [0, *(2 ** len(getattr(self.unit, port)) - 1 for port in INPUTS[1:5])]
         fields = (1, Code[name.upper()], mode, SIZES.index(bits), SIZES.index(source_bits), *operands)
-        for column, field in enumerate(fields, 1):
+        for column, field in enumerate(fields):
             inputs[: count * gap : gap, column] = field
-        results = np.empty(len(inputs), np.int64)
-        pointers = (ctypes.c_void_p(array.ctypes.data) for array in (inputs, results))
-        self._library.run(ctypes.c_long(len(inputs)), *pointers)
-        return results[unit.cycles - 1 :: gap][:count]
+        areas = (np.asarray(area) for area in (self._registers, self._next, self._values))
+        places = np.array([self._ports[port] for port in (*INPUTS, "result")])
+        results = np.empty(len(inputs), WORDS[len(self.unit.result)])
+        rows = (array.view(np.uint8).reshape(len(inputs), -1) for array in (inputs, results))
+        _stream(self._settle, *areas, places, *rows)
+        return results[cycles - 1 :: gap][:count].astype(np.int64)
 
 
 def bit_patterns(rng, bits, count):
@@ -164,9 +150,9 @@ def operands_for(rng, name, bits, source_bits, count):
     return mode, a, np.where(b == 0, 1, b) if name.endswith(("div", "rem")) else b, c
 
 
-def differences_from_numpy(bench, unit, name, bits, source_bits, mode, a, b, c):
+def differences_from_numpy(bench, name, bits, source_bits, mode, a, b, c):
     """For an operation on floats, the positions at which the unit is wrong. Any NaN equals any other."""
-    found, defined = bench.run(unit, name, bits, source_bits, mode, a, b, c), True
+    found, defined = bench.run(name, bits, source_bits, mode, a, b, c), True
     with np.errstate(all="ignore"):
         if name == "sitofp":
             wanted = (-a if source_bits == 1 else a).astype(FLOATS[bits])

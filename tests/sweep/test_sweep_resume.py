@@ -1,7 +1,6 @@
 """Running again: what is kept, what is added and what is set aside."""
 
 import shutil
-from importlib.resources import files
 
 import pandas as pd
 import pytest
@@ -10,6 +9,7 @@ from support.driving import assert_kept, assert_same_tables, table, write_experi
 import dse
 from arch_space.build import build_array
 from arch_space.files import array_yaml
+from arch_space.technology import DEFAULT_TABLE
 from dse.runtime import inputs, sweep
 from dse.storage.compact import compact
 from dse.storage.store import Store
@@ -123,8 +123,8 @@ def test_another_compiler_reuses_nothing(project, monkeypatch):
 
 
 def test_another_cost_table_reuses_nothing(project):
-    (project / "cost.yaml").write_text(files("arch_space").joinpath("technology.yaml").read_text())
-    edit(project / "cost.yaml", "278", "556")
+    (project / "cost.yaml").write_text(DEFAULT_TABLE.read_text())
+    edit(project / "cost.yaml", "sram_bit_um2: 0.043", "sram_bit_um2: 0.086")
     before, after = rerun(project, cost="cost.yaml")
     assert (after["area_mm2"] > before["area_mm2"]).all()
 

@@ -1,0 +1,171 @@
+"""What the figures of each part of the RTL grow with. Calibration fits a price to each of these terms."""
+
+from collections.abc import Mapping
+from math import log2
+from typing import NamedTuple
+
+from arch_space.datapath import Block
+from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
+from arch_space.spec import OPERAND_PORTS
+
+Terms = Mapping[str, float]
+_NONE: Terms = {}
+
+
+class Bill(NamedTuple):
+    part: str
+    size: Terms
+    """For its area and its flip-flops."""
+    depth: Terms = _NONE
+    """For the delay through it, with no pipeline registers."""
+    work: Terms = _NONE
+    """For the energy of one operation."""
+
+
+def register_file(registers: int, bits: int, late_loads: bool) -> Bill:
+    size = {"bit": registers * (bits + 1), "read_bit": (registers - 1) * (bits + 1)}
+    return Bill("register_file", size | {"bypass_bit": late_loads * (bits + 4)})
+
+
+def counters(count: int, bits: int) -> Bill:
+    state = 3 * bits + 5
+    size = {"adder_bit": bits, "state_bit": count * state, "read_bit": (count - 1) * state}
+    return Bill("counters", size, {"fixed": 1, "level": log2(bits), "read_level": log2(count)})
+
+
+def address_generator(bits: int, terms: int, multipliers: int) -> Bill:
+    size = {"product_bit": multipliers * bits**2, "shift_bit": (terms - multipliers) * bits * log2(bits)}
+    rows = 1 + multipliers * bits + terms - multipliers
+    depth = {"level": log2(bits), "row_level": log2(rows), "shift": multipliers == 0}
+    return Bill(
+        "address_generator", size | {"tree_bit": multipliers * bits**2 * log2(bits), "adder_bit": bits}, depth
+    )
+
+
+def memory_port(bits: int) -> Bill:
+    return Bill("memory_port", {"fixed": 1, "bit": bits, "lane_bit": bits * log2(bits / 8)})
+
+
+def steering(tile: TileFormat, blocks: int) -> Bill:
+    """A functional unit without its blocks, counters and addresses: decoding, `phi`, grants and results."""
+    bits = tile.datapath_bits
+    chosen = len(tile.units & {"phi", "grant", "constant", "return", "fmath"}) + 2 * ("phi" in tile.units)
+    results = blocks + chosen + bool(tile.counters) + bool(tile.address_terms) + tile.loads
+    return Bill("steering", {"fixed": 1, "result_bit": results * bits, "slot": tile.config_words})
+
+
+def crossbar(tile: TileFormat) -> Bill:
+    """With the operands' multiplexers."""
+    bits, inputs = tile.datapath_bits + 1, tile.links_in + len(tile.files)
+    routes = (tile.links_out + len(tile.files)) * (inputs + len(tile.latencies))
+    routes += tile.links_out * (tile.hops - 1) * (tile.links_in + 1)
+    size = {"operand_bit": OPERAND_PORTS * (inputs + tile.constants) * bits, "route_bit": routes * bits}
+    size["select"] = (OPERAND_PORTS + 1) * len(tile.operand_sources) + routes
+    return Bill("crossbar", size | {"bypass_bit": tile.has_late_loads * tile.links_out * bits})
+
+
+def stage_registers(bits: float) -> Bill:
+    """Flip-flops that hold during a stall, as those of links and pipelines do."""
+    return Bill("crossbar", {"register_bit": bits})
+
+
+def link_registers(tile: TileFormat) -> Bill:
+    """With `hops`, a link also remembers what it was told to take."""
+    select = select_bits(len(tile.crossbar_sources)) * (tile.hops > 1)
+    return stage_registers(tile.links_out * (tile.datapath_bits + 1 + select))
+
+
+def arbiter(formats: ArrayFormat) -> Bill:
+    """Between the banks and their users. Without banks, each user has a port and needs none."""
+    banks, bits, ports = formats.array.banks, formats.array.datapath_bits, max(formats.memory_ports, 1)
+    if not banks:
+        return Bill("arbiter", {})
+    users, address = ports + formats.dma_lanes, select_bits(formats.scratchpad_words)
+    divides = banks & (banks - 1) != 0
+    size = {
+        "write_bit": users * banks * bits,
+        "read_bit": users * (banks - 1) * bits,
+        "held_bit": ports * bits,
+    }
+    size |= {"row_bit": users * banks * address, "divider_bit": divides * users * address**2}
+    depth = {
+        "fixed": 1,
+        "bank_level": log2(banks),
+        "user_level": log2(users),
+        "divider": divides,
+    }
+    return Bill("arbiter", size, depth)
+
+
+def sequencer(formats: ArrayFormat) -> Bill:
+    size = {"fixed": 1, "bit": formats.array.datapath_bits, "beat": formats.beats}
+    return Bill("sequencer", size, {"fixed": 1})
+
+
+def dma(formats: ArrayFormat) -> Bill:
+    size = {"fixed": 1, "address_bit": formats.array.address_bits}
+    return Bill("dma", size | {"lane_bit": formats.dma_lanes * formats.array.datapath_bits}, {"fixed": 1})
+
+
+def block(block: Block) -> Bill:
+    """Without its pipeline registers."""
+    return Bill(block.kind, *_BLOCKS[block.kind](block))
+
+
+def _alu(block: Block) -> tuple[Terms, ...]:
+    bits, trees = block.word_bits, block.units & {"add", "shift", "cmp"}
+    size = {f"{unit}_bit": bits * (log2(bits) if unit in trees else 1) for unit in sorted(block.units)}
+    depth = {"fixed": 1, "level": log2(bits)} if len(trees) > 1 else {"lone_level": log2(bits)}
+    if "sel" in block.units:
+        size["sel_bit"] = max(bits, block.float_bits)
+    return size | {"fixed": 1}, depth
+
+
+def _multiplier(block: Block) -> tuple[Terms, ...]:
+    """One that has only `mul_add` needs no high half."""
+    whole = {f"{block.word_bits}_bits": 1.0}
+    return dict.fromkeys(whole, 1 if "mul" in block.units else 0.5), whole, whole
+
+
+def _divider(block: Block) -> tuple[Terms, ...]:
+    return _recurrence(block, block.word_bits, {"ends_bit": block.word_bits})
+
+
+def _float_divider(block: Block) -> tuple[Terms, ...]:
+    return _recurrence(block, 26 if block.float_bits == 32 else 55, {"ends_bit": block.float_bits})
+
+
+def _recurrence(block: Block, digits: int, ends: dict[str, float]) -> tuple[Terms, ...]:
+    steps = -(-digits // (block.cycles - 2)) if block.iterative else digits
+    form = "looped" if block.iterative else "unrolled"
+    size = {f"{form}_step_bit": steps * digits, "loop_bit": digits * block.iterative}
+    work = {f"{form}_digit": digits, f"{form}_bit": digits**2}
+    return ends | size, {f"{form}_step_level": steps * log2(digits)}, work
+
+
+def _float_arithmetic(block: Block) -> tuple[Terms, ...]:
+    units, adder, multiplier = block.units, f"add_{block.float_bits}", f"multiply_{block.float_bits}"
+    multiplies, fused = bool(units & {"fmul", "fmul_fadd"}), bool(units & {"fmul_fadd", "fadd_fadd"})
+    size = {adder: (units != {"fmul"}) + ("fadd_fadd" in units), multiplier: multiplies}
+    return size, {adder: fused + (not multiplies), multiplier: multiplies}, size
+
+
+def _float_comparator(block: Block) -> tuple[Terms, ...]:
+    size = {"compare_bit": block.float_bits, "select_bit": block.float_bits * ("fadd" in block.units)}
+    return size, {"level": log2(block.float_bits), "select": "fadd" in block.units}
+
+
+def _float_converter(block: Block) -> tuple[Terms, ...]:
+    bits, form = block.word_bits, f"float_{block.float_bits}"
+    return {form: 1, "word_bit": bits * log2(bits)}, {form: 1, "level": log2(bits)}
+
+
+_BLOCKS = {
+    "alu": _alu,
+    "multiplier": _multiplier,
+    "divider": _divider,
+    "float_arithmetic": _float_arithmetic,
+    "float_divider": _float_divider,
+    "float_comparator": _float_comparator,
+    "float_converter": _float_converter,
+}

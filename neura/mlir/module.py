@@ -117,7 +117,7 @@ def parse_module(text: str, origin: str, derived: bool = False) -> Module:
         parser = ModuleParser(text, derived)
         root = parser.parse_module()
     except ParseError as error:
-        line = error.span.input.content.count("\n", 0, error.span.start) + 1
+        line = parser.line(error.span.start) if parser else 1
         place = f"{origin}: once its tensors are lowered" if derived else f"{origin}:{line}"
         raise InputError(f"{place}: {_first_line(error.msg)}") from None
     except Exception as error:  # xDSL reports some bad input by assertions and built-in errors

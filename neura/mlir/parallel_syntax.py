@@ -52,7 +52,7 @@ def _nest(
 
 
 class _BoundParser(SubscriptParser):
-    def bound(self, parser: Parser) -> tuple[AffineMapAttr, list[SSAValue]]:
+    def bound(self, parser: Parser) -> tuple[AffineMapAttr, Sequence[SSAValue]]:
         """An expression, or the `max` or `min` of several."""
         value, symbols, spans = self._get_parse_optional_ssa_value()
         read = partial(self._parse_affine_expr, value)

@@ -118,7 +118,7 @@ def _upgraded_operation(constants: dict[str, str], match: re.Match[str]) -> str:
 
 
 def _constant(op: _TosaOperation) -> None:
-    op.attributes["values"] = op.attributes.pop("value", None) or op.attributes["values"]
+    op.attributes["values"] = op.attributes.pop("value", "") or op.attributes["values"]
     op.constants[op.result] = op.attributes["values"].rpartition(":")[0]
 
 

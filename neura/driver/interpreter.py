@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 
 from neura.errors import Trap
-from neura.frontend.generate import Generator
 from neura.frontend.inputs import read_inputs, state_json
-from neura.frontend.sizes import Work
+from neura.frontend.seeded.generate import Generator
+from neura.frontend.seeded.sizes import Work
 from neura.ir import Const, Function, Interface, Op
 from neura.ir.sequence import SINGLE_PHASE
 from neura.llvm.clang import LANGUAGES

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from neura.frontend.isolation import bytes_of
+from neura.frontend.native.isolation import bytes_of
 from neura.frontend.sources import SourceTexts
 from neura.options import KernelSource
 from neura.state import State

@@ -12,7 +12,7 @@ import numpy as np
 
 from neura.ir import PTR, Global, Param
 from neura.ir.records import columns
-from neura.llvm.address_space import HEAP, HeapImage
+from neura.llvm.memory.address_space import HEAP, HeapImage
 from neura.state import RETURNED, State
 from userfiles.errors import InputError, unknown
 from userfiles.text import read_bytes

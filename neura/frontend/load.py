@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from neura.errors import Trap, Unfinished
+from neura.frontend.captured.overlaps import Overlap, joined
 from neura.frontend.fingerprint import fingerprint
-from neura.frontend.isolation import NativeFailure
 from neura.frontend.kernel import Kernel
 from neura.frontend.model import load_model, model_digest
-from neura.frontend.native import NativeRun, run_native
+from neura.frontend.native.isolation import NativeFailure
+from neura.frontend.native.reference import NativeRun, run_native
 from neura.frontend.origin import ChosenInputs, complete_inputs, computed_inputs
-from neura.frontend.overlaps import Overlap, joined
 from neura.frontend.sources import SourceTexts, parse_source
 from neura.frontend.translate import Translation, translate_parsed
 from neura.ir import Address
 from neura.ir.records import columns
 from neura.llvm import clang
-from neura.llvm.address_space import HEAP, AddressSpace, words_of
-from neura.llvm.allocation import shrink_pools
+from neura.llvm.memory.address_space import HEAP, AddressSpace, words_of
+from neura.llvm.memory.allocation import shrink_pools
 from neura.options import MODEL_SUFFIXES, KernelSource
 from neura.state import State
 from userfiles.text import suffix_of

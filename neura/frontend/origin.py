@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from neura.errors import Trap
-from neura.frontend.from_main import constructed_globals, first_call, main_calls
+from neura.frontend.captured.from_main import constructed_globals, first_call, main_calls
+from neura.frontend.captured.overlaps import Overlap
 from neura.frontend.inputs import read_inputs
-from neura.frontend.isolation import NativeFailure
-from neura.frontend.overlaps import Overlap
+from neura.frontend.native.isolation import NativeFailure
 from neura.frontend.translate import Translation
 from neura.ir import Argument
 from neura.llvm import clang
-from neura.llvm.pointers import Pointers
+from neura.llvm.memory.pointers import Pointers
 from neura.options import KernelSource
 from neura.state import State
 from userfiles.errors import InputError
@@ -57,7 +57,7 @@ def complete_inputs(source: KernelSource, translation: Translation, computed: Ch
             replace(state, globals={**computed.state.globals, **state.globals}), str(source.inputs)
         )
     else:
-        from neura.frontend.from_seed import ADVICE, generated_inputs  # numba takes long to import
+        from neura.frontend.seeded.from_seed import ADVICE, generated_inputs  # numba takes long to import
 
         state, trial, remark = generated_inputs(translation, source.input_seed, computed.state.globals)
         inputs = ChosenInputs(state, f"seed {source.input_seed}{remark}", f"; {ADVICE}", trial)

@@ -13,10 +13,10 @@ from neura.frontend.lengths import Length
 from neura.ir import PTR, Param, Type
 from neura.ir.records import BYTE, integer_dtype
 from neura.llvm import clang
-from neura.llvm.debug import DebugInfo, Node, Shape
-from neura.llvm.function import FormalParameter
-from neura.llvm.module import LlvmModule
-from neura.llvm.syntax import VOID, LlvmType, dtype_of
+from neura.llvm.structure.debug import DebugInfo, Node, Shape
+from neura.llvm.structure.function import FormalParameter
+from neura.llvm.structure.module import LlvmModule
+from neura.llvm.structure.syntax import VOID, LlvmType, dtype_of
 from neura.options import KernelSource
 from userfiles.text import suffix_of
 

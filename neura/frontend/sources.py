@@ -7,14 +7,15 @@ from pathlib import Path
 from neura.errors import CompileError, Unsupported
 from neura.frontend.kernel import Kernel
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype
-from neura.llvm import clang, undefined
-from neura.llvm.data_layout import DataLayout, retargeted
-from neura.llvm.library import with_library
+from neura.llvm import clang
 from neura.llvm.loops import LoopStart, promised_loops
-from neura.llvm.module import LlvmModule
-from neura.llvm.portable import portable
-from neura.llvm.source_map import SourceMap
-from neura.llvm.unset import zeroed
+from neura.llvm.rewrites import undefined
+from neura.llvm.rewrites.data_layout import DataLayout, retargeted
+from neura.llvm.rewrites.library import with_library
+from neura.llvm.rewrites.portable import portable
+from neura.llvm.rewrites.unset import zeroed
+from neura.llvm.structure.module import LlvmModule
+from neura.llvm.structure.source_map import SourceMap
 from neura.options import KernelSource
 from userfiles.errors import InputError
 from userfiles.text import read_text, suffix_of

@@ -8,14 +8,14 @@ from neura.frontend.sources import ParsedSource, SourceTexts, parse_source
 from neura.ir import PTR, Address, Argument, Function, Global
 from neura.ir.records import BYTE
 from neura.ir.size import check_size, likely_size
-from neura.llvm.address_space import HEAP, AddressSpace, Buffer
-from neura.llvm.calls import refuse_impossible_calls
-from neura.llvm.debug import Shape
-from neura.llvm.importer import Imported, ImportSettings, import_function
-from neura.llvm.module import LlvmModule
+from neura.llvm.importing.calls import refuse_impossible_calls
+from neura.llvm.importing.importer import Imported, ImportSettings, import_function
+from neura.llvm.memory.address_space import HEAP, AddressSpace, Buffer
+from neura.llvm.memory.pointers import Pointers
+from neura.llvm.memory.stored_pointers import escaping_buffers, shares_pointers, store_pointers_as_integers
 from neura.llvm.pipeline import inlined_size, optimise
-from neura.llvm.pointers import Pointers
-from neura.llvm.stored_pointers import escaping_buffers, shares_pointers, store_pointers_as_integers
+from neura.llvm.structure.debug import Shape
+from neura.llvm.structure.module import LlvmModule
 from neura.options import KernelSource
 
 MAX_INSTRUCTIONS = 100_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from neura.errors import Unfinished
 from neura.execution.control_flow import Run, interpret
-from neura.frontend.isolation import NativeFailure, TooLong
-from neura.frontend.native import NativeRun, run_native
+from neura.frontend.native.isolation import NativeFailure, TooLong
+from neura.frontend.native.reference import NativeRun, run_native
 from neura.frontend.translate import Translation
 from neura.ir import Function
 from neura.state import State

@@ -1,1 +1,1 @@
-"""LLVM IR as text: cleaned by LLVM, then read into a control-flow graph of machine operations."""
+"""LLVM IR: parsed, given one meaning, optimised by LLVM, and read into a graph of machine operations."""

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from neura.ir import Function
-from neura.llvm.instruction import LlvmInstruction
-from neura.llvm.module import LlvmModule
-from neura.llvm.source_map import SourceLocation
+from neura.llvm.structure.instruction import LlvmInstruction
+from neura.llvm.structure.module import LlvmModule
+from neura.llvm.structure.source_map import SourceLocation
 from neura.passes.rewrite import jumps_from, reverse_postorder
 
 LoopStart = tuple[SourceLocation, int]

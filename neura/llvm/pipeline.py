@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cache
 
 from neura.ir.opcodes import MATH
-from neura.llvm.allocation import with_calloc_only
-from neura.llvm.calls import OPAQUE, operation
 from neura.llvm.clang import EMIT_IR, run_clang
-from neura.llvm.function import LlvmFunction
+from neura.llvm.importing.calls import OPAQUE, operation
 from neura.llvm.in_process import inlined_in_ssa_form
-from neura.llvm.instruction import LlvmInstruction
-from neura.llvm.module import LlvmModule
-from neura.llvm.wrapping import with_wrapping_data
+from neura.llvm.memory.allocation import with_calloc_only
+from neura.llvm.rewrites.wrapping import with_wrapping_data
+from neura.llvm.structure.function import LlvmFunction
+from neura.llvm.structure.instruction import LlvmInstruction
+from neura.llvm.structure.module import LlvmModule
 
 _SKIPPED_PASSES = (
     # Our own optimiser shapes loops, knowing the array.

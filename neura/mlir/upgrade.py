@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from neura.llvm.syntax import split
+from neura.llvm.structure.syntax import split
 
 _TOSA = re.compile(
     r'(?P<result>%[\w$.-]+) = "?tosa\.(?P<name>\w+)"?\s*\(?(?P<operands>[^(){}<>:\n]*)\)?\s*'

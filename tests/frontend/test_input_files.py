@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from neura.frontend.hints import read_hints
 from neura.frontend.inputs import read_inputs, state_json
+from neura.frontend.seeded.hints import read_hints
 from neura.ir import I64, PTR, Global, Param
 from neura.ir.records import Member, dtype_text, parse_dtype, record_dtype
 from userfiles.errors import InputError

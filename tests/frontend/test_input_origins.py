@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.sources import checked, load, message, write
 
-from neura.frontend import from_main
+from neura.frontend.captured import from_main
 from neura.frontend.inputs import state_json
 from neura.frontend.load import digest
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from support.sources import load, message, result
 
-from neura.llvm.floats import FLOAT_FUNCTIONS
-from neura.llvm.integers import INTEGER_INTRINSICS
+from neura.llvm.expansions.floats import FLOAT_FUNCTIONS
+from neura.llvm.expansions.integers import INTEGER_INTRINSICS
 
 UNOPTIMISED = """
     target datalayout = "e-m:o-i64:64-i128:128-n32:64-S128"

@@ -5,8 +5,8 @@ import pytest
 from support.sources import load, message, write
 
 from neura.execution import control_flow
-from neura.frontend import isolation
 from neura.frontend.load import load_kernel
+from neura.frontend.native import isolation
 from neura.ir import size
 from neura.options import KernelSource
 from userfiles.errors import InputError

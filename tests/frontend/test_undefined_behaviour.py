@@ -7,7 +7,8 @@ from support.sources import load, write
 from neura.execution.control_flow import interpret
 from neura.frontend import load as loading
 from neura.frontend.inputs import state_json
-from neura.llvm import selection, undefined
+from neura.llvm.importing import selection
+from neura.llvm.rewrites import undefined
 from neura.state import State
 
 SQUARES = (

@@ -16,8 +16,8 @@ from support.mlir import (
 
 from neura.cli.interpret import interpret
 from neura.errors import Trap
-from neura.frontend.generate import Generator
 from neura.frontend.lengths import Length
+from neura.frontend.seeded.generate import Generator
 from neura.mlir.text import function_text
 
 pytestmark = needs_shared

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from neura.errors import Unsupported
 from neura.ir import I64, PTR, Address, Const, Operand, Type
 from neura.ir.records import dtype_text
-from neura.llvm import bulk
+from neura.llvm.memory import bulk
 from neura.mlir.attributes import plain, symbol_name
 from neura.mlir.llvm_syntax import DYNAMIC
 from neura.mlir.lowering.splice import Splice

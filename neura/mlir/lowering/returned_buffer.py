@@ -6,8 +6,8 @@ from xdsl.dialects import builtin, func
 
 from neura.errors import Unsupported
 from neura.ir import I64, PTR, Address, Const, Function, Global, Type
-from neura.llvm import bulk
-from neura.llvm.builder import Builder
+from neura.llvm.expansions.builder import Builder
+from neura.llvm.memory import bulk
 from neura.mlir.types import dtype_of, memref_bytes
 from neura.passes.buffers import buffers_of
 from neura.passes.rewrite import producers_of

@@ -8,7 +8,7 @@ from xdsl.rewriter import BlockInsertPoint, Rewriter
 
 from neura.errors import Unsupported
 from neura.ir import Const, Jump, Operand
-from neura.llvm import calls
+from neura.llvm.importing import calls
 from neura.mlir.attributes import plain, symbol_name
 from neura.mlir.llvm_syntax import HINTS
 from neura.mlir.lowering.memory import LLVM_MEMORY, lower_llvm_memory, lower_memref

@@ -9,9 +9,9 @@ from xdsl.ir import Operation
 from neura.errors import Unsupported
 from neura.ir import PTR, Const, Operand, Type
 from neura.ir.opcodes import CASTS
-from neura.llvm.builder import Builder
-from neura.llvm.floats import FLOAT_FUNCTIONS
-from neura.llvm.integers import INTEGER_INTRINSICS
+from neura.llvm.expansions.builder import Builder
+from neura.llvm.expansions.floats import FLOAT_FUNCTIONS
+from neura.llvm.expansions.integers import INTEGER_INTRINSICS
 from neura.mlir.attributes import immediate, plain, raw
 from neura.mlir.lowering.memory import known_number
 from neura.mlir.lowering.splice import Splice

@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from neura.errors import Unsupported
 from neura.ir import Op, Operand, Value
-from neura.llvm.builder import Builder
+from neura.llvm.expansions.builder import Builder
 from neura.mlir.operations import neura_op
 from neura.mlir.parse import context
 from neura.mlir.types import machine_type

@@ -1,0 +1,1 @@
+"""Inputs that are captured from the program's own `main`."""

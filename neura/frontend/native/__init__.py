@@ -1,0 +1,1 @@
+"""Runs LLVM IR as native code, apart from this process."""

@@ -1,0 +1,1 @@
+"""Inputs that are generated from a seed."""

@@ -1,0 +1,1 @@
+"""What LLVM has and the machine lacks, built from the machine's operations."""

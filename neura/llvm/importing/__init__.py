@@ -1,0 +1,1 @@
+"""From an optimised LLVM function to a control-flow graph of machine operations."""

@@ -1,0 +1,1 @@
+"""Changes to a parsed module, made before LLVM optimises it or runs it."""

@@ -1,0 +1,1 @@
+"""A parsed LLVM module: its functions, instructions, types and debug information."""

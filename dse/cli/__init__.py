@@ -3,7 +3,7 @@
 import sys
 
 from dashboards.errors import NoDesign
-from dse.cli import first_steps, hardware, queries, sweeps
+from dse.cli import first_steps, hardware, queries, refine, sweeps
 from neura.cli.shell import new_app, run_app
 from neura.errors import Mismatch
 
@@ -14,7 +14,7 @@ app = new_app(
 for command in (
     *(first_steps.init, sweeps.run, sweeps.status),
     *(queries.pareto, queries.best, queries.compare, queries.show, queries.report, queries.view),
-    *(sweeps.export, hardware.verify),
+    *(refine.refine, sweeps.export, hardware.verify),
     *(sweeps.compact, first_steps.kernels, first_steps.experiments, first_steps.schema),
 ):
     app.command()(command)

@@ -34,8 +34,13 @@ def experiments() -> dict[str, Item]:
     import yaml
 
     paths = sorted(EXPERIMENTS.glob("*.yaml"))
+    contents = {path: yaml.safe_load(path.read_bytes()) for path in paths}
     return {
-        path.stem: Item(yaml.safe_load(path.read_bytes())["description"].strip(), (path,)) for path in paths
+        path.stem: Item(
+            content["description"].strip(),
+            (path, *(EXPERIMENTS / name for name in content.get("space", {}).get("architecture", ()))),
+        )
+        for path, content in contents.items()
     }
 
 
@@ -49,11 +54,12 @@ def file_or_experiment(given: Path) -> Path:
 
 
 def copy(what: str, items: dict[str, Item], names: list[str], folder: Path) -> list[Path]:
-    copies = {folder / file.name: file for name in names for file in _find(what, items, name).files}
+    chosen = (_find(what, items, name).files for name in names)
+    copies = {folder / file.relative_to(files[0].parent): file for files in chosen for file in files}
     for target in copies:
         refuse_to_overwrite(target)
-    folder.mkdir(parents=True, exist_ok=True)
     for target, file in copies.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)
     return list(copies)
 

@@ -1,0 +1,1 @@
+"""Specialising one design of a sweep for its kernels."""

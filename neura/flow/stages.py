@@ -9,12 +9,12 @@ from neura.codegen.layout import lay_out
 from neura.errors import Mismatch, Unmappable
 from neura.execution.activity import total_activity
 from neura.execution.compare import difference
-from neura.execution.simulator import Simulation, simulate
+from neura.execution.simulator import simulate
 from neura.flow.compiler import Compiled
-from neura.flow.evaluation import Bound, Evaluation, PhaseRow
+from neura.flow.evaluation import Bound, Evaluation
 from neura.flow.fitting import FittedPartition, Fitting
-from neura.flow.layers import layers_of_phases
 from neura.flow.outcome import MappedPhase, Outcome, link
+from neura.flow.phase_rows import phase_rows
 from neura.flow.selection import Selection, VariantSelector
 from neura.flow.sizing import fitted_array
 from neura.frontend.load import Kernel, load_kernel
@@ -120,7 +120,7 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
     kernel, waves = compiled.kernel, sum(variant.profile.waves for variant in selection.variants)
     simulation = simulate(outcome.executable, kernel.inputs, selection.variants[0].reference, waves)
     wrong = difference(kernel.expected, simulation.state, compiled.tolerance)
-    rows = _phase_rows(kernel, selection, simulation)
+    rows = phase_rows(kernel, selection, simulation)
     if (hottest := max(range(len(rows)), key=lambda phase: rows[phase].cycles)) != outcome.hottest:
         outcome = _describing(outcome, selection, hottest)
     return _with(
@@ -132,6 +132,8 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
         waves=simulation.waves,
         simulated_waves=simulation.simulated_waves,
         useful_utilization=simulation.useful_operations / (len(outcome.array.tiles) * simulation.cycles),
+        limit=rows[hottest].limit,
+        limit_detail=rows[hottest].limit_detail,
         stall_cycles=simulation.stall_cycles,
         reconfiguration_cycles=sum(row.reconfiguration_cycles for row in rows),
         dma_wait_cycles=sum(row.dma_wait_cycles for row in rows),
@@ -140,42 +142,6 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
         phases=rows,
         activity=simulation.activity,
     )
-
-
-def _phase_rows(kernel: Kernel, selection: Selection, simulation: Simulation) -> tuple[PhaseRow, ...]:
-    phases, tallies = selection.partition.phases, simulation.phases
-    labels = [(_phase_name(kernel, phase.lines), 0) for phase in phases]
-    if kernel.layers:
-        functions = [variant.graph.function for variant in selection.variants]
-        labels = layers_of_phases(kernel.layers, functions, [tally.cycles for tally in tallies])
-    parts = zip(phases, labels, selection.variants, selection.results, tallies, strict=True)
-    return tuple(
-        PhaseRow(
-            name,
-            phase.lines.start,
-            max(phase.lines, default=0),
-            mapped.mapping.ii,
-            len(variant.graph.ops),
-            variant.unroll,
-            tally.runs,
-            tally.waves,
-            tally.cycles,
-            tally.stall_cycles,
-            tally.reconfiguration_cycles,
-            tally.dma_wait_cycles,
-            mapped.limit,
-            mapped.limit_detail,
-            tally.dram_bytes,
-            multiply_adds,
-        )
-        for phase, (name, multiply_adds), variant, mapped, tally in parts
-    )
-
-
-def _phase_name(kernel: Kernel, lines: range) -> str:
-    if not lines:
-        return kernel.name
-    return f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]}-{lines[-1]}"
 
 
 def bound(compiled: Compiled, array: Array) -> Bound:

@@ -16,6 +16,7 @@ LIMITS = {
     "registers": Limit("registers", "add registers, or raise the mapper's effort"),
     "config_words": Limit("configuration words", "add configuration words"),
     "banks": Limit("memory banks", "add banks, for fewer stalls"),
+    "dram": Limit("DRAM", "enlarge the scratchpad, or raise DRAM's bandwidth"),
 }
 
 

@@ -78,7 +78,7 @@ def test_code_that_is_too_long_is_slower_but_runs(opt):
     roomy, tight = (run(kernel, build_array(2, 2, config_words=words), opt=opt) for words in (64, 4))
     assert len(roomy.phases) == 1 and len(tight.phases) > 4
     assert tight.evaluation.cycles > tight.evaluation.reconfiguration_cycles > roomy.evaluation.cycles
-    assert tight.evaluation.ii <= 4
+    assert tight.evaluation.ii <= 4 and tight.evaluation.limit == "config_words"
 
 
 def test_a_recurrence_that_is_too_long_goes_through_memory():

@@ -1,12 +1,16 @@
 """Buffers share the scratchpad over time, and what does not fit streams from DRAM."""
 
+from pathlib import Path
+
 import pytest
 from support.rtl_arrays import SMALL_ARRAYS, check_of
 from support.sources import load
 
 from arch_space.build import build_array
 from neura import flow
-from neura.options import CompileOptions, MapOptions
+from neura.driver.interpreter import jobs_in, run_job
+from neura.execution.compare import difference
+from neura.options import CompileOptions, KernelSource, MapOptions
 
 NESTS = {
     "sum": "int kernel(short x[3001]) { int s = 0; for (int i = 0; i < 3001; i++) s += x[i]; return s; }",
@@ -56,6 +60,17 @@ def test_data_larger_than_the_scratchpad_streams(name):
     assert row.footprint_bytes > 2048 and outcome.executable.layout.remote and row.dram_bytes > 1000
 
 
+def test_the_mapped_file_of_a_streamed_kernel_runs_without_its_source():
+    kernel = load(NESTS["transpose"], [list(range(768)), [0] * 768])
+    flow.write_outputs(outcome := run(kernel, build_array(memory_bytes=2048)), Path("out"))
+    (job,) = jobs_in(KernelSource(Path("out/mapped.mlir"), inputs=Path("in.json")))
+    interpreted = run_job(job, in_waves=True)
+    assert (difference(kernel.expected, interpreted.state), interpreted.waves) == (
+        None,
+        outcome.evaluation.waves,
+    )
+
+
 def test_transfers_hide_behind_the_work():
     source = """void kernel(const unsigned x[4096], unsigned y[4096]) {
       for (int i = 0; i < 4096; i++) {
@@ -71,6 +86,7 @@ def test_a_slower_dram_takes_longer():
     fast, slow = (
         run(kernel, build_array(memory_bytes=2048, dram_bandwidth=rate), 16).evaluation for rate in (8, 1)
     )
+    assert slow.limit == "dram"
     assert slow.cycles > slow.dram_bytes >= 6144 > fast.cycles * 2
 
 

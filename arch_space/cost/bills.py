@@ -160,6 +160,16 @@ def _float_converter(block: Block) -> tuple[Terms, ...]:
     return {form: 1, "word_bit": bits * log2(bits)}, {form: 1, "level": log2(bits)}
 
 
+def _dot_product(block: Block) -> tuple[Terms, ...]:
+    """A run's counts do not tell its operations from multiplications, so they take that energy."""
+    wide, lanes = block.lanes_of(16), block.lanes_of(8)
+    return {"product_bit": wide * 17**2 + (lanes - wide) * 9**2}, {"fixed": 1, "level": log2(lanes)}
+
+
+def _packed_alu(block: Block) -> tuple[Terms, ...]:
+    return {"byte": max(block.lanes_of(8), 2 * block.lanes_of(16))}, {"fixed": 1}
+
+
 _BLOCKS = {
     "alu": _alu,
     "multiplier": _multiplier,
@@ -168,4 +178,6 @@ _BLOCKS = {
     "float_divider": _float_divider,
     "float_comparator": _float_comparator,
     "float_converter": _float_converter,
+    "dot_product": _dot_product,
+    "packed_alu": _packed_alu,
 }

@@ -21,6 +21,8 @@ _PIPELINES = {  # the cuts that a block has room for, the words live at each, an
     "float_divider": (55, 3.5, 0),
     "float_comparator": (1, 2.0, 1),
     "float_converter": (4, 2.2, 0.3),
+    "dot_product": (2, 3.0, 0.82),
+    "packed_alu": (2, 3.0, 0.6),
 }
 _UNISOLATED = ("alu", "float_comparator")
 _PASSED_ON = ("constant", "grant", "phi", "loop_control", "fmath")

@@ -57,6 +57,16 @@ parts:
     hurry_um2: {float_32: 34.77, word_bit: 0.3249, float_64: 86.81}
     flip_flops: {float_32: 0.0, word_bit: 0.0, float_64: 0.0}
     delay_ns: {float_32: 0.0, level: 0.1514, float_64: 0.2326}
+  dot_product:
+    area_um2: {product_bit: 0.5039}
+    hurry_um2: {product_bit: 0.7378}
+    flip_flops: {product_bit: 0.0}
+    delay_ns: {fixed: 0.4579, level: 0.2523}
+  packed_alu:
+    area_um2: {byte: 12.22}
+    hurry_um2: {byte: 7.193}
+    flip_flops: {byte: 0.0}
+    delay_ns: {fixed: 0.4363}
   arbiter:
     area_um2: {write_bit: 0.0, read_bit: 0.1749, held_bit: 1.35, row_bit: 0.1736, divider_bit: 0.2726}
     hurry_um2: {write_bit: 0.0, read_bit: 0.0, held_bit: 0.2343, row_bit: 0.2021, divider_bit: 0.3284}

@@ -52,6 +52,8 @@ def random_parameters(rng):
         "latencies": rng.choice(["unit", "realistic"]),
         "banks": rng.choice([None, 1, 3, 8]),
         "memory_bytes": rng.choice([None, 256, 65536]),
+        "lanes": rng.choice([1, 4]),
+        "hops": rng.choice([1, 3]),
         "float_bits": rng.choice([32, 64]),
         **{name: rng.choice(list(PLACEMENTS)) for name in ("multipliers", "dividers", "floating_point")},
     }
@@ -91,6 +93,8 @@ def test_adding_a_tile_link_register_or_unit_raises_area():
         ("load_latency", [2, 3], "units"),
         ("word_bits", [8, 16, 32, 64], "units"),
         ("float_bits", [32, 64], "units"),
+        ("lanes", [1, 2, 4, 8], "units"),
+        ("hops", [1, 2, 4], "crossbars"),
         ("counters", [1, 2, 8], "units"),
         ("address_terms", [1, 2, 4], "units"),
         ("address_multipliers", [0, 1, 4], "units"),
@@ -123,7 +127,13 @@ def test_any_array_has_figures_that_add_up(technology):
 def test_the_clock_is_the_designs_own():
     plain = priced(address_multipliers=0).clock_ns
     assert priced(dividers="one_tile", latencies="unit").clock_ns > 5 * plain
-    for slower in ({"topology": "king_mesh"}, {"banks": 8}, {"address_multipliers": 2}, {"word_bits": 64}):
+    for slower in (
+        {"topology": "king_mesh"},
+        {"banks": 8},
+        {"hops": 2},
+        {"address_multipliers": 2},
+        {"word_bits": 64},
+    ):
         assert priced(**{"address_multipliers": 0} | slower).clock_ns > plain, slower
     near, far = (priced(rows=1, columns=columns, topology="ring").clock_ns for columns in (4, 16))
     assert far > near

@@ -15,7 +15,8 @@ _FILL = 0.7
 _LEAST_WORDS, _MOST_RESIDENT_WORDS = 16, 64
 """The first leaves room to unroll. Past the second, phases are loaded as they come."""
 _BASELINE_GROWTH = 4
-"""Plain flattening makes about this many times the optimiser's operations."""
+"""Plain flattening makes up to this many times the optimiser's operations and recurrences."""
+_DIVIDERS = frozenset({"div", "fdiv"})
 _CONSTANTS = 2
 """A third costs a word's bits in every instruction, and spares few."""
 
@@ -42,6 +43,8 @@ class Needs:
     all_slots: int
     """This and the next are summed over the phases of one kernel."""
     all_recurrences: int
+    is_brief: bool
+    """A kernel would spend much of its time loading phases that did not stay in the configuration memory."""
 
     def __or__(self, other: "Needs") -> "Needs":
         most = {
@@ -66,16 +69,8 @@ def fitted(
     splitting = max(1, needs.word_bits // word_bits) ** 2
     if splitting > 1 and used & FLOAT:  # conversions on several words add and multiply floats
         used |= {"fadd", "fmul"}
-    if options.opt == "baseline":
-        least = max(2 * needs.all_recurrences, _BASELINE_GROWTH * needs.all_slots / (_FILL * tiles))
-        least = max(least, needs.accesses / (_FILL * ports), 2 * _LEAST_WORDS)
-    else:
-        least = max(1.5 * needs.recurrence, needs.slots / (_FILL * tiles), needs.accesses / (_FILL * ports))
-        least *= options.unroll if isinstance(options.unroll, int) else 1
-    resident = min(_MOST_RESIDENT_WORDS, max(needs.all_recurrences, needs.all_slots / (_FILL * tiles)))
-    groups = [
-        group for group in (FLOAT_ARITHMETIC, {"div", "fdiv"}) if used & (FLOAT if "fadd" in group else group)
-    ]
+    spare = FLOAT_ARITHMETIC - used if used & FLOAT else frozenset()
+    spare |= _DIVIDERS - used if used & _DIVIDERS else frozenset()
     return {
         "word_bits": word_bits,
         "float_bits": needs.float_bits,
@@ -83,15 +78,26 @@ def fitted(
         "dividers": _placement(needs.divider_share, rows, columns),
         "floating_point": "all" if used & FLOAT else "none",
         "fmath": _placement(needs.fmath_share, rows, columns),
-        "omitted_units": " ".join(sorted(unit for group in groups for unit in group - used)),
+        "omitted_units": " ".join(sorted(spare)),
         "memory_bytes": _rounded_up(needs.memory_bytes, 4),
         "banks": min(MAX_BANKS, _rounded_up(ports)),
-        "config_words": min(MAX_CONFIG_WORDS, _rounded_up(max(_LEAST_WORDS, least * splitting, resident), 2)),
+        "config_words": _config_words(needs, tiles, ports, options, splitting),
         "constants": _CONSTANTS,
         "counters": max(1, ceil(2 * needs.counters / tiles)),
         "address_terms": max(2, needs.address_terms),
         "address_multipliers": needs.address_multipliers,
     }
+
+
+def _config_words(needs: Needs, tiles: int, ports: int, options: CompileOptions, splitting: int) -> int:
+    together = max(needs.all_recurrences, needs.all_slots / (_FILL * tiles))
+    longest = max(1.5 * needs.recurrence, needs.slots / (_FILL * tiles), needs.accesses / (_FILL * ports))
+    if options.opt == "baseline":
+        longest = max(longest, _BASELINE_GROWTH * together, 2 * _LEAST_WORDS)
+    elif options.unroll != "auto":
+        longest *= options.unroll
+    words = max(_LEAST_WORDS, splitting * longest, min(together, _MOST_RESIDENT_WORDS) * needs.is_brief)
+    return min(MAX_CONFIG_WORDS, _rounded_up(words, 2))
 
 
 def _count(pattern: Pattern, rows: int, columns: int) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, reduce
+from itertools import takewhile
 from operator import or_
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from arch_space.build import build_array
 from arch_space.spec import Array
 from arch_space.units import FLOAT
 from neura.codegen.layout import Storage, scratchpad_bytes
+from neura.errors import CompileError
 from neura.flow.needs import Needs, fitted
 from neura.flow.variants import propose
 from neura.flow.versions import KernelVersion
@@ -29,6 +31,9 @@ LATENCIES = "realistic"
 _WORTHWHILE = 1.5
 """How many times longer a kernel may take on words of half the width, which nearly halve the area."""
 _HOT_PHASES = 3
+_SHORT_RECURRENCE = 24
+_BRIEF = 20_000
+"""Operations of a phase that take a 4x4 array a few times as long as loading it does."""
 _PADDING = 64
 """Bytes that moving a buffer to the bank of the mapper's choice may take."""
 
@@ -67,16 +72,24 @@ def _needs(kernel: Kernel) -> Needs:
         return _Plain(graphs[0].ops, min(recurrence_of(graph, target) for graph in graphs))
 
     work = Counter({number: _executed(phase) for number, phase in enumerate(code.phases)})
-    hot, bits = dict(work.most_common(_HOT_PHASES)), 64
+    hot = dict(work.most_common(_HOT_PHASES))
+
+    def holds(phase: int, bits: int) -> bool:
+        """Even a phase that seldom runs sets the configuration words."""
+        ops, recurrence = plain(phase, bits)
+        is_short = recurrence <= _SHORT_RECURRENCE or recurrence <= 2 * plain(phase, 2 * bits).recurrence
+        return is_short and not any(encoding_fault(op, probe(bits)) for op in ops)
+
+    def is_worthwhile(bits: int) -> bool:
+        try:
+            slowdown = sum(count * _slowdown(plain(n, 2 * bits), plain(n, bits)) for n, count in hot.items())
+            return slowdown <= _WORTHWHILE * sum(hot.values()) and all(holds(n, bits) for n in work)
+        except CompileError:  # split into words, it has too many operations
+            return False
+
     # Floats keep the links and registers wide.
-    while bits > (32 if float_bits else 8):
-        slowdown = sum(count * _slowdown(plain(n, bits), plain(n, bits // 2)) for n, count in hot.items())
-        if slowdown > _WORTHWHILE * sum(hot.values()):
-            break
-        if any(encoding_fault(op, probe(bits // 2)) for n in work for op in plain(n, bits // 2).ops):
-            break
-        bits //= 2
-    return _summed([plain(number, bits) for number in work], probe(bits), float_bits)
+    bits = min(takewhile(is_worthwhile, (32,) if float_bits else (32, 16, 8)), default=64)
+    return _summed([plain(number, bits) for number in work], probe(bits), float_bits, work.total())
 
 
 def _executed(phase: PhaseCode) -> int:
@@ -94,7 +107,7 @@ def _memory_bytes(storage: Storage) -> int:
     return scratchpad_bytes(padded) + 2 * _PADDING
 
 
-def _summed(phases: list[_Plain], array: Array, float_bits: int) -> Needs:
+def _summed(phases: list[_Plain], array: Array, float_bits: int, executed: int) -> Needs:
     ops = [op for phase in phases for op in phase.ops]
     # `baseline` fuses nothing, and a fused operation's parts are not always together.
     names = {name for op in ops for name in (op.name, *(OPERATIONS[op.name].body or ()))}
@@ -122,4 +135,5 @@ def _summed(phases: list[_Plain], array: Array, float_bits: int) -> Needs:
         fmath_share=max(slots(phase, "fmath") / slots(phase) for phase in phases),
         all_slots=sum(map(slots, phases)),
         all_recurrences=sum(phase.recurrence for phase in phases),
+        is_brief=executed < _BRIEF * len(phases),
     )

@@ -38,6 +38,12 @@ SOURCES = {
         for (int i = 0; i < 8; i++) rows[i] = pick[i] % 3 == 0 ? 0 : (pick[i] & 1 ? a : b) + i;
         for (int i = 0; i < 8; i++) { int16_t *p = rows[pick[i] & 7]; if (p) sum += p[3]++; }
         return sum; }""",
+    "table": """int16_t left[16] = {5, 6}, right[16] = {7, 8};
+        int f(int16_t pick[256]) {
+        int16_t *rows[256]; int sum = 0;
+        for (int i = 0; i < 256; i++) rows[i] = pick[i] & 1 ? left : right;
+        for (int i = 0; i < 256; i++) sum += rows[pick[i] & 255][i & 1];
+        return sum; }""",
     "signs": "#include <math.h>\nvoid f(double a[8], double b[8]) {"
     " for (int i = 0; i < 8; i++) a[i] = copysign(a[i], b[i]); }",
 }
@@ -91,6 +97,10 @@ def test_a_kernel_runs_on_what_the_array_has_in_few_operations(kernel, name, arr
 )
 def test_pointers_are_chosen_stored_and_compared_whether_or_not_a_word_holds_one(kernel, array, options):
     verified(kernel("pointers"), build_array(config_words=96, registers=64, **array), options)
+
+
+def test_a_pointer_that_one_phase_stores_leads_another_to_its_buffer(kernel):
+    assert len(verified(kernel("table"), build_array(word_bits=16), CompileOptions()).phases) == 2
 
 
 @pytest.mark.parametrize("name", ["average", "detect", "sobel"])

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from neura.ir import PTR, Const, Operand, Value
 from neura.ir.capacities import needs_multiplier, term_limit
+from neura.passes.legalise.address_sums import AddressSum, index_bounds
 from neura.passes.legalise.intervals import Interval, point
 from neura.passes.legalise.multiword import Integer, Multiword
-from neura.passes.legalise.places import Place, index_bounds
 
 
-class Term(NamedTuple):
+class ScaledIndex(NamedTuple):
     index: Integer
     stride: int
 
@@ -24,8 +24,8 @@ class Term(NamedTuple):
 
 
 def fit_address(
-    multi: Multiword, name: str, base: Operand, terms: list[Term], offset: int, reach: Interval
-) -> tuple[Place, list[int]]:
+    multi: Multiword, name: str, base: Operand, terms: list[ScaledIndex], offset: int, reach: Interval
+) -> tuple[AddressSum, list[int]]:
     """The address, and the positions of its unsigned indices. It lies within `reach` of its base.
 
     Where a routed pointer can carry part of the sum, too many terms are left for `split_wide_addresses`.
@@ -38,21 +38,21 @@ def fit_address(
         total = reach.minus(point(offset))
         terms = [_bounded(multi, terms, position, total) for position in range(len(terms))]
         multiplied = [term for term in terms if term.routed and needs_multiplier(term.stride)]
+        is_crowded = not chains and sum(term.routed for term in terms) > room
         if len(terms) > 1 and any(_is_longer_than_needed(multi, term, total) for term in terms):
             terms = _merge_first_two(multi, sorted(terms, key=lambda term: -term.span))
-        elif (
-            not chains and sum(term.routed for term in terms) > room and sum(t.routed > 0 for t in terms) > 1
-        ):
+        elif is_crowded and sum(term.routed > 0 for term in terms) > 1:
             terms = _merge_first_two(multi, sorted(terms, key=lambda term: (not term.routed, term.span)))
         elif min(room, sum(term.routed for term in multiplied)) > target.address_multipliers:
             plainest = min(multiplied, key=lambda term: term.stride.bit_count())
             terms[terms.index(plainest)] = _rescaled(multi, plainest, plainest.stride & -plainest.stride)
-        elif (
-            not chains and len(terms) == 1 and terms[0].routed > room and (steps := offset // terms[0].stride)
-        ):
+        elif is_crowded and len(terms) == 1 and (steps := offset // terms[0].stride):
             # Counted from the buffer's start, the index needs no sign.
             index, stride = terms[0]
-            terms, offset = [Term(multi.add(index, multi.constant(steps)), stride)], offset - steps * stride
+            terms, offset = (
+                [ScaledIndex(multi.add(index, multi.constant(steps)), stride)],
+                offset - steps * stride,
+            )
         else:
             break
     if not chains and isinstance(base, Value) and (moving := [term for term in terms if term.routed]):
@@ -61,32 +61,34 @@ def fit_address(
     return _in_words(multi, base, terms, offset)
 
 
-def _bounded(multi: Multiword, terms: list[Term], position: int, total: Interval) -> Term:
+def _bounded(multi: Multiword, terms: list[ScaledIndex], position: int, total: Interval) -> ScaledIndex:
     index, stride = terms[position]
     if index.range.fits(multi.bits):
         return terms[position]
     others = [(term.index.range, term.stride) for at, term in enumerate(terms) if at != position]
-    return Term(multi.narrowed(index, index_bounds(total, stride, others)), stride)
+    return ScaledIndex(multi.narrowed(index, index_bounds(total, stride, others)), stride)
 
 
-def _is_longer_than_needed(multi: Multiword, term: Term, total: Interval) -> bool:
+def _is_longer_than_needed(multi: Multiword, term: ScaledIndex, total: Interval) -> bool:
     """Two indices may each be huge and cancel. Their sum is bounded."""
     if multi.build.target.routes_pointers:
         return not term.index.range.fits(multi.bits)
     return len(term.index.words) > multi.length(index_bounds(total, term.stride, ()))
 
 
-def _merge_first_two(multi: Multiword, terms: list[Term]) -> list[Term]:
+def _merge_first_two(multi: Multiword, terms: list[ScaledIndex]) -> list[ScaledIndex]:
     stride = gcd(terms[0].stride, terms[1].stride)
     first, second = (_rescaled(multi, term, stride).index for term in terms[:2])
-    return [Term(multi.add(first, second), stride), *terms[2:]]
+    return [ScaledIndex(multi.add(first, second), stride), *terms[2:]]
 
 
-def _rescaled(multi: Multiword, term: Term, stride: int) -> Term:
-    return Term(multi.multiply(term.index, multi.constant(term.stride // stride)), stride)
+def _rescaled(multi: Multiword, term: ScaledIndex, stride: int) -> ScaledIndex:
+    return ScaledIndex(multi.multiply(term.index, multi.constant(term.stride // stride)), stride)
 
 
-def _in_words(multi: Multiword, base: Operand, terms: list[Term], offset: int) -> tuple[Place, list[int]]:
+def _in_words(
+    multi: Multiword, base: Operand, terms: list[ScaledIndex], offset: int
+) -> tuple[AddressSum, list[int]]:
     build = multi.build
     indices: list[tuple[Operand, int]] = []
     unsigned = []
@@ -102,4 +104,4 @@ def _in_words(multi: Multiword, base: Operand, terms: list[Term], offset: int) -
             else:
                 unsigned.append(len(indices))
                 indices.append((build.as_type(word, build.type), scale))
-    return Place(base, indices, offset), unsigned
+    return AddressSum(base, indices, offset), unsigned

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from neura.ir import PTR, Function, Op, Operand, Value
 from neura.ir.capacities import base_position, constants_of, routed_strides, term_limit
-from neura.passes.legalise.places import Place
+from neura.passes.legalise.address_sums import AddressSum
 from neura.passes.target import Target
 
 
@@ -15,18 +15,18 @@ def split_wide_addresses(function: Function, terms: int) -> None:
         partial_sums: dict[Hashable, Value] = {}
         for op in block.ops:
             while "strides" in op.attrs and len(routed_strides(op)) > term_limit(op.name, terms):
-                base, indices, offset = Place.of(op)
+                base, indices, offset = AddressSum.of(op)
                 indices.sort(key=lambda term: isinstance(term[0], Value))
                 taken = (
                     sum(not isinstance(index, Value) for index, _ in indices)
                     + terms
                     - isinstance(base, Value)
                 )
-                first = Place(base, indices[:taken], 0)
+                first = AddressSum(base, indices[:taken], 0)
                 if (key := (base, *first.terms)) not in partial_sums:
                     ops.append(Op("gep", first.operands, [Value(PTR)], first.attrs, line=op.line))
                     partial_sums[key] = ops[-1].result
-                rest = Place(partial_sums[key], indices[taken:], offset)
+                rest = AddressSum(partial_sums[key], indices[taken:], offset)
                 op.operands[base_position(op) :], op.attrs = rest.operands, op.attrs | rest.attrs
             ops.append(op)
         block.ops = ops

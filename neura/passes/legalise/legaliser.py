@@ -2,7 +2,7 @@
 
 from arch_space.spec import OPERAND_PORTS
 from neura.ir import PTR, Function, Op
-from neura.ir.capacities import needs_multiplier, routed_strides
+from neura.ir.capacities import base_position, needs_multiplier, routed_strides
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.legalise.capacities import route_spare_constants, split_wide_addresses
 from neura.passes.legalise.counters import fit_counters
@@ -49,7 +49,8 @@ def legalise(function: Function, target: Target, optimise: bool = False) -> Func
 def _has_foreign_pointers(function: Function, target: Target) -> bool:
     """Whether it has pointers that a word cannot hold, or makes them from integers of several words."""
     if not target.routes_pointers:
-        return any(result.type == PTR for op in function.ops() for result in op.results)
+        data = (value for op in function.ops() for value in (*op.results, *op.operands[: base_position(op)]))
+        return any(value.type == PTR for value in data)
     return target.word_bits < PTR.bits and any(
         op.name == "cast" and op.result.type == PTR for op in function.ops()
     )

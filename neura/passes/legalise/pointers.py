@@ -7,8 +7,8 @@ number is computed only if something reads it: an access that may touch several 
 from neura.ir import I32, I64, PTR, Address, Argument, Const, Function, Op, Operand, Type, Value
 from neura.ir.opcodes import LOADS, STORES
 from neura.passes.buffers import buffers_of
+from neura.passes.legalise.address_sums import AddressSum
 from neura.passes.legalise.emitter import Emitter
-from neura.passes.legalise.places import Place
 from neura.passes.rewrite import producers_of
 
 _OFFSET = I32
@@ -37,7 +37,7 @@ class _PointerLowering(Emitter):
         operands = [self._integer(operand) for operand in op.operands]
         results = [self.integers.get(result, result) for result in op.results]
         if op.name == "gep":
-            self.add("sext", [self._sum(Place.of(op))], results, {})
+            self.add("sext", [self._sum(AddressSum.of(op))], results, {})
         elif op.name in LOADS or op.name in STORES:
             self._access(op, operands[: op.name in STORES], results)
         elif op.name == "cast" and PTR in (op.operands[0].type, op.result.type):
@@ -63,34 +63,38 @@ class _PointerLowering(Emitter):
     def _offset(self, integer: Operand) -> Value:
         return self.emit("cast", _OFFSET, integer, cast_type="trunc")
 
-    def _sum(self, place: Place) -> Operand:
-        total: Operand = self.emit("add", I64, self._integer(place.base), Const.of(I64, place.offset))
-        for index, stride in place.terms:
+    def _sum(self, address: AddressSum) -> Operand:
+        total: Operand = self.emit("add", I64, self._integer(address.base), Const.of(I64, address.offset))
+        for index, stride in address.terms:
             total = self.emit("add", I64, total, self.emit("mul", I64, index, Const.of(I64, stride)))
         return total
 
     def _access(self, op: Op, stored: list[Operand], results: list[Value]) -> None:
-        place = Place.of(op).through_geps(self.producers)
-        if place.base in self.numbers:
-            places = [place]
-        elif len(buffers := self._buffers(place.base)) == 1:
-            places = [
-                Place(buffers[0], [(self._offset(self._integer(place.base)), 1), *place.terms], place.offset)
+        address = AddressSum.of(op).through_geps(self.producers)
+        if address.base in self.numbers:
+            addresses = [address]
+        elif len(buffers := self._buffers(address.base)) == 1:
+            addresses = [
+                AddressSum(
+                    buffers[0],
+                    [(self._offset(self._integer(address.base)), 1), *address.terms],
+                    address.offset,
+                )
             ]
         else:
-            total = self._sum(place)
+            total = self._sum(address)
             number = self.emit(
                 "cast", _NUMBER, self.emit("ashr", I64, total, Const(I64, 32)), cast_type="trunc"
             )
             chosen = (self.test("eq", number, Const(_NUMBER, self.numbers[buffer])) for buffer in buffers)
             offsets = [self.emit("grant_predicate", _OFFSET, self._offset(total), test) for test in chosen]
-            places = [
-                Place(buffer, [(offset, 1)], 0) for buffer, offset in zip(buffers, offsets, strict=True)
+            addresses = [
+                AddressSum(buffer, [(offset, 1)], 0) for buffer, offset in zip(buffers, offsets, strict=True)
             ]
         name = "store_indexed" if stored else "load_indexed"
         self.accesses[op] = made = [
             self.add(name, [*stored, *one.operands], [Value(x.type) for x in results], one.attrs)
-            for one in places
+            for one in addresses
         ]
         if results:
             loaded = made[0].result

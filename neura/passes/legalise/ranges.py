@@ -14,8 +14,8 @@ from neura.ir import Const, Function, Op, Operand, Value
 from neura.ir.comparisons import INVERSE, SWAPPED
 from neura.ir.opcodes import LOADS, PHIS, STORES
 from neura.passes.buffers import accessed_type
+from neura.passes.legalise.address_sums import AddressSum, index_bounds, reach
 from neura.passes.legalise.intervals import EMPTY, Interval, binary, point, satisfying
-from neura.passes.legalise.places import Place, index_bounds, reach
 from neura.passes.legalise.validity import Conditions, Validity, implies
 from neura.passes.rewrite import producers_of
 from neura.passes.target import Target
@@ -68,25 +68,29 @@ class Ranges:
                 if predicate == "ne" and isinstance(b, Const):
                     self._thresholds |= {b.word - 1, b.word, b.word + 1}
             elif op.name in LOADS or op.name in STORES:
-                place = Place.of(op).through_geps(self.producers)
+                address = AddressSum.of(op).through_geps(self.producers)
                 total = reach(
                     self.function.globals,
                     self.function.params,
-                    place.base,
+                    address.base,
                     accessed_type(op).size,
                     self.target.address_bits,
                 )
                 happens = self.validity.all_valid(op.operands)
-                for position, (index, stride) in enumerate(place.terms):
+                for position, (index, stride) in enumerate(address.terms):
                     if stride:
-                        self._facts[index].append((happens, partial(self._inside, place, position, total)))
+                        self._facts[index].append((happens, partial(self._inside, address, position, total)))
 
     def _compared(self, predicate: str, other: Operand, interval: Interval) -> Interval:
         return satisfying(interval, predicate, self._interval(other))
 
-    def _inside(self, place: Place, position: int, total: Interval, interval: Interval) -> Interval:
-        others = [(self._interval(x), stride) for at, (x, stride) in enumerate(place.terms) if at != position]
-        return interval.meet(index_bounds(total.minus(point(place.offset)), place.terms[position][1], others))
+    def _inside(self, address: AddressSum, position: int, total: Interval, interval: Interval) -> Interval:
+        others = [
+            (self._interval(x), stride) for at, (x, stride) in enumerate(address.terms) if at != position
+        ]
+        return interval.meet(
+            index_bounds(total.minus(point(address.offset)), address.terms[position][1], others)
+        )
 
     def _solve(self) -> None:
         """Each round starts afresh from what earlier waves can hand on, so no fact rests on itself."""

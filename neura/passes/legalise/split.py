@@ -6,12 +6,12 @@ import numpy as np
 
 from neura.ir import RESULT, Address, Const, Function, Global, Op, Operand, Type, Value
 from neura.ir.opcodes import DIVISIONS, LOADS, PHIS, STORES
+from neura.passes.legalise.address_sums import AddressSum
 from neura.passes.legalise.conversions import from_float, to_float
 from neura.passes.legalise.division import divide
 from neura.passes.legalise.intervals import shift_amounts
-from neura.passes.legalise.memory import Accesses
+from neura.passes.legalise.memory import MemorySplitter, WideAccess
 from neura.passes.legalise.multiword import Integer
-from neura.passes.legalise.places import Place
 from neura.passes.legalise.ranges import Ranges
 from neura.passes.legalise.values import SplitValues
 
@@ -34,16 +34,15 @@ class _Splitter:
     def __init__(self, function: Function, ranges: Ranges) -> None:
         self.values = values = SplitValues(ranges)
         self.function, self.build, self.multi = function, values.build, values.multi
-        self.memory = Accesses(values, function)
+        self.memory = MemorySplitter(values, function)
 
     def lower(self, op: Op) -> None:
         values, build = self.values, self.build
         build.line = op.line
         if op.name in STORES:
-            stored = op.operands[0]
-            build.accesses[op] = self.memory.store(op, Place.of(op), stored.type, values[stored])
+            build.accesses[op] = self.memory.store(WideAccess.of(op), values[op.operands[0]])
         elif op.name in LOADS:
-            loaded, build.accesses[op] = self.memory.load(op, Place.of(op), op.result.type)
+            loaded, build.accesses[op] = self.memory.load(WideAccess.of(op))
             values.define(op, op.result, loaded)
         elif op.name in _MERGES:
             self._merge(op)
@@ -54,9 +53,8 @@ class _Splitter:
                 values.define_merged(op, result, [word])
         elif op.name == "ctrl_mov":
             for position, reserved in enumerate(values[op.operands[1]].words):
-                build.add(
-                    op.name, [build.routed(values.exactly(op.operands[0], position)), reserved], [], op.attrs
-                )
+                word = build.routed(values.exactly(op.operands[0], position))
+                build.add(op.name, [word, reserved], [], op.attrs)
         elif op.name == "return_value":
             self._return(op)
         elif op.results:
@@ -79,16 +77,13 @@ class _Splitter:
         values, build, (result,) = self.values, self.build, op.operands
         returns = self.function.returns
         assert returns is not None
-        type = (
-            result.type
-            if result.type.kind != "int" or result.type.bits == 1
-            else Type("int", 8 * returns.itemsize)
-        )
+        is_number = result.type.kind == "int" and result.type.bits > 1
+        type = Type("int", 8 * returns.itemsize) if is_number else result.type
         if build.target.is_native(type):
             build.add(op.name, [build.as_type(values.exactly(result), type)], [], op.attrs)
             return
         self.memory.globals[RESULT] = Global(bytes(type.size), np.dtype(returns), observable=False)
-        self.memory.store(op, Place(Address(RESULT), [], 0), type, values[result])
+        self.memory.store(WideAccess(op, AddressSum(Address(RESULT), [], 0), type), values[result])
         build.add("return_void", [values.exactly(result)], [], {})
 
     def _compute(self, op: Op) -> Integer:
@@ -103,9 +98,8 @@ class _Splitter:
         if name in ("sext", "zext", "trunc"):
             if name == "sext" and first.type.bits == 1:
                 return multi.negated(operands[0])
-            return multi.truncated(
-                multi.unsigned(operands[0], first.type.bits) if name == "zext" else operands[0], bits
-            )
+            extended = multi.unsigned(operands[0], first.type.bits) if name == "zext" else operands[0]
+            return multi.truncated(extended, bits)
         if name in ("ashr", "lshr") and (high := self._high_product(op)):
             return high if name == "ashr" else multi.unsigned(high, bits // 2)
         is_native = all(build.target.is_native(value.type) for value in (op.result, *op.operands))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neura.ir import I1, Address, Block, Const, Function, Jump, Op, Operand, Value
-from neura.ir.opcodes import STORES
+from neura.ir import I1, PTR, Address, Block, Const, Function, Jump, Op, Operand, Value
+from neura.ir.opcodes import LOADS, STORES
 from neura.ir.sequence import COMMAND, END, Command, RunPhase
+from neura.passes.buffers import accessed_type
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.phases.cutting import Region
 from neura.passes.phases.live_values import LiveValues
@@ -63,7 +64,13 @@ class _Outliner:
                 sequence.append(first.attrs[COMMAND]._replace(next=following[0]))
                 continue
             named = {x.name for op in function.ops() for x in uses(op) if isinstance(x, Address)}
-            function.globals = {name: buffer for name, buffer in buffers.items() if name in named}
+            # A pointer in memory may lead to any buffer, and on a narrow array it holds that one's position.
+            moves_pointers = any(
+                op.name in LOADS | STORES and accessed_type(op) == PTR for op in function.ops()
+            )
+            function.globals = {
+                name: buffer for name, buffer in buffers.items() if moves_pointers or name in named
+            }
             sequence.append(RunPhase(len(phases), *following))
             phases.append(PhaseCode(function, counts, self.regions[entry]))
         return Outlined(tuple(phases), tuple(sequence))

@@ -8,7 +8,7 @@ from neura.ir.capacities import base_position
 from neura.passes.legalise.intervals import Interval, point
 
 
-class Place(NamedTuple):
+class AddressSum(NamedTuple):
     """`base` + `offset` + each index times its stride. An `i1` index counts as 0 or 1."""
 
     base: Operand
@@ -16,19 +16,19 @@ class Place(NamedTuple):
     offset: int
 
     @staticmethod
-    def of(op: Op) -> "Place":
+    def of(op: Op) -> "AddressSum":
         base, *indices = op.operands[base_position(op) :]
         terms = _signed(list(zip(indices, op.attrs.get("strides", ()), strict=True)))
         fixed = sum(index.word * stride for index, stride in terms if isinstance(index, Const))
         moving = [(index, stride) for index, stride in terms if not isinstance(index, Const)]
-        return Place(base, moving, op.attrs.get("offset", 0) + fixed)
+        return AddressSum(base, moving, op.attrs.get("offset", 0) + fixed)
 
-    def through_geps(self, producers: Mapping[Operand, Op]) -> "Place":
-        place = self
-        while (gep := producers.get(place.base)) and gep.name == "gep":
-            base, terms, offset = Place.of(gep)
-            place = Place(base, terms + place.terms, offset + place.offset)
-        return place
+    def through_geps(self, producers: Mapping[Operand, Op]) -> "AddressSum":
+        address = self
+        while (gep := producers.get(address.base)) and gep.name == "gep":
+            base, terms, offset = AddressSum.of(gep)
+            address = AddressSum(base, terms + address.terms, offset + address.offset)
+        return address
 
     @property
     def operands(self) -> list[Operand]:

@@ -83,7 +83,11 @@ def test_a_larger_array_takes_a_larger_unroll_factor_and_fewer_cycles():
     ("name", "array", "message"),
     [
         ("nbody", {"float_bits": 32}, "needs 64-bit floats, the array's have 32 bits"),
-        ("fir", {"memory_bytes": 256}, "needs 512 bytes of scratchpad, the array has 256"),
+        (
+            "fir",
+            {"memory_bytes": 64},
+            "has 512 bytes of data, a scratchpad of 64, and 'x' (256 bytes) can neither fit nor be tiled",
+        ),
         ("gcd", {"dividers": "none"}, "no tile has `div`"),
     ],
 )

@@ -25,8 +25,6 @@ NESTS = {
     "stencil in place": """void kernel(unsigned a[30][30]) {
       for (int i = 1; i < 29; i++) for (int j = 1; j < 29; j++)
         a[i][j] += a[i - 1][j + 1] + a[i + 1][j - 1]; }""",
-    "filter with shared rows": """void kernel(const int in[34][48], int out[30][48]) {
-      for (int y = 0; y < 30; y++) for (int x = 0; x < 46; x++) out[y][x] = in[y][x] ^ in[y + 4][x + 2]; }""",
     "transpose": """void kernel(const int a[32][24], int b[24][32]) {
       for (int i = 0; i < 32; i++) for (int j = 0; j < 24; j++) b[j][i] = a[i][j]; }""",
     "tables in turn": """void kernel(unsigned short at[64], char t[1400], char u[1400], char y[64]) {
@@ -69,6 +67,14 @@ def test_the_mapped_file_of_a_streamed_kernel_runs_without_its_source():
         None,
         outcome.evaluation.waves,
     )
+
+
+@pytest.mark.parametrize("width", [32, 33])
+def test_a_stencil_fetches_the_rows_that_tiles_share_once(width):
+    source = f"""void kernel(const int in[68][{width}], int out[64][{width}]) {{
+      for (int y = 0; y < 64; y++) for (int x = 0; x < 15; x++) out[y][x] = in[y][x] ^ in[y + 4][x + 1]; }}"""
+    row = run(load(source), build_array(memory_bytes=3072, dram_bandwidth=1)).evaluation
+    assert (row.status, row.dram_bytes) == ("ok", 4 * (68 * 16 + 64 * 15))
 
 
 def test_transfers_hide_behind_the_work():

@@ -16,7 +16,7 @@ from neura.ir import I1, I32, PTR, Address, Const, Global, Operand, Type, Value
 from neura.ir.opcodes import STORES
 from neura.ir.sequence import COMMAND, END, Await, Transfer
 from neura.passes.optimise import nest
-from neura.passes.optimise.linear import Linear, Sums
+from neura.passes.optimise.linear import Linear, Sums, access_type
 from neura.passes.optimise.nest import Carried, Counter, Item, Loop, Step, append
 from neura.passes.optimise.simplify import NEVER
 from neura.passes.streaming.canonical import build_sum, count_from_zero, defined_in
@@ -129,7 +129,9 @@ class StreamedNest:
         half = Linear({append(loop.body, "and", I32, turn, Const(I32, 1), line=self.line): 1})
         loop.body += [*self._transfers(streams, True), *self._transfers(streams, False)]
         tile = self._moved(outer, position, first, loop.body)._replace(half=half)
-        loop.body += [self._keep_rows(stream, half) for stream in streams if stream.kept_rows]
+        following = self._moved(outer, position, first + size, loop.body)._replace(half=half * -1 + 1)
+        for stream in (stream for stream in streams if stream.kept_rows):
+            self._keep_rows(stream, tile, following, loop.body)
         self._compute(tile, loop.body)
         loop.body.append(self._await())
         for stream, window in stores:
@@ -138,38 +140,21 @@ class StreamedNest:
         loop.carried.append(Carried(turn, Const(I32, 0), self._sum(Linear({turn: 1}, 1), loop.body)))
         body += [loop, *self._transfers(streams, True), self._await()] if stores else [loop]
 
-    def _keep_rows(self, stream: _Stream, half: Linear) -> Loop:
-        """Copies the last rows of this half to the start of the other, while the rest of that is fetched."""
-        footprint, index, body = stream.footprint, Value(I32), list[Item]()
-        pitch, skew, row_bytes = (
-            footprint.local_pitch(self.sizes),
-            footprint.skew(self.sizes),
-            footprint.columns.length(self.sizes),
-        )
-        unit = gcd(ALIGNMENT, pitch, skew, row_bytes)
-        start, passed = (
-            Linear({index: unit}, skew),
-            (footprint.rows.length(self.sizes) - stream.kept_rows) * pitch,
-        )
-        source = _pointer(stream.local, start + half * stream.half_bytes + passed, body, self.line)
-        target = _pointer(stream.local, start + (half * -1 + 1) * stream.half_bytes, body, self.line)
-        body.append(
-            Step(
-                "store",
-                [append(body, "load", Type("int", 8 * unit), source, line=self.line), target],
-                line=self.line,
-            )
-        )
+    def _keep_rows(self, stream: _Stream, tile: _Tile, following: _Tile, body: list[Item]) -> None:
+        """Copies a tile's last rows to the start of the other half, while the rest of that is fetched."""
+        footprint, index, line = stream.footprint, Value(I32), self.line
+        pitch, row_bytes = footprint.local_pitch(self.sizes), footprint.columns.length(self.sizes)
+        unit = min(access_type(access.step).size for access in footprint.accesses)
+        if footprint.has_fixed_skew(self.sizes):
+            unit = gcd(ALIGNMENT, pitch, row_bytes, footprint.skew(self.sizes))
+        source, target = (self._start(stream, one, body) + Linear({index: unit}) for one in (tile, following))
+        source += (footprint.rows.length(self.sizes) - stream.kept_rows) * pitch
         units = Const(I32, ((stream.kept_rows - 1) * pitch + row_bytes) // unit)
-        return Loop(
-            END,
-            body,
-            [],
-            (),
-            counter=Counter(index, Const(I32, 0), units, 1),
-            line=self.line,
-            promise=self.line,
-        )
+        copy = Loop(END, [], [], (), counter=Counter(index, Const(I32, 0), units, 1), line=line, promise=line)
+        ends = [_pointer(stream.local, offset, copy.body, line) for offset in (source, target)]
+        loaded = append(copy.body, "load", Type("int", 8 * unit), ends[0], line=line)
+        copy.body.append(Step("store", [loaded, ends[1]], line=line))
+        body.append(copy)
 
     def _tile_loop(self, position: int, before: list[Item]) -> tuple[Loop, Linear]:
         """An empty loop over one band loop's tiles, which carries what that loop does."""

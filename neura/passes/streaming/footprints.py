@@ -187,7 +187,7 @@ class Footprint:
     def shared_rows(self, position: int, sizes: Sequence[int]) -> int:
         """The last rows of one tile that are the first of that loop's next, if they are only read."""
         down = self.rows.strides[position] * sizes[position]
-        slides = down > 0 and not self.columns.strides[position] and self.has_fixed_skew(sizes)
+        slides = down > 0 and not self.columns.strides[position]
         return max(0, self.rows.length(sizes) - down) if slides and not self.is_written else 0
 
     def _fills(self, store: AffineAccess, sizes: Sequence[int], is_exact: bool) -> bool:

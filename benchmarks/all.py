@@ -12,6 +12,7 @@ RUNS = [
     "polybench.py",
     "banks.py",
     "suites.py",
+    "applications.py",
     "mapping.py",
     "mapping_steadiness.py",
     "mapping_exact.py",

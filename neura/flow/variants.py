@@ -29,7 +29,7 @@ _SHORT_RECURRENCE = 4
 """Plain flattening gives no loop a shorter one."""
 _WORTH_OPS, _ALWAYS_WORTH_OPS = 4000, 64
 """Unrolling to n operations leaves an overhead of 1/n and takes time n to compile: hence a square root."""
-_SLOWDOWNS = (2, 1.35, 1.1)
+_SLOWDOWNS = (2, 1.3, 1.04)
 """Arrays of one `Target` differ in configuration words, and phases share them."""
 
 

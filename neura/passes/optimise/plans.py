@@ -18,8 +18,8 @@ from neura.passes.target import Target
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
-_LONG_RUN = 64
-"""From this many waves, a slot saved in each is worth more than a shorter schedule."""
+_LONG_RUN, _ITERATIONS_PER_TILE = 64, 128
+"""From this many waves or iterations, the slots that are saved are worth more than a shorter schedule."""
 _MAX_OPERATIONS = 1_000
 _NESTED_OPS_PER_TILE = 18
 """Past this, only register blocking proposes graphs for a nest."""
@@ -127,7 +127,8 @@ class Planner:
         unroll, iterations = (
             (1, 0) if self.hottest is None else (each[self.hottest], self.counts.get(self.hottest, 0))
         )
-        plan = replace(plan, run=16 if iterations >= _LONG_RUN * unroll else 4)
+        is_long = iterations >= min(_LONG_RUN * unroll, _ITERATIONS_PER_TILE * self.target.tiles)
+        plan = replace(plan, run=16 if is_long else 4)
         if not (optimised := self.optimiser.optimise(plan)):
             return None
         function, body = optimised

@@ -8,6 +8,7 @@ from neura.errors import CompileError, Unsupported
 from neura.frontend.kernel import Kernel
 from neura.frontend.prototype import Prototype, find_kernel, read_prototype
 from neura.llvm import clang
+from neura.llvm.in_process import linked
 from neura.llvm.loops import LoopStart, promised_loops
 from neura.llvm.rewrites import undefined
 from neura.llvm.rewrites.data_layout import DataLayout, retargeted
@@ -84,11 +85,7 @@ def _module(text: str, sources: SourceMap) -> LlvmModule:
 
 def _from_c(source: KernelSource, texts: SourceTexts) -> ParsedSource:
     compiled = {path: _compiled(replace(source, path=path)) for path in texts.written}
-    if source.others:
-        from neura.llvm.in_process import linked
-
-        whole = linked(compiled)
-    module = _module(whole if source.others else compiled[source.path], SourceMap(texts.written))
+    module = _module(linked(compiled) if source.others else compiled[source.path], SourceMap(texts.written))
     symbol = find_kernel(module, source.function)
     definition = re.compile(rf'(?m)^define .*@"?{re.escape(symbol)}"?\(')
     unit = next((path for path, text in compiled.items() if definition.search(text)), source.path)

@@ -121,3 +121,8 @@ def test_any_hint_is_read_or_refused(text):
         assert str(error).startswith("k.c:1: ")
     else:
         assert all(hint.range is None or hint.range[0] <= hint.range[1] for hint in hints.values())
+
+
+def test_json_as_windows_saves_it():
+    Path("in.json").write_text('{"args": [[1, 2]]}', encoding="utf-16")
+    assert read_inputs(Path("in.json"), [Param("a", PTR, np.dtype("i4"))]).args[0].tolist() == [1, 2]

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from support.sources import checked, load, message, write
 
-from neura.frontend.captured import from_main
+from neura.execution import control_flow
+from neura.frontend.captured import interception
 from neura.frontend.inputs import state_json
 from neura.frontend.load import digest
+from neura.frontend.native import reference
+from neura.frontend.native.isolation import run_isolated
 
 COPY = "void kernel(int *to, const int *from) { for (int i = 0; i < 4; i++) to[i] = from[i] + 1; }\n"
 
@@ -124,7 +127,7 @@ def test_a_main_that_never_gets_there(statement, reason):
 
 
 def test_a_main_that_takes_too_long_to_get_there(monkeypatch):
-    monkeypatch.setattr(from_main, "MAX_ITERATIONS", 1000)
+    monkeypatch.setattr(interception, "MAX_ITERATIONS", 1000)
     text = "void kernel(int n) {}\nint main() { for (int i = 0; i < 2000; i++) {}\n kernel(1); }"
     assert "main goes past the limit of 1,000 iterations in the loop at line 2;" in message(text)
 
@@ -258,3 +261,14 @@ def test_a_scalar_that_must_be_small_leaves_the_others_large():
               void f(int mode, int n, int *x) { for (int i = 0; i < n; i++) x[i] *= gains[mode]; }"""
     mode, n, x = load(text).inputs.args
     assert (mode, n, x.size) == (1, 16, 16)
+
+
+def test_a_long_kernel_runs_natively_once(monkeypatch):
+    runs = []
+    monkeypatch.setattr(control_flow, "MAX_ITERATIONS", 1000)
+    monkeypatch.setattr(reference, "run_isolated", lambda *a, **k: runs.append(a) or run_isolated(*a, **k))
+    kernel = load(
+        "void kernel(const int x[900], int y[900]) { for (int i = 0; i < 900; i++) y[i] /= x[i] | 1; }"
+    )
+    assert len(runs) == 1
+    assert kernel.expected.args[0] is kernel.inputs.args[0]

@@ -1,38 +1,44 @@
 """What the figures of each part of the RTL grow with. Calibration fits a price to each of these terms."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from math import log2
-from typing import NamedTuple
 
 from arch_space.datapath import Block
 from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
 from arch_space.spec import OPERAND_PORTS
 
 Terms = Mapping[str, float]
-_NONE: Terms = {}
 
 
-class Bill(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Bill:
+    """Those that many tiles and designs share are made once, so that they are priced once."""
+
     part: str
     size: Terms
     """For its area and its flip-flops."""
-    depth: Terms = _NONE
+    depth: Terms = field(default_factory=dict)
     """For the delay through it, with no pipeline registers."""
-    work: Terms = _NONE
+    work: Terms = field(default_factory=dict)
     """For the energy of one operation."""
 
 
+@lru_cache(maxsize=256)
 def register_file(registers: int, bits: int, late_loads: bool) -> Bill:
     size = {"bit": registers * (bits + 1), "read_bit": (registers - 1) * (bits + 1)}
     return Bill("register_file", size | {"bypass_bit": late_loads * (bits + 4)})
 
 
+@lru_cache(maxsize=256)
 def counters(count: int, bits: int) -> Bill:
     state = 3 * bits + 5
     size = {"adder_bit": bits, "state_bit": count * state, "read_bit": (count - 1) * state}
     return Bill("counters", size, {"fixed": 1, "level": log2(bits), "read_level": log2(count)})
 
 
+@lru_cache(maxsize=256)
 def address_generator(bits: int, terms: int, multipliers: int) -> Bill:
     size = {"product_bit": multipliers * bits**2, "shift_bit": (terms - multipliers) * bits * log2(bits)}
     rows = 1 + multipliers * bits + terms - multipliers
@@ -42,6 +48,7 @@ def address_generator(bits: int, terms: int, multipliers: int) -> Bill:
     )
 
 
+@lru_cache(maxsize=256)
 def memory_port(bits: int) -> Bill:
     return Bill("memory_port", {"fixed": 1, "bit": bits, "lane_bit": bits * log2(bits / 8)})
 
@@ -64,6 +71,7 @@ def crossbar(tile: TileFormat) -> Bill:
     return Bill("crossbar", size | {"bypass_bit": tile.has_late_loads * tile.links_out * bits})
 
 
+@lru_cache(maxsize=256)
 def stage_registers(bits: float) -> Bill:
     """Flip-flops that hold during a stall, as those of links and pipelines do."""
     return Bill("crossbar", {"register_bit": bits})
@@ -107,6 +115,7 @@ def dma(formats: ArrayFormat) -> Bill:
     return Bill("dma", size | {"lane_bit": formats.dma_lanes * formats.array.datapath_bits}, {"fixed": 1})
 
 
+@lru_cache(maxsize=256)
 def block(block: Block) -> Bill:
     """Without its pipeline registers."""
     return Bill(block.kind, *_BLOCKS[block.kind](block))
@@ -157,7 +166,7 @@ def _float_comparator(block: Block) -> tuple[Terms, ...]:
 
 def _float_converter(block: Block) -> tuple[Terms, ...]:
     bits, form = block.word_bits, f"float_{block.float_bits}"
-    return {form: 1, "word_bit": bits * log2(bits)}, {form: 1, "level": log2(bits)}
+    return {form: 1, "word_bit": bits * log2(bits)}, {f"{form}_word_{max(bits, 16)}": 1}
 
 
 def _dot_product(block: Block) -> tuple[Terms, ...]:

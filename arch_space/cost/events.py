@@ -2,6 +2,7 @@
 the logic that it passes, in proportion to that logic's area."""
 
 from collections import defaultdict
+from itertools import compress
 
 from arch_space.activity import Activity
 from arch_space.cost import bills
@@ -25,7 +26,8 @@ class Events:
         self._issue = (areas["steering"] + areas["alu"] + areas["float_comparator"]) / tiles
         self._address = areas["address_generator"] / generators
         self._access = (areas["memory_port"] + areas["arbiter"]) / ports
-        self._decoding = areas["steering"] + areas["alu"], areas["crossbar"]
+        self._decoding = (areas["steering"] + areas["alu"]) / tiles, areas["crossbar"] / tiles
+        self._links = formats.array.links
         self._control = areas["sequencer"]
         self._beat = areas["dma"] / (formats.dma_lanes * formats.word_bytes or 1)
         self._operations: dict[str, float] = {}
@@ -38,15 +40,18 @@ class Events:
         accesses, active = activity.loads + activity.stores, activity.cycles - activity.idle_cycles
         issues, transfers = sum(activity.operations.values()) + accesses, sum(activity.link_transfers)
         work = sum(count * self._operations.get(unit, 0) for (unit, _), count in activity.operations.items())
+        # A tile that holds instructions switches as they change, even if its values are invalid.
+        used = compress(self._links, activity.link_transfers)
+        tile_cycles = active * (len({tile for link in used for tile in (link.source, link.target)}) or 1)
         routed = 2 * issues + transfers + activity.register_writes
         return {
             "units": {
                 "operation": work,
                 "event": issues * self._issue + accesses * self._address,
-                "cycle": active * self._decoding[0],
+                "cycle": tile_cycles * self._decoding[0],
             },
             "registers": {"event": (2 * activity.register_writes + activity.register_reads) * self._register},
-            "crossbars": {"event": routed * self._multiplexer, "cycle": active * self._decoding[1]},
+            "crossbars": {"event": routed * self._multiplexer, "cycle": tile_cycles * self._decoding[1]},
             "links": {"event": transfers * self._link},
             "scratchpad": {"event": accesses * self._access},
             "control": {"event": activity.dram_bytes * self._beat, "cycle": active * self._control},

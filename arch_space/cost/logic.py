@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from math import exp, log2
+from operator import mul
 from typing import NamedTuple
 
 from arch_space.cost import bills
@@ -25,6 +26,7 @@ _PIPELINES = {  # the cuts that a block has room for, the words live at each, an
     "packed_alu": (2, 3.0, 0.6),
 }
 _UNISOLATED = ("alu", "float_comparator")
+_MULTIPLEXERS = ("crossbar", "steering", "register_file")
 _PASSED_ON = ("constant", "grant", "phi", "loop_control", "fmath")
 """Units whose result is known at once, and then waits out their latency in registers."""
 _STEP_LEVELS = 8
@@ -40,9 +42,10 @@ class Priced(NamedTuple):
 
 
 def total(terms: Terms, prices: Mapping[str, float]) -> float:
-    return sum(count * prices[term] for term, count in terms.items() if count)
+    return sum(map(mul, terms.values(), map(prices.__getitem__, terms)))
 
 
+@lru_cache(maxsize=4096)
 def priced(bill: Bill, table: CostTable) -> Priced:
     prices = table.parts[bill.part]
     sizes = (total(bill.size, figure) for figure in (prices.area_um2, prices.hurry_um2, prices.flip_flops))
@@ -62,8 +65,13 @@ class Route(NamedTuple):
     """It ends at the enable of every register of every tile."""
 
     def terms(self, table: CostTable, flip_flops: float) -> Terms:
-        gates = {"joint": -self.joints, "level": self.levels, "fanout_level": self.stalls * log2(flip_flops)}
-        return {"logic": self.logic_ns} | {term: count * table.flip_flop_ns for term, count in gates.items()}
+        unit = table.flip_flop_ns
+        return {
+            "logic": self.logic_ns,
+            "joint": -self.joints * unit,
+            "level": self.levels * unit,
+            "fanout_level": log2(flip_flops) * unit if self.stalls else 0,
+        }
 
 
 class Piece(NamedTuple):
@@ -100,7 +108,8 @@ class Logic:
             for piece in _tile_pieces(tile, _Surroundings(blocks[tile.units], *shared), table)
         ]
         stages = sum(link.latency - 1 for link in array.links)
-        stalling = max((route for route in self.routes() if route.stalls), default=Route(arbiter.delay_ns, 0))
+        stalls = (route for piece, _ in self.pieces for route in piece.routes if route.stalls)
+        stalling = max(stalls, default=Route(arbiter.delay_ns, 0))
         rest = [
             Piece("links", "stages", priced(bills.stage_registers(stages * (bits + 1)), table)),
             Piece("scratchpad", "arbiter", arbiter, (stalling,)),
@@ -110,31 +119,26 @@ class Logic:
             rest.append(Piece("control", bill.part, price, (Route(price.delay_ns, 0, 0),)))
         self.pieces += [(piece, 1) for piece in rest]
         self.flip_flops = sum(piece.price.flip_flops * count for piece, count in self.pieces)
-
-    def routes(self) -> set[Route]:
-        return {route for piece, _ in self.pieces for route in piece.routes}
+        self._routes = sorted({route for piece, _ in self.pieces for route in piece.routes})
 
     def longest_path(self, prices: Terms) -> Terms:
         """The terms of its delay."""
-        paths = (route.terms(self.table, self.flip_flops) for route in sorted(self.routes()))
+        paths = (route.terms(self.table, self.flip_flops) for route in self._routes)
         return max(paths, key=lambda terms: total(terms, prices))
 
     def area_terms(self, delay_prices: Terms, reach: float) -> dict[str, dict[str, float]]:
         """By heading. What synthesis spends to hurry a part fades with its slack, in `reach` flip-flops."""
         delays = {
-            route: total(route.terms(self.table, self.flip_flops), delay_prices) for route in self.routes()
+            route: total(route.terms(self.table, self.flip_flops), delay_prices) for route in self._routes
         }
         longest, reach_ns = max(delays.values()), reach * self.table.flip_flop_ns
         haste = {route: exp((delay - longest) / reach_ns) for route, delay in delays.items()}
         terms: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for (heading, part, price, routes), count in self.pieces:
-            hurried = (
-                "hurried_multiplexers" if part in ("crossbar", "steering", "register_file") else "hurried"
-            )
             terms[heading]["relaxed"] += count * price.area_um2
-            terms[heading][hurried] += (
-                count * price.hurry_um2 * max(map(haste.__getitem__, routes), default=0)
-            )
+            if routes:
+                hurried = "hurried_multiplexers" if part in _MULTIPLEXERS else "hurried"
+                terms[heading][hurried] += count * price.hurry_um2 * max(map(haste.__getitem__, routes))
         return terms
 
 

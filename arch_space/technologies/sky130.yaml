@@ -4,7 +4,7 @@ basis: estimated
 volts: 0.7
 flip_flop_ns: 0.075
 clock_pj: 0.001664
-leakage_mw_per_mm2: 1.228
+leakage_mw_per_mm2: 1.235
 sram_bit_um2: 11.8
 sram_leakage_mw_per_mm2: 0.1336
 wire_ff_per_um: 0.2
@@ -12,9 +12,9 @@ wire_ns_per_mm: 0.09259
 dram_pj_per_byte: 64.0
 unsized_memory_bytes: 32768
 array:
-  area: {relaxed: 1.076, hurried: 0.7906, hurried_multiplexers: 0.0, reach: 1.0}
-  delay: {logic: 0.9698, joint: 1.742, level: 0.3604, fanout_level: 0.2402}
-  energy: {operation: 1.006, event: 0.001214, cycle: 0.001333}
+  area: {relaxed: 1.103, hurried: 0.7294, hurried_multiplexers: 0.0, reach: 1.0}
+  delay: {logic: 0.9632, joint: 2.202, level: 0.4046, fanout_level: 0.2802}
+  energy: {operation: 1.0, event: 0.000529, cycle: 0.001606}
 parts:
   alu:
     area_um2: {add_bit: 0.1717, cmp_bit: 0.1192, logic_bit: 0.3204, sel_bit: 0.09522, shift_bit: 0.3827, type_conv_bit: 0.07079,
@@ -53,10 +53,11 @@ parts:
     flip_flops: {compare_bit: 0.0, select_bit: 0.0}
     delay_ns: {level: 0.04009, select: 0.0996}
   float_converter:
-    area_um2: {float_32: 34.39, word_bit: 0.5015, float_64: 150.7}
-    hurry_um2: {float_32: 34.77, word_bit: 0.3249, float_64: 86.81}
+    area_um2: {float_32: 35.4, word_bit: 0.5192, float_64: 146.3}
+    hurry_um2: {float_32: 36.69, word_bit: 0.3741, float_64: 93.41}
     flip_flops: {float_32: 0.0, word_bit: 0.0, float_64: 0.0}
-    delay_ns: {float_32: 0.0, level: 0.1514, float_64: 0.2326}
+    delay_ns: {float_32_word_16: 0.571, float_32_word_64: 0.9954, float_64_word_16: 0.8769, float_64_word_64: 1.082,
+      float_32_word_32: 0.8454, float_64_word_32: 0.9524}
   dot_product:
     area_um2: {product_bit: 0.5039}
     hurry_um2: {product_bit: 0.7378}

@@ -39,7 +39,7 @@ def run_on_netlist(blif: str, library: Library, outcome: Outcome) -> GateSimulat
 
 def operation_pj(blif: str, library: Library, block: Block) -> float:
     """The mean for the block's usual operation, with a pause after each. Integers are 8 to 12-bit samples,
-    and floats are normally distributed. Whole arrays, running kernels, then scale this."""
+    and floats are normally distributed."""
     gates, rng = GateSimulator(blif, library), np.random.default_rng(0)
     name = next(unit for unit in sorted(block.units) if unit != "add")
     bits = block.float_bits if name.startswith("f") else block.word_bits

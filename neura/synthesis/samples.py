@@ -38,6 +38,7 @@ def blocks() -> Iterator[Block]:
         yield from (_block("float_converter", word_bits, bits) for word_bits in (16, 64))
     for kind, units in (("dot_product", "mul add"), ("packed_alu", "add")):
         yield from (_block(kind, bits, units=units)._replace(lanes=bits // 8) for bits in (16, 32))
+    yield from (_block("float_converter", 32, bits) for bits in (32, 64))
 
 
 REGISTER_FILES = ((8, 32, False), (8, 16, True), (2, 64, False), (4, 32, True), (1, 16, False))

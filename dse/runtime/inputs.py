@@ -13,7 +13,7 @@ from dse.experiment.rows import Row
 from dse.experiment.space import Space
 from dse.runtime.plugins import Plugin
 from dse.storage.folder import Folder
-from dse.storage.kernel_data import save_kernel_data
+from dse.storage.kernel_data import is_kept, save_kernel_data, stored_hashes
 from dse.storage.store import METADATA, Metadata, json_bytes
 from dse.version import compiler_version, digest, versions
 from neura.flow.needs import Needs
@@ -36,7 +36,7 @@ class SweepInputs:
         self._loaded: dict[str, Kernel] = {}
         unchanged = self._unchanged(earlier) if earlier else {}
         self.notes = {name: unchanged.get(name) or self._load(name) for name in self._sources}
-        """By kernel: its `digest`, `inputs_from` and, if `auto` has asked for them, its `needs`."""
+        """By kernel: its `digest`, `data_kept`, `inputs_from` and, once `auto` has asked, its `needs`."""
         self.experiment = experiment
         """With what its kernels decide: its `auto` values and its found units."""
         self._mining = ""
@@ -83,8 +83,10 @@ class SweepInputs:
         return digest(self.experiment.to_json(), self.hashes, designs)
 
     def save(self, folder: Folder) -> None:
-        for name, kernel in self._loaded.items():
-            save_kernel_data(folder, self.hashes[f"kernel:{name}"], kernel)
+        stored = stored_hashes(folder)
+        for name, notes in self.notes.items():
+            if notes["data_kept"] and (key := self.hashes[f"kernel:{name}"]) not in stored:
+                save_kernel_data(folder, key, self.kernel(name))
         metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes, self._mining)
         folder.write(METADATA, json_bytes(metadata))
 
@@ -135,6 +137,7 @@ class SweepInputs:
             origin = origin.replace(str(path), path.name)
         return {
             "digest": kernel.digest,
+            "data_kept": is_kept(kernel),
             "inputs_from": ": ".join(filter(None, [origin, kernel.sizes])),
         }
 

@@ -1,6 +1,7 @@
 """A kernel's inputs and native results in a results folder, for test benches and `dse verify`."""
 
 import io
+from pathlib import PurePosixPath
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -15,9 +16,15 @@ MOST_BYTES = 16 * 2**20
 _STATES = ("inputs", "expected")
 
 
+def is_kept(kernel: Kernel) -> bool:
+    return sum(array.nbytes for array in _arrays(kernel.inputs).values()) <= MOST_BYTES
+
+
+def stored_hashes(folder: Folder) -> set[str]:
+    return {PurePosixPath(name).stem for name in folder.files("inputs") if name.endswith(".npz")}
+
+
 def save_kernel_data(folder: Folder, kernel_hash: str, kernel: Kernel) -> None:
-    if sum(array.nbytes for array in _arrays(kernel.inputs).values()) > MOST_BYTES:
-        return
     states = zip(_STATES, (kernel.inputs, kernel.expected), strict=True)
     arrays = {f"{name} {key}": array for name, state in states for key, array in _arrays(state).items()}
     np.savez_compressed(stream := io.BytesIO(), allow_pickle=False, **arrays)

@@ -1,5 +1,6 @@
 """Running again: what is kept, what is added and what is set aside."""
 
+import os
 import shutil
 
 import pandas as pd
@@ -149,6 +150,13 @@ def test_an_edited_plug_in_runs_in_its_new_form(project, monkeypatch, mapper):
     assert set(before["status"]) == {"ok"}
     assert after.query("status != 'ok'")["message"].str.startswith(f"`{mapper}` found no mapping").all()
     assert after.groupby("mapper")["status"].agg(set).to_dict() == {"anneal": {"ok"}, mapper: {"not_found"}}
+
+
+def test_a_kernels_data_that_was_removed_is_stored_again(project, finished, no_cluster):
+    shutil.rmtree("out/inputs")
+    no_cluster()
+    dse.run("trial.yaml", "out")
+    assert sorted(os.listdir("out/inputs")) == sorted(os.listdir(finished / "out/inputs"))
 
 
 def test_a_design_whose_row_was_not_yet_written_is_scored_from_its_evaluations(project, finished, no_cluster):

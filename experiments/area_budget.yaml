@@ -1,5 +1,5 @@
 name: area_budget
-description: What is the fastest array within 1 mm²?
+description: What is the fastest array within 0.04 mm²?
 kernels: [fir, gemm, conv3x3, relu, spmv]
 space:
   rows: {low: 2, high: 8}
@@ -13,5 +13,5 @@ space:
   dividers: one_tile
   fmath: none
 objectives: [time_us, area_mm2]
-constraints: {area_mm2: {max: 1.0}}
+constraints: {area_mm2: {max: 0.04}}
 search: {sampler: auto, trials: 60}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,6 +48,13 @@ def write_files(folder: Path, files: Mapping[str, str | bytes], command: str) ->
                     Path(staging, str(number)).replace(folder / name)
     except OSError as error:
         raise InputError(f"{folder}: cannot write: {error.strerror}") from None
+
+
+def check_files(folder: Path, names: Iterable[str], command: str) -> None:
+    """Before long work: raises `InputError` if a file of the user's has one of these names."""
+    earlier = _read_manifest(folder).get(command, {})
+    for name in names:
+        _check(folder, name, earlier.get(name, []))
 
 
 def refuse_to_overwrite(path: Path) -> None:

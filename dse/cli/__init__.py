@@ -14,7 +14,7 @@ app = new_app(
 for command in (
     *(first_steps.init, sweeps.run, sweeps.status),
     *(queries.pareto, queries.best, queries.compare, queries.show, queries.report, queries.view),
-    *(refine.refine, sweeps.export, hardware.verify),
+    *(refine.refine, sweeps.export, hardware.verify, hardware.synthesize, hardware.calibrate),
     *(sweeps.compact, first_steps.kernels, first_steps.experiments, first_steps.schema),
 ):
     app.command()(command)

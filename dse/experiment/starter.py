@@ -42,7 +42,7 @@ space:
 
 objectives: [time_us, area_mm2]         # or power_mw, energy_nj, edp, cycles, a utilization
 # rate_hz: 50                           # runs a second: slower designs are infeasible
-# constraints: {area_mm2: {max: 2.0}}
+# constraints: {area_mm2: {max: 0.05}}
 
 # `auto` skips the designs that cannot reach the Pareto front; `grid` evaluates all.
 search: {sampler: auto, trials: 24, seed: 0}

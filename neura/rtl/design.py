@@ -15,9 +15,13 @@ MAX_SCRATCHPAD_BYTES = 256 << 20
 MAX_TILES = 256
 
 
-def check_buildable(array: Array) -> None:
+def check_installed() -> None:
     if not (find_spec("amaranth") and find_spec("pyosys")):
         raise InputError("RTL needs Amaranth and Yosys: install them with `pip install 'neura-dse[rtl]'`")
+
+
+def check_buildable(array: Array) -> None:
+    check_installed()
     if (array.memory_bytes or 0) > MAX_SCRATCHPAD_BYTES:
         raise InputError(f"RTL is written for scratchpads of up to {MAX_SCRATCHPAD_BYTES >> 20} MB")
     if len(array.tiles) > MAX_TILES:

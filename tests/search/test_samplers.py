@@ -1,10 +1,13 @@
 from itertools import product
 from random import Random
+from string import Template
 
 import numpy as np
 import pytest
 from support.designs import bound, designs, experiment_in, row_of
 
+from arch_space.build import build_array
+from arch_space.cost import area
 from dse.experiment.metrics import METRICS
 from dse.experiment.sections import SAMPLERS
 from dse.search import Search, study_of
@@ -118,16 +121,22 @@ def test_nsga2_breeds_from_stored_designs(tmp_path):
     ("goal", "most"),
     [
         ("", 0.55),
-        ("objectives: cycles\nconstraints: {area_mm2: {max: 1.5}}", 0.2),
+        ("objectives: cycles\nconstraints: {area_mm2: {max: $middle}}", 0.2),
         ("objectives: area\nconstraints: {cycles: {max: 400}}", 0.1),
-        ("constraints: {area_mm2: {min: 1, max: 2}, edp: {max: 1e5}, cycles: {min: 350}}", 0.3),
-        ("objectives: [cycles, area, energy]", 0.55),
+        ("constraints: {area_mm2: {min: $small, max: $large}, edp: {max: $edp}, cycles: {min: 350}}", 0.3),
+        ("objectives: [time, area, energy]", 0.55),
+        ("objectives: [power, area]\nrate_hz: 1e6", 0.55),
+        ("objectives: [power, time]", 0.75),
         ("objectives: [cycles, fu_utilization]\nconstraints: {link_utilization: {min: 0.03}}", 0.75),
         ("objectives: [cycles, area, energy, edp, ii, useful_utilization]", 0.75),
     ],
 )
 def test_auto_ends_by_itself_with_the_whole_front(tmp_path, goal, most):
-    medium = experiment(tmp_path, MEDIUM, "sampler: auto", goal)
+    free = experiment(tmp_path, MEDIUM, "")
+    ran = [row for row in (row_of(free, design) for design in designs(free.space)) if row["feasible"]]
+    small, middle, large = np.quantile([row["area_mm2"] for row in ran], [0.25, 0.4, 0.6])
+    limits = {"small": small, "middle": middle, "large": large, "edp": np.median([row["edp"] for row in ran])}
+    medium = experiment(tmp_path, MEDIUM, "sampler: auto", Template(goal).substitute(limits))
     truth = front(medium, [row_of(medium, design) for design in designs(medium.space)])
     rows = sweep(medium, width=2)[1]
     assert truth and front(medium, rows) == truth
@@ -137,7 +146,7 @@ def test_auto_ends_by_itself_with_the_whole_front(tmp_path, goal, most):
 
 
 def test_auto_shows_the_nearest_design_when_all_are_ruled_out(tmp_path):
-    tight = experiment(tmp_path, SMALL, "", "constraints: {area_mm2: {max: 0.01}}")
+    tight = experiment(tmp_path, SMALL, "", "constraints: {area_mm2: {max: 1e-6}}")
     [row] = sweep(tight)[1]
     assert [row[name] for name in ("rows", "registers", "multipliers", "feasible")] == [1, 1, "all", False]
     [row] = sweep(experiment(tmp_path, "{rows: [1, 2], multipliers: none}", ""))[1]
@@ -145,10 +154,12 @@ def test_auto_shows_the_nearest_design_when_all_are_ruled_out(tmp_path):
 
 
 def test_auto_finds_a_narrow_corner_of_a_huge_space(tmp_path):
-    huge = experiment(tmp_path, HUGE, "trials: 30", "objectives: cycles\nconstraints: {area_mm2: {max: 1}}")
+    most = sum(area(build_array(2, 2, latencies="realistic")).values())
+    goal = f"objectives: cycles\nconstraints: {{area_mm2: {{max: {most}}}}}"
+    huge = experiment(tmp_path, HUGE, "trials: 30", goal)
     rows = sweep(huge)[1]
     assert huge.space.size > 10**7 and len(rows) == 30
-    assert all(row["area_mm2"] <= 1 for row in rows)
+    assert all(row["area_mm2"] <= most for row in rows)
     assert min(row["cycles"] for row in rows) < 1.2 * 3000 / 4
 
 

@@ -71,7 +71,9 @@ def modelled(design, position, seed):
 def _activity(design, cycles, events):
     links = len(design.array.links)
     operations = {("add", 32): events // 2, ("mul", 32): events // 4}
-    return Activity(cycles, operations, events // 8, events // 16, (events // links,) * links, events, events)
+    return Activity(
+        cycles, operations, events // 8, events // 16, (events // (links or 1),) * links, events, events
+    )
 
 
 def _bound(evaluate, names, design, kernel):

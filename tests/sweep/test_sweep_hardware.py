@@ -6,11 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.driving import table, write_experiment
+from support import SHARED, needs_shared
+from support.driving import ARRAY, table, write_experiment
+from support.sweeps import write_sweep
 
 import dse
 from arch_space.files import load_array
+from arch_space.technology import default_table, load_table
 from dse.storage.store import Store
+
+SKY130 = sorted((SHARED / "pdk/sky130").glob("*.lib.gz"))
 
 
 @pytest.fixture
@@ -76,3 +81,42 @@ def test_designs_get_the_users_units_and_those_found_in_the_kernels(ray_address,
     ]
     monkeypatch.setattr("neura.flow.mining.find_units", None)
     assert dse.run(experiment, tmp_path / "out").evaluations.equals(results.evaluations)
+
+
+def test_synthesis_needs_liberty_files_and_writes_over_no_file_of_the_users(project, refusal):
+    assert refusal("synthesize", "out", "best").startswith("give the standard cells with --liberty")
+    assert refusal("calibrate", "--liberty", "a.lib", "b.lib", "-o", "trial.yaml").startswith(
+        "trial.yaml: was not written by this command"
+    )
+
+
+@needs_shared
+def test_calibration_runs_its_syntheses_on_ray_and_repeats_none(ray_address, tmp_path, monkeypatch, command):
+    """With one of the jobs, so the table itself is the shipped one."""
+    from neura.synthesis import calibration
+
+    jobs, fitted = [job for job in calibration.JOBS if job.sample == (1, 16, False)], []
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(calibration, "JOBS", jobs)
+    monkeypatch.setattr(
+        calibration, "fit", lambda _, results, name: fitted.append(results) or default_table()
+    )
+    arguments = "calibrate", "--liberty", *SKY130, "-o", tmp_path / "mine.yaml"
+    assert command(*arguments)[::2] == (0, "")
+    monkeypatch.setattr("dse.runtime.cluster.connect", None)
+    assert command(*arguments)[::2] == (0, "")
+    assert fitted[0] == fitted[1] and fitted[0].keys() == {job.name for job in jobs}
+    assert all(result["area_um2"] >= 10 * result["flip_flops"] > 0 for result in fitted[0].values())
+    assert load_table(tmp_path / "mine.yaml") == default_table()
+
+
+@needs_shared
+def test_a_design_is_synthesised_whole_beside_the_model(tmp_path, command):
+    least = {"size": "1x1", "word_bits": 8, "multipliers": "none", "registers": 2, "banks": 1}
+    write_sweep(tmp_path, kernels=["fir"], space=ARRAY | least | {"technology": "sky130"})
+    found = json.loads(command("synthesize", tmp_path, "best", "--liberty", *SKY130, "--json")[1])
+    model, made = found["model"], found["synthesized"]
+    assert model["logic_area_mm2"] + model["memory_area_mm2"] == pytest.approx(
+        dse.load(tmp_path).best()["area_mm2"]
+    )
+    assert all(figure / 2 < model[name] < 2 * figure for name, figure in made.items())

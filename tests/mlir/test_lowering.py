@@ -102,6 +102,7 @@ def test_the_interpreters_give_the_result(flags, name, args, returned, changed):
 def test_native_code_gives_the_result(tmp_path, name, args, returned, changed):
     (tmp_path / "inputs.json").write_text(json.dumps({"args": args}))
     kernel = load_kernel(KernelSource(PATH, name, tmp_path / "inputs.json"))
+    assert kernel.reference == "the native run" + " of its lowered code" * (name == "lanes")
     check(kernel.expected, returned, changed)
     check(run(kernel.function, kernel.inputs), returned, changed)
 

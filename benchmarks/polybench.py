@@ -9,11 +9,12 @@ from statistics import geometric_mean
 from time import process_time
 from typing import NamedTuple
 
+from suites import polybench
+
 from arch_space.files import load_array
 from arch_space.spec import Array
 from arch_space.units import LATENCIES
 from neura import flow
-from neura.options import KernelSource
 
 HERE = Path(__file__).resolve().parent
 SCALABLE = ("gemm", "2mm", "3mm", "syrk", "doitgen", "covariance", "floyd-warshall", "jacobi-2d")
@@ -41,12 +42,7 @@ class Result(NamedTuple):
 
 
 def measure(suite: Path, name: str, array: Array, size: str = "MINI") -> Result:
-    source = KernelSource(
-        next(suite.rglob(f"{name}.c")),
-        f"kernel_{name.replace('-', '_')}",
-        defines=(f"{size}_DATASET",),
-        includes=(suite / "utilities",),
-    )
+    source = replace(dict(polybench(suite))[name], defines=(f"{size}_DATASET",))
     start = process_time()
     row = flow.run(source, array).evaluation
     if not (row.verified and row.cycles and row.useful_utilization):

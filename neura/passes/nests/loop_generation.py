@@ -6,8 +6,8 @@ from itertools import count
 import islpy as isl
 
 from neura.ir import I1, I64, Const, Operand, Value
-from neura.passes.nests.scheduler import Band, Schedule, row_text
-from neura.passes.nests.statements import Scop, Statement, dimensions
+from neura.passes.nests.loop_scheduling import Band, Schedule, row_text
+from neura.passes.nests.scop import Scop, Statement, dimensions
 from neura.passes.optimise.linear import Linear
 from neura.passes.optimise.nest import AnyOf, Counter, Guard, Item, Loop, Test, append, clone, negate
 

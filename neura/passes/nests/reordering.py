@@ -5,9 +5,9 @@ from itertools import groupby
 
 from neura.ir import Operand
 from neura.passes.nests.loop_generation import NotAffine, generate_loops
-from neura.passes.nests.scheduler import Band, Schedule, schedule, serial_work
+from neura.passes.nests.loop_scheduling import Band, Schedule, schedule, serial_work
+from neura.passes.nests.scop import Relations, Scop
 from neura.passes.nests.splitting import split_domains
-from neura.passes.nests.statements import Relations, Scop
 from neura.passes.optimise.dependence import Dependences
 from neura.passes.optimise.nest import Item, Loop, count_uses, live_outs, loops, steps
 

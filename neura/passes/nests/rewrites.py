@@ -1,7 +1,7 @@
 """The loop-nest transformations, in order."""
 
 from neura.ir import Function
-from neura.passes.nests.stages import unroll_stages
+from neura.passes.nests.stage_unrolling import unroll_stages
 from neura.passes.nests.to_cfg import to_cfg
 from neura.passes.nests.versioning import sizes_of, versioned
 from neura.passes.optimise import nest

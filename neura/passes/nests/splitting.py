@@ -10,7 +10,7 @@ from itertools import product
 import islpy as isl
 
 from neura.ir.opcodes import STORES
-from neura.passes.nests.statements import Relations, Scop, Statement, pairs
+from neura.passes.nests.scop import Relations, Scop, Statement, pairs
 
 _MAX_PLANES = 2
 """Each triples the pieces."""

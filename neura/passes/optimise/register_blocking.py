@@ -11,7 +11,7 @@ from math import ceil, inf, log
 from neura.passes.optimise.nest import Loop, loops
 from neura.passes.optimise.unroll_and_jam import has_jammable_shape
 from neura.passes.optimise.unroll_factors import Factors, jammed
-from neura.passes.optimise.wave_model import Estimate, WaveModel
+from neura.passes.optimise.wave_model import WaveEstimate, WaveModel
 
 _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64)
 _BEAM = 4
@@ -39,7 +39,7 @@ def blocking_factors(models: list[WaveModel], max_operations: int) -> list[tuple
     return proposals
 
 
-def _search(model: WaveModel, max_operations: int) -> Iterator[tuple[Estimate, Factors]]:
+def _search(model: WaveModel, max_operations: int) -> Iterator[tuple[WaveEstimate, Factors]]:
     """Raises one factor at a time, from the smallest graphs to the largest."""
     every = loops(model.body)
     options = {loop.header: _options(model, loop) for loop in every}
@@ -52,7 +52,7 @@ def _search(model: WaveModel, max_operations: int) -> Iterator[tuple[Estimate, F
 
     start = dict.fromkeys(options, 1)
     seen = {tuple(start.values())}
-    waiting: dict[int, list[tuple[Estimate, Factors]]] = {0: [(model.estimate(start), start)]}
+    waiting: dict[int, list[tuple[WaveEstimate, Factors]]] = {0: [(model.estimate(start), start)]}
     while waiting:
         size = min(waiting)
         alike = sorted(waiting.pop(size), key=lambda entry: entry[0].cycles)

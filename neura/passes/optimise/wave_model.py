@@ -32,7 +32,7 @@ _FREE = frozenset({"sext", "zext", "gep", "return"})
 """Steps that usually fold into others."""
 
 
-class Estimate(NamedTuple):
+class WaveEstimate(NamedTuple):
     cycles: float
     ii: float
     operations: float
@@ -83,7 +83,7 @@ class WaveModel:
         self.chains = {loop: self._chain(loop) for loop in self.loops}
         self.depth = max(self._arrivals(steps(body), None).values(), default=0)
 
-    def estimate(self, factors: Factors) -> Estimate:
+    def estimate(self, factors: Factors) -> WaveEstimate:
         remaining = {loop for loop in self.loops if factors[loop.header] != self.fixed[loop]}
         outer = {around for loop in remaining for around in self.loops[loop]}
         operations: float = sum(
@@ -114,7 +114,7 @@ class WaveModel:
         operations += accesses
         ii = max(recurrence, operations / (FILL * self.target.tiles), accesses / self.target.memory_tiles)
         waves = self._waves([loop for loop, path in self.loops.items() if not path], factors, 1)
-        return Estimate((waves - 0.5) * ii + _DETOURS * depth, ii, operations)
+        return WaveEstimate((waves - 0.5) * ii + _DETOURS * depth, ii, operations)
 
     def _waves(self, siblings: list[Loop], factors: Factors, entries: float) -> float:
         waves = entries

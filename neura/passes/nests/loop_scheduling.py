@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from neura.passes.nests.statements import Relations, Statement, pairs
+from neura.passes.nests.scop import Relations, Statement, pairs
 from neura.passes.optimise.nest import loops, steps, walk
 
 Row = dict[int, int]

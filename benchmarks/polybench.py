@@ -48,9 +48,7 @@ def measure(suite: Path, name: str, array: Array, size: str = "MINI") -> Result:
     if not (row.verified and row.cycles and row.useful_utilization):
         raise SystemExit(f"{name}: {row.status}: {row.message}")
     result = Result(row.cycles, row.useful_utilization, process_time() - start)
-    print(
-        f"{name}, {size}, {len(array.tiles)} tiles: {row.cycles:,} cycles, {result.seconds:.1f} s", flush=True
-    )
+    print(f"{name}, {size}, {len(array.tiles)} tiles: {result}", flush=True)
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from math import prod
 
 from neura.ir.opcodes import FUSIONS, STORES
@@ -26,28 +27,25 @@ class NestAccesses:
         can only move whole."""
         self._paths = {step: path for step, path in walk(items) if isinstance(step, Step)}
         self._arithmetic = 0.0
-        self._accesses: list[tuple[float, list[bool]]] = []
+        self._accesses: dict[object, tuple[float, list[bool]]] = {}
+        """Those whose addresses differ by constants count once, since neighbouring iterations share them."""
         for step, path in self._paths.items():
-            runs = prod(trips[loop] for loop in path)
+            inputs = filter(None, map(sums.steps.get, step.operands))
             if step.touches_memory:
-                terms = sums.address(step).terms
-                self._accesses.append(
-                    (runs, [loop in path and loop.counters[0].index not in terms for loop in band])
-                )
-            elif not any(
-                (first.name, step.name) in FUSIONS
-                for first in filter(None, map(sums.steps.get, step.operands))
-            ):
-                self._arithmetic += runs * likely_size([step.name])
+                address = sums.address(step)
+                strides = {loop: address.terms.get(one.index, 0) for loop in path for one in loop.counters}
+                moving = {strides.get(loop) for loop in band} - {0, None}
+                runs = prod(trips[loop] for loop in path if loop in band or strides.get(loop) not in moving)
+                self._accesses[address.shape, step.name] = runs, [strides.get(loop) == 0 for loop in band]
+            elif not any((first.name, step.name) in FUSIONS for first in inputs):
+                self._arithmetic += prod(trips[loop] for loop in path) * likely_size([step.name])
 
     def operations(self, sizes: Sequence[float]) -> float:
         """Narrow tiles leave fewer loads to share."""
         widths = [min(_JAMMED, size) for size in sizes]
-        shares = (
-            runs / prod(w for w, same in zip(widths, shared, strict=True) if same)
-            for runs, shared in self._accesses
+        return self._arithmetic + sum(
+            runs / prod(compress(widths, shared)) for runs, shared in self._accesses.values()
         )
-        return self._arithmetic + sum(shares)
 
     def add_irregular(self, buffer: Buffer, size: int) -> None:
         """One whose pointers are merged, carried or compared."""

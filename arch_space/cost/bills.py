@@ -83,6 +83,11 @@ def link_registers(tile: TileFormat) -> Bill:
     return stage_registers(tile.links_out * (tile.datapath_bits + 1 + select))
 
 
+def constant_table(entries: int, bits: int) -> Bill:
+    """An estimate: of a multiplexer of constants, about a quarter is left."""
+    return Bill("crossbar", {"route_bit": entries * bits / 4})
+
+
 def arbiter(formats: ArrayFormat) -> Bill:
     """Between the banks and their users. Without banks, each user has a port and needs none."""
     banks, bits, ports = formats.array.banks, formats.array.datapath_bits, max(formats.memory_ports, 1)

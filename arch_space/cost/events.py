@@ -7,7 +7,9 @@ from itertools import compress
 from arch_space.activity import Activity
 from arch_space.cost import bills
 from arch_space.cost.bills import Terms
-from arch_space.cost.logic import Logic, priced
+from arch_space.cost.logic import Logic, priced, step_price
+from arch_space.custom_datapath import stages
+from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import FILE_SIZE, OPERAND_PORTS
 
 
@@ -34,6 +36,8 @@ class Events:
         for block in logic.blocks:
             if operation_pj := priced(bills.block(block), table).energy_pj:
                 self._operations |= dict.fromkeys(block.units - {"add"}, operation_pj)
+        for name, (_, body) in zip(CUSTOM_UNITS, formats.array.custom_units, strict=False):
+            self._operations[name] = sum(step_price(stage, table).energy_pj for stage in stages(body, 1))
 
     def terms(self, activity: Activity) -> dict[str, Terms]:
         """By heading: pJ for `operation`, and square micrometres for `event` and for `cycle`."""

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from arch_space.cost import bills
 from arch_space.cost.bills import Bill, Terms
+from arch_space.custom_datapath import Stage, register_bits, stages
+from arch_space.custom_units import CUSTOM_UNITS, Body, CustomUnit
 from arch_space.datapath import Block, blocks_of
 from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
 from arch_space.spec import Array
@@ -89,6 +91,7 @@ class _Surroundings(NamedTuple):
     """From the scratchpad's output to an operand's multiplexer, if a load takes one cycle."""
     arbiter_ns: float
     scratchpad_bits: int
+    custom_units: tuple[CustomUnit, ...]
 
 
 class Logic:
@@ -105,13 +108,15 @@ class Logic:
         self.pieces = [
             (piece, count)
             for tile, count in tiles.items()
-            for piece in _tile_pieces(tile, _Surroundings(blocks[tile.units], *shared), table)
+            for piece in _tile_pieces(
+                tile, _Surroundings(blocks[tile.units], *shared, array.custom_units), table
+            )
         ]
-        stages = sum(link.latency - 1 for link in array.links)
+        link_stages = sum(link.latency - 1 for link in array.links)
         stalls = (route for piece, _ in self.pieces for route in piece.routes if route.stalls)
         stalling = max(stalls, default=Route(arbiter.delay_ns, 0))
         rest = [
-            Piece("links", "stages", priced(bills.stage_registers(stages * (bits + 1)), table)),
+            Piece("links", "stages", priced(bills.stage_registers(link_stages * (bits + 1)), table)),
             Piece("scratchpad", "arbiter", arbiter, (stalling,)),
         ]
         for bill in (bills.sequencer(formats), *[bills.dma(formats)] * bool(formats.dma_lanes)):
@@ -160,7 +165,12 @@ def _tile_pieces(tile: TileFormat, around: _Surroundings, table: CostTable) -> t
     waits = sum(tile.cycles(unit) - 1 for unit in _PASSED_ON if unit in tile.units)
     waits += sum(max(cycles - 2, 0) for cycles in {tile.cycles(unit) for unit in tile.load_units})
     carrying = [
-        ("units", "steering", bills.steering(tile, len(around.blocks)), longest),
+        (
+            "units",
+            "steering",
+            bills.steering(tile, len(around.blocks) + len(tile.units.intersection(CUSTOM_UNITS))),
+            longest,
+        ),
         ("units", "stages", bills.stage_registers(waits * (bits + 1)), ()),
         ("crossbars", "crossbar", bills.crossbar(tile), longest),
         ("links", "stages", bills.link_registers(tile), ()),
@@ -179,11 +189,10 @@ def _computing_pieces(
     for block in around.blocks:
         price = priced(bills.block(block), table)
         yield Piece("units", block.kind, price, _block_routes(block, price.delay_ns, before, after))
-        if block.cycles > 1 and not block.iterative:
-            cuts, words, _ = _PIPELINES[block.kind]
-            held = block.cycles - 1 + min(block.cycles - 1, cuts) * (words - 1)
-            bits = block.float_bits if block.kind.startswith("float") else block.word_bits
-            yield Piece("units", "stages", priced(bills.stage_registers(held * bits), table))
+        yield from _pipeline_registers(block, table)
+    for name, (_, body) in zip(CUSTOM_UNITS, around.custom_units, strict=False):
+        if name in tile.units:
+            yield from _custom_pieces(body, tile.cycles(name), before, after, table)
     if tile.counters:
         price = priced(bills.counters(tile.counters, tile.word_bits), table)
         adders = priced(bills.counters(1, tile.word_bits), table)
@@ -199,6 +208,41 @@ def _computing_pieces(
             banked = around.arbiter_ns > 0
             uses.append(Route(price.delay_ns + around.arbiter_ns, before + 2, 1 + banked, banked))
         yield Piece("units", "address_generator", price, tuple(uses))
+
+
+def _pipeline_registers(block: Block, table: CostTable) -> Iterator[Piece]:
+    if block.cycles > 1 and not block.iterative and block.kind in _PIPELINES:
+        cuts, words, _ = _PIPELINES[block.kind]
+        held = block.cycles - 1 + min(block.cycles - 1, cuts) * (words - 1)
+        bits = block.float_bits if block.kind.startswith("float") else block.word_bits
+        yield Piece("units", "stages", priced(bills.stage_registers(held * bits), table))
+
+
+def step_price(stage: Stage, table: CostTable) -> Priced:
+    """Of a custom unit's step: a whole block's, though synthesis trims that to the one operation."""
+    if stage.step.table:
+        return priced(bills.constant_table(len(stage.step.table), stage.step.result.bits), table)
+    return Priced() if stage.step.is_wiring else priced(bills.block(stage.block), table)
+
+
+def _custom_pieces(body: Body, cycles: int, before: float, after: float, table: CostTable) -> Iterator[Piece]:
+    """Steps that share a cycle lie on one path."""
+    arrivals = {term: (0, Route(0, before + 2, 0)) for term in body.inputs}
+    for stage in stages(body, cycles):
+        price, step = step_price(stage, table), stage.step
+        feeding = (arrivals[term] for term in step.operands if term in arrivals)
+        start = max((route for cycle, route in feeding if cycle == stage.first), default=Route(0, 0, 0))
+        share = price.delay_ns / stage.block.cycles
+        first = Route(
+            start.logic_ns + share, start.levels + log2(len(step.table) or 1), start.joints + (share > 0)
+        )
+        last = first if stage.first == stage.last else Route(share, _STEP_LEVELS / 2)
+        if step is body.steps[-1] and stage.last == cycles - 1:
+            last = last._replace(levels=last.levels + after)
+        arrivals[step.result] = stage.last, last
+        yield Piece("units", stage.block.kind, price, (first, last))
+        yield from _pipeline_registers(stage.block, table)
+    yield Piece("units", "stages", priced(bills.stage_registers(register_bits(body, cycles)), table))
 
 
 def _block_routes(block: Block, delay_ns: float, before: float, after: float) -> tuple[Route, ...]:

@@ -6,11 +6,13 @@ from support.agreement import write_kernel
 from support.rtl_arrays import check_of
 
 from arch_space.build import build_array
-from arch_space.custom_entries import with_custom_units
+from arch_space.cost import Hardware
+from arch_space.custom_entries import UnitEntry, with_custom_units
 from arch_space.custom_text import c_source, expression
 from arch_space.custom_units import CUSTOM_UNITS, STEP_BLOCKS, CustomUnit, parse_body
 from arch_space.errors import InputError
 from arch_space.files import array_yaml, load_array
+from arch_space.technology import default_table
 from neura import flow
 from neura.flow.architectures import compile_unit, load_architecture
 from neura.flow.mining import find_units
@@ -87,6 +89,17 @@ def test_a_units_c_text_means_what_its_source_does(array, tmp_path):
     theirs = load_kernel(write_kernel(tmp_path, KERNEL, INPUTS)).expected
     assert [one.tolist() for one in ours.args] == [one.tolist() for one in theirs.args]
     assert expression(array.custom_units[0].body) == "a / (fabs(a) + 1.0)"
+
+
+def test_a_unit_costs_area_and_stages_shorten_its_clock(array):
+    plain = build_array(2, 2, floating_point="none", dividers="none", word_bits=32, float_bits=32)
+    entry = UnitEntry(name="squash", body=str(array.custom_units[0].body))
+    slow, quick = (
+        Hardware(with_custom_units(plain, [entry.model_copy(update={"latency": cycles})]), default_table())
+        for cycles in (1, 8)
+    )
+    before = Hardware(plain, default_table())
+    assert before.area_mm2 < quick.area_mm2 and before.clock_ns <= quick.clock_ns < slow.clock_ns
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ Kernels = Iterator[tuple[str, KernelSource]]
 
 def polybench(suite: Path) -> Kernels:
     utilities = suite / "utilities"
-    for path in sorted(path for path in suite.rglob("*.c") if path.parent != utilities):
+    for path in sorted(path for path in suite.rglob("*.c") if path.stem == path.parent.name):
         function = f"kernel_{path.stem.replace('-', '_')}"
         yield path.stem, KernelSource(path, function, defines=("MINI_DATASET",), includes=(utilities,))
 

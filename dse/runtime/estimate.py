@@ -22,7 +22,7 @@ SAMPLE_DESIGNS = 12
 SAMPLE_SECONDS = 5
 
 
-class Estimate(NamedTuple):
+class SampleTimes(NamedTuple):
     sampled: int
     """Evaluations that were timed."""
     evaluation_seconds: float
@@ -49,7 +49,7 @@ def dry_run_text(experiment: Experiment, cores: int) -> str:
     )
 
 
-def estimate(inputs: SweepInputs) -> Estimate:
+def estimate(inputs: SweepInputs) -> SampleTimes:
     pickled = {f"kernel {name}": pickle.dumps(inputs.kernel(name)) for name in inputs.notes}
     keys: dict[tuple[Any, ...], str] = {}
     compiling: list[float] = []
@@ -72,7 +72,7 @@ def estimate(inputs: SweepInputs) -> Estimate:
                     )
             if sum(compiling) + sum(evaluating) > SAMPLE_SECONDS:
                 break
-    return Estimate(len(evaluating), fmean(evaluating or [0]), sum(compiling))
+    return SampleTimes(len(evaluating), fmean(evaluating or [0]), sum(compiling))
 
 
 def _sample(space: Space) -> Iterator[Design]:

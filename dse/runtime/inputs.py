@@ -40,14 +40,11 @@ class SweepInputs:
         self.experiment = experiment
         """With what its kernels decide: its `auto` values and its found units."""
         self._mining = ""
-        space, to_find = (
-            experiment.space,
-            max(map(int, filter(None, experiment.space.values_of("custom_units"))), default=0),
-        )
+        space = experiment.space
+        to_find = max(int(count or 0) for count in space.values_of("custom_units"))
         if space.has_auto or to_find:
-            space = replace(
-                space, needs=wide_enough(reduce(or_, map(self._needs, self._sources)), space.units)
-            )
+            needs = reduce(or_, map(self._needs, self._sources))
+            space = replace(space, needs=wide_enough(needs, space.units))
         if to_find:
             space = replace(space, found_units=self._found_units(space, to_find, earlier))
         self.experiment = replace(experiment, space=space)

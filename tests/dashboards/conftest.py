@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
     return write_sweep(
         tmp_path_factory.mktemp("résultats de l'essai"),
         seeds=2,
-        constraints={"area_mm2": {"max": 4}},
+        constraints={"area_mm2": {"max": 1}},
         keep=lambda designs: random.Random(0).sample(designs, 42),
     )
 

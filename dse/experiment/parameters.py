@@ -80,12 +80,27 @@ _ALL = (
     _count("hops", int, schema.HOPS, Array.hops, "Links that a value crosses in a cycle.", routing=True),
     _count("registers", int, schema.REGISTERS, 32, "Registers in each tile.", routing=True),
     _count("config_words", int, schema.CONFIG_WORDS, AUTO, "Configuration words in each tile.", implied=20),
-    _count("config_bandwidth", int, schema.CONFIG_BANDWIDTH, Array.config_bandwidth, "Bits loaded a cycle."),
+    _count(
+        "config_bandwidth",
+        int,
+        schema.CONFIG_BANDWIDTH,
+        Array.config_bandwidth,
+        "Configuration bits a cycle.",
+    ),
     _count(
         "constants", int, schema.CONSTANTS, AUTO, "Immediates in an instruction.", implied=Array.constants
     ),
-    _count("counters", int, schema.COUNTERS, AUTO, "In each tile.", words=_UNLIMITED, implied=None),
-    _count("address_terms", int, schema.ADDRESS_TERMS, AUTO, "Routed ones.", implied=Array.address_terms),
+    _count(
+        "counters", int, schema.COUNTERS, AUTO, "Loop counters in each tile.", words=_UNLIMITED, implied=None
+    ),
+    _count(
+        "address_terms",
+        int,
+        schema.ADDRESS_TERMS,
+        AUTO,
+        "Routed terms in an address.",
+        implied=Array.address_terms,
+    ),
     _count(
         *("address_multipliers", int, schema.ADDRESS_MULTIPLIERS, AUTO, "Terms that take any stride."),
         words=_UNLIMITED,
@@ -95,7 +110,7 @@ _ALL = (
     _count("memory_bytes", int, BYTES, AUTO, "Scratchpad capacity.", words=_UNLIMITED, implied=None),
     _count("banks", int, schema.BANKS, AUTO, "Single-port banks.", words={"none": None}, implied=None),
     _count("load_latency", int, schema.LATENCY, 1, "Cycles that a load takes."),
-    _count("dram_bandwidth", int, schema.DRAM_BANDWIDTH, Array.dram_bandwidth, "Bytes a cycle."),
+    _count("dram_bandwidth", int, schema.DRAM_BANDWIDTH, Array.dram_bandwidth, "DRAM's bytes a cycle."),
     _count("dram_latency", int, schema.DRAM_LATENCY, Array.dram_latency, "Cycles before a transfer starts."),
     _array("multipliers", str, values.PLACEMENT, AUTO, "Which tiles multiply integers.", implied="all"),
     _array("dividers", str, values.PLACEMENT, AUTO, "Which tiles divide integers and floats.", implied="all"),
@@ -107,17 +122,19 @@ _ALL = (
         implied="all",
         matters=_with_floats("none"),
     ),
-    _count("custom_units", int, whole(0, len(CUSTOM_UNITS)), 0, "How many to find in the kernels."),
+    _count("custom_units", int, whole(0, len(CUSTOM_UNITS)), 0, "Units to find in the kernels."),
     _array("omitted_units", str, values.UNIT_NAMES, AUTO, "Units that no tile gets.", implied=""),
     _array("word_bits", int, schema.WORD_BITS, AUTO, "Width of integers.", implied=64),
-    _array("lanes", int, schema.LANES, Array.lanes, "Of packed 8- and 16-bit arithmetic."),
-    _array("float_bits", int, schema.FLOAT_BITS, AUTO, "Of floats.", implied=64, matters=_with_floats(32)),
+    _array("lanes", int, schema.LANES, Array.lanes, "Lanes of packed 8- and 16-bit arithmetic."),
+    _array(
+        "float_bits", int, schema.FLOAT_BITS, AUTO, "Width of floats.", implied=64, matters=_with_floats(32)
+    ),
     _array(
         *("latencies", str, values.TIMINGS, "realistic", "A preset, or cycles by unit."),
         implied="unit",
         decode=values.timings_of,
     ),
-    DesignParameter("file", "architecture", str, values.FILE, None, "A file, in place of the above."),
+    DesignParameter("file", "architecture", str, values.FILE, None, "An architecture file."),
     DesignParameter(
         "cost", "technology", str, values.TECHNOLOGY, TECHNOLOGIES[0], "A shipped table, or a file."
     ),
@@ -133,16 +150,10 @@ _ALL = (
         matters=_when_optimising(CompileOptions.reassociate),
     ),
     _mapper("mapper", str, values.MAPPER, MapOptions.mapper, "A strategy, or file.py:Class."),
-    _mapper("effort", float, values.EFFORT, MapOptions.effort, "Scales its work.", ranged=True),
+    _mapper("effort", float, values.EFFORT, MapOptions.effort, "Scales the mapper's work.", ranged=True),
     _mapper("mapping_mode", str, values.MODE, MapOptions.mapping_mode, "Whether operations share tiles."),
     _mapper(
-        *(
-            "backtrack_config",
-            str,
-            values.BACKTRACKING,
-            MapOptions.backtrack_config,
-            "How `heuristic` backtracks.",
-        ),
+        *("backtrack_config", str, values.BACKTRACKING, MapOptions.backtrack_config, "For `heuristic`."),
         matters=_when_backtracking(MapOptions.backtrack_config),
     ),
     _mapper(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dashboards import tables
 from dashboards.analysis import front, kernels
+from dashboards.analysis.coverage import coverage_note
 from dashboards.errors import NoDesign
 from dashboards.figures.kernels import spread
 from dashboards.measures import Measure, capital, change, count, listed, number
@@ -111,6 +112,8 @@ class Answers:
         print_text(f"* Recommended: {front.rule(objectives)}.{rest}")
         if len(entries) < len(rows):
             print_text(f"{tables.ALIKE_NOTE} `dse pareto --all` lists them.")
+        if note := coverage_note(self.sweep):
+            print_text(note)
         for assumption in self.sweep.assumptions:
             print_text(assumption)
 

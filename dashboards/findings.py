@@ -7,7 +7,7 @@ import pandas as pd
 from dashboards.analysis import effects, front, kernels
 from dashboards.figures.effects import equal_area_chart, importance, importance_chart, mapper_charts
 from dashboards.figures.front import progress_chart
-from dashboards.figures.kernels import heat_map, limits_chart
+from dashboards.figures.kernels import heat_map, limits_chart, time_chart
 from dashboards.figures.scaling import scaling_charts
 from dashboards.figures.style import Chart
 from dashboards.sweep import SHAPE, Sweep
@@ -63,6 +63,8 @@ class Findings:
             "heat_map": heat_map(sweep, self.cells, self.front, self.recommended),
             "limits": limits_chart(sweep, self.cells, self.front),
         }
+        if self.recommended:
+            charts["time"] = time_chart(sweep, self.recommended)
         if len(self.effects) and self.effects["ratio"].notna().any():
             charts["importance"] = importance_chart(sweep, importance(self.effects))
         if len(sweep.measured) > 1:

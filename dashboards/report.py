@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from dashboards import tables
-from dashboards.analysis import front, kernels
-from dashboards.figures.front import ROLES, default_axes, pareto_axis, pareto_plot, roles
+from dashboards.analysis import coverage, failures, front, kernels
+from dashboards.figures.captions import Caption, caption
+from dashboards.figures.front import PARETO_TITLE, ROLES, default_axes, pareto_axis, pareto_plot, roles
 from dashboards.figures.kernels import spread
-from dashboards.figures.style import COLOURS
+from dashboards.figures.style import COLOURS, Figure
 from dashboards.findings import Findings
 from dashboards.measures import capital, change, count, listed, number
 from dashboards.page import packed, packed_plotly, render
 from dashboards.sweep import SHAPE, Sweep, array_name
 
-MOST_ROWS = 30
+MOST_ROWS, MOST_SCROLLED_ROWS = 30, 500
 PART_DIGITS = 4
 
 
@@ -25,14 +26,20 @@ class Card(NamedTuple):
     design_id: str
     name: str
     settings: dict[str, str]
+    units: str
     figures: list[tuple[str, str, str, str]]
     """Label, value, unit, and the change from the recommended design."""
 
 
 def report_html(findings: Findings) -> str:
     sweep = findings.sweep
-    undecided = front.undecided(sweep, findings.front)
-    failures = kernels.failures(sweep)
+    lists = {
+        "front": findings.entries,
+        "failures": failures.by_cause(sweep),
+        "failed": failures.failed_designs(sweep),
+        "undecided": front.undecided(sweep, findings.front),
+        "rtl": sweep.evaluations.dropna(subset="rtl_verified").sort_values("rtl_verified", kind="stable"),
+    }
     return render(
         "report.html",
         sweep=sweep,
@@ -43,11 +50,13 @@ def report_html(findings: Findings) -> str:
         scope=_scope(sweep),
         verification=kernels.verification(sweep),
         mismatches=int((sweep.evaluations["status"] == "mismatch").sum()),
-        tables=_tables(findings, failures, undecided),
+        tables=_tables(findings, lists),
         alike_note=tables.ALIKE_NOTE if len(findings.entries) < len(findings.front) else "",
-        totals={"front": len(findings.entries), "failures": len(failures), "undecided": len(undecided)},
+        totals={name: len(rows) for name, rows in lists.items()},
+        coverage=coverage.coverage_note(sweep),
+        has_gaps=coverage.has_gaps(sweep),
         missing=tables.missing_pairs(sweep),
-        data=packed(_data(findings)),
+        data=packed(_data(findings, lists["failed"])),
         plotly=packed_plotly(),
         count=count,
         is_numeric=tables.is_numeric,
@@ -80,10 +89,11 @@ def _card(sweep: Sweep, heading: str, design_id: str, chosen: str) -> Card:
         value, reference = design[each.name], base[each.name]
         against = change(value / reference) if design_id != chosen and reference else ""
         figures.append((capital(each.label), number(value), each.unit, against))
-    return Card(heading, design_id, array_name(design), sweep.distinctions(design_id), figures)
+    units = design["units"] if pd.notna(design["units"]) else ""
+    return Card(heading, design_id, array_name(design), sweep.distinctions(design_id), units, figures)
 
 
-def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _tables(findings: Findings, lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Those that have rows."""
     sweep, chosen = findings.sweep, findings.recommended
     if sweep.designs.empty:
@@ -93,10 +103,13 @@ def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame)
     made = {
         "front": tables.designs(sweep, optimal, sweep.objectives),
         "ii": tables.initiation_intervals(sweep, findings.cells, pd.concat([optimal, others])),
-        "failures": tables.failures(failures.head(MOST_ROWS)),
-        "undecided": tables.designs(sweep, undecided.head(MOST_ROWS), sweep.objectives),
+        "failures": tables.failures(lists["failures"].head(MOST_ROWS)),
+        "failed": tables.failed_designs(sweep, lists["failed"].head(MOST_SCROLLED_ROWS)),
+        "rtl": tables.rtl_runs(lists["rtl"].head(MOST_SCROLLED_ROWS)),
+        "undecided": tables.designs(sweep, lists["undecided"].head(MOST_ROWS), sweep.objectives),
     }
     made["inputs"] = pd.DataFrame(sweep.inputs.items(), columns=["Kernel", "Inputs from"])
+    made["units"] = tables.custom_units(sweep)
     if chosen:
         made["limits"] = tables.limits(kernels.kernels_of(sweep, chosen))
         made["phases"] = tables.phases(kernels.phases_of(sweep, chosen))
@@ -109,30 +122,33 @@ def _tables(findings: Findings, failures: pd.DataFrame, undecided: pd.DataFrame)
     return {name: table for name, table in made.items() if len(table)}
 
 
-def _data(findings: Findings) -> dict[str, Any]:
+def _data(findings: Findings, failed: pd.DataFrame) -> dict[str, Any]:
     """What the page's scripts draw from."""
     sweep = findings.sweep
     role = roles(sweep, findings.front)
     x, y = default_axes(sweep)
-    designs = sweep.designs[[*sweep.parameters, *(each.name for each in sweep.measures), "message"]].assign(
-        role=role
-    )
-    cells = findings.cells.drop(
-        columns=[
-            "stall_cycles",
-            "time_us",
-            "fallback",
-            "energy_nj",
-            "fu_utilization",
-            "useful_utilization",
-            "seed",
-        ]
-    )
+    names = [
+        *sweep.parameters,
+        *(each.name for each in sweep.measures),
+        "message",
+        "units",
+        "rtl_verified",
+        "sweep",
+    ]
+    designs = sweep.designs.filter(names).assign(role=role)
+    cells = findings.cells.drop(columns=["fallback", "energy_nj", "fu_utilization", "useful_utilization"])
+    cells[["time_us", "power_mw"]] = _rounded(cells[["time_us", "power_mw"]])
+    plot = pareto_plot(sweep, role.head(0), x, y)
     return {
         "charts": {
-            name: [{"figure": view.figure, "table": view.data} for view in chart.views.values()]
+            name: [
+                {"figure": view.figure, "table": view.data} | _saved(caption(sweep, chart, key), view.figure)
+                for key, view in chart.views.items()
+            ]
             for name, chart in findings.charts.items()
         },
+        "failed": {"name": Caption("Failed designs", sweep.name).file_name, "table": failed.reset_index()},
+        "waits": kernels.WAITS,
         "designs": designs.reset_index(),
         "settings": sweep.settings,
         "choices": {name: list(column.cat.categories) for name, column in sweep.settings.items()},
@@ -144,17 +160,27 @@ def _data(findings: Findings) -> dict[str, Any]:
             each.name: {"title": each.title, "sign": each.sign, "axis": pareto_axis(sweep, each)}
             for each in sweep.measures
         },
-        "pareto": {"figure": pareto_plot(sweep, role.head(0), x, y), "x": x.name, "y": y.name},
+        "pareto": {"figure": plot, "x": x.name, "y": y.name}
+        | _saved(Caption(PARETO_TITLE, sweep.name), plot),
         "roles": list(ROLES),
         "colours": COLOURS,
         "shape": SHAPE,
         "selected": findings.recommended or (front.nearest_miss(sweep) if len(role) else None),
-        "viewCommand": shlex.join(["dse", "view", sweep.folder]),
+        "viewCommands": {name: shlex.join(["dse", "view", given]) for name, given in sweep.folders.items()},
+        "kernelArguments": [shlex.quote(kernel) for kernel in sweep.kernels],
     }
 
 
+def _saved(words: Caption, figure: Figure) -> dict[str, Any]:
+    """For a download."""
+    return {"name": words.file_name, "captioned": words.layout(figure)}
+
+
 def _parts(sweep: Sweep, total: str) -> pd.DataFrame:
-    """Rounded to the digits that the page shows, which halves their size."""
-    parts = pd.DataFrame({part: sweep.designs[column] for part, column in sweep.parts[total].items()})
-    scale = 10 ** (PART_DIGITS - 1 - np.floor(np.log10(parts.where(parts > 0)))).clip(lower=0)
-    return (parts * scale).round() / scale
+    return _rounded(pd.DataFrame({part: sweep.designs[name] for part, name in sweep.parts[total].items()}))
+
+
+def _rounded(figures: pd.DataFrame) -> pd.DataFrame:
+    """To the digits that the page shows, which halves their size."""
+    scale = 10 ** (PART_DIGITS - 1 - np.floor(np.log10(figures.where(figures > 0)))).clip(lower=0)
+    return (figures * scale).round() / scale

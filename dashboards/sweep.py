@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,17 @@ class Constraint(NamedTuple):
     def __str__(self) -> str:
         words = {"max": "at most", "min": "at least", "is": "="}[self.relation]
         return f"{self.column} {words} {number(self.value)}"
+
+
+class SearchExtent(NamedTuple):
+    """How far the search of one folder went."""
+
+    folder: str
+    evaluated: int
+    size: int
+    is_exact: bool
+    """If not, `size` counts some designs more than once."""
+    ending: Literal["complete", "ruled_out", "cut_short", "unfinished"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +72,18 @@ class Sweep:
     """A sentence on how far an unfinished sweep is; empty for a finished one."""
     versions: tuple[str, ...] = ()
     """Of the compiler, each once."""
-    folder: str = "DIR"
+    coverage: tuple[SearchExtent, ...] = ()
+    folders: Mapping[str, str] = field(default_factory=dict)
+    """By the name in the tables' column `sweep`, each as a command takes it."""
     experiment_file: str = "EXPERIMENT.yaml"
 
     @property
     def kernels(self) -> list[str]:
         return list(self.weights)
+
+    @property
+    def folder(self) -> str:
+        return next(iter(self.folders.values()))
 
     @property
     def notices(self) -> list[str]:
@@ -122,10 +139,18 @@ class Sweep:
 
     def alike_but_for(self, *factors: str) -> pd.Series:
         """A number for each design, shared by those that are equal in all other factors."""
-        others = [name for name in self.settings if name not in factors]
-        if not others:
-            return pd.Series(0, index=self.designs.index)
-        return self.settings.groupby(others, observed=True).ngroup()
+        if factors not in self._groups:
+            others = [name for name in self.settings if name not in factors]
+            self._groups[factors] = (
+                self.settings.groupby(others, observed=True).ngroup()
+                if others
+                else pd.Series(0, index=self.designs.index)
+            )
+        return self._groups[factors]
+
+    @cached_property
+    def _groups(self) -> dict[tuple[str, ...], pd.Series]:
+        return {}
 
     def distinctions(self, design_id: str) -> dict[str, str]:
         """A design's value of each factor that varies, its size and interconnect aside."""

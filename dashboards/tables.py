@@ -5,6 +5,7 @@ import shlex
 import pandas as pd
 
 from dashboards.analysis import effects as analysis
+from dashboards.analysis.kernels import WAITS
 from dashboards.measures import Measure, capital, change, count, number
 from dashboards.sweep import Sweep, array_name
 from neura.mapping.limit import advice
@@ -34,6 +35,8 @@ def designs(sweep: Sweep, rows: pd.DataFrame, shown: tuple[Measure, ...]) -> pd.
     table = figures.join(sweep.settings.loc[rows.index].astype(str))
     if "alike" in rows and rows["alike"].any():
         table["Alike"] = [f"+{amount}" if amount else "–" for amount in rows["alike"]]
+    if rows["rtl_verified"].notna().any():
+        table["On the RTL"] = _verdicts(rows["rtl_verified"])
     return table.rename_axis(DESIGN).reset_index()
 
 
@@ -42,11 +45,15 @@ def kernels(rows: pd.DataFrame) -> pd.DataFrame:
     columns = {"ii": "II", "bound": "Bound", "ii_per_iteration": "II per iteration", "cycles": "Cycles"}
     table = rows[list(columns)].map(number).rename(columns=columns)
     table["Cycles"] += _ranges(rows["cycles_low"], rows["cycles_high"])
-    if (rows["stall_cycles"] > 0).any():
-        table["Of them stalls"] = rows["stall_cycles"].map(number)
+    for column, heading in (WAITS | {"dram_bytes": "DRAM bytes"}).items():
+        if rows[column].any():
+            table[heading] = rows[column].map(number)
     table["Time (µs)"] = rows["time_us"].map(number)
     if (rows["seeds"] > 1).any():
+        table["Seed"] = rows["seed"].map(number)
         table["Seeds ok"] = _share(rows["seeds_ok"], rows["seeds"])
+    if rows["rtl_verified"].notna().any():
+        table["On the RTL"] = _verdicts(rows["rtl_verified"])
     table["Limit or failure"] = _causes(rows)
     return table.rename_axis("Kernel").reset_index()
 
@@ -63,10 +70,8 @@ def phases(rows: pd.DataFrame) -> pd.DataFrame:
     if not rows["name"].str.startswith("line").all():
         table["Name"] = rows["name"]
     table["Share of time"] = rows["share"].map("{:.1%}".format)
-    counts = {"ii": "II", "runs": "Runs", "cycles": "Cycles", "stall_cycles": "Stalls"}
-    for column, heading in (
-        counts | {"reconfiguration_cycles": "Reconfiguring", "dma_wait_cycles": "DMA waits"}
-    ).items():
+    counts = {"ii": "II", "runs": "Runs", "cycles": "Cycles", **WAITS, "dram_bytes": "DRAM bytes"}
+    for column, heading in counts.items():
         if rows[column].any():
             table[heading] = rows[column].map(number)
     return table.assign(Limit=rows["limit"])
@@ -168,6 +173,12 @@ def effects(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def custom_units(sweep: Sweep) -> pd.DataFrame:
+    rows = analysis.custom_units(sweep)
+    table = {capital(each.label): rows[each.name].map(change) for each in sweep.objectives}
+    return pd.DataFrame({"Pairs": rows["pairs"].map(number), **table}).rename_axis("Units").reset_index()
+
+
 def missing_pairs(sweep: Sweep) -> list[tuple[str, str]]:
     """For each factor with pairs left to run: how many designs, and the command that runs them."""
     amounts = {factor: analysis.missing_count(sweep, factor) for factor in sweep.options}
@@ -187,8 +198,28 @@ def mappers(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def failures(rows: pd.DataFrame) -> pd.DataFrame:
-    columns = {"status": "Status", "cause": "Cause, for example", "kernels": "Kernels", "rows": "Rows"}
-    return rows[[*columns, "example"]].map(number).rename(columns=columns | {"example": DESIGN})
+    columns = {"cause": "Cause", "status": "Status", "designs": "Designs", "kernels": "Kernels"}
+    columns |= {"remedy": "To cure it", "cured_by": "Ran with", "message": "For example", "example": DESIGN}
+    return rows[list(columns)].replace("", None).map(number).rename(columns=columns)
+
+
+def failed_designs(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
+    table = sweep.settings.loc[rows.index].astype(str)
+    table["Fails"], table["Cause"] = rows["kernels"].map(number), rows["causes"].map(number)
+    return table.rename_axis(DESIGN).reset_index()
+
+
+def rtl_runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """Evaluations that also ran on the RTL."""
+    columns = {"design_id": DESIGN, "kernel": "Kernel", "seed": "Seed", "cycles": "Cycles in the simulator"}
+    table = rows[[*columns, "rtl_cycles"]].map(number).rename(columns=columns | {"rtl_cycles": "On the RTL"})
+    return table.assign(
+        Result=rows["rtl_message"].where(~rows["rtl_verified"].astype(bool), "agrees").map(number)
+    )
+
+
+def _verdicts(verified: pd.Series) -> pd.Series:
+    return verified.map({True: "agrees", False: "differs"}).map(number)
 
 
 def _causes(rows: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,7 @@ about the search than about the value. Everything here compares like with like.
 
 from collections.abc import Iterator
 from dataclasses import fields
-from functools import reduce
+from functools import cmp_to_key, reduce
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,13 @@ from dashboards.sweep import Sweep, categories
 from neura.options import MapOptions
 from userfiles.errors import InputError, unknown
 
-AREA_BUDGETS = 33
-
 
 def matched(sweep: Sweep) -> pd.DataFrame:
-    """Each value of each factor against a reference value, over pairs of designs equal in all the others.
+    """Each value of each factor against its `anchor` value, over pairs of designs equal in all the others.
 
-    A row for each factor, value and objective. `ratio` is the geometric mean over the pairs in which
-    both designs ran; `low` and `high` are two standard errors of the seeds' noise away from it.
+    A row for each comparison and objective, from the plainer `reference` to the richer `value`. `ratio`
+    is the geometric mean over the pairs in which both designs ran; `low` and `high` are two standard errors
+    of the seeds' noise away from it.
     """
     names = [each.name for each in sweep.objectives]
     logs = _log(sweep.designs[names].where(sweep.designs["cycles"].notna(), axis=0)).to_numpy()
@@ -35,7 +34,7 @@ def matched(sweep: Sweep) -> pd.DataFrame:
     ran = sweep.designs["cycles"].notna().to_numpy()
     rows = []
     for factor in sweep.settings:
-        for reference, value, a, b in _pairs(sweep, factor):
+        for anchor, reference, value, a, b in _pairs(sweep, factor):
             both = ran[a] & ran[b]
             counts = {
                 "pairs": both.sum(),
@@ -48,7 +47,7 @@ def matched(sweep: Sweep) -> pd.DataFrame:
                     logs[b, column] - logs[a, column], variances[a, column] + variances[b, column]
                 )
                 rows.append({"parameter": factor, "reference": reference, "value": value, "objective": name})
-                rows[-1] |= counts | effect
+                rows[-1] |= counts | effect | {"anchor": anchor}
     return pd.DataFrame(rows)
 
 
@@ -93,28 +92,46 @@ def neighbours(sweep: Sweep, design_id: str) -> pd.DataFrame:
     return pd.concat(tables) if tables else pd.DataFrame(columns=[*names, "parameter", "value"])
 
 
+def custom_units(sweep: Sweep) -> pd.DataFrame:
+    """For each set of units, the objectives over those of the same designs with `custom_units` 0."""
+    designs, names = sweep.measured, [each.name for each in sweep.objectives]
+    groups = sweep.alike_but_for("custom_units")[designs.index]
+    logs, is_plain = _log(designs[names]), designs["custom_units"] == 0
+    gains = (logs - logs.where(is_plain, axis=0).groupby(groups).transform("first")).mask(is_plain, axis=0)
+    by_units = gains.groupby(designs["units"].replace("", None), sort=False)
+    return np.exp(by_units.mean()).assign(pairs=by_units[names[0]].count())
+
+
 def area_curves(sweep: Sweep, factor: str) -> pd.DataFrame:
-    """For each value of a factor, the designs that give the best performance for their area."""
+    """For each value of a factor, the designs that give the best performance for their area.
+
+    `largest_area_mm2` is that of any design that ran with the value: its curve is known up to there.
+    """
     axes = [sweep.measure("area_mm2"), sweep.performance]
     table = sweep.measured[[each.name for each in axes]].astype(float).assign(value=sweep.settings[factor])
+    table["largest_area_mm2"] = table.groupby("value", observed=True)["area_mm2"].transform("max")
     fronts = [rows[non_dominated(costs(rows, axes))] for _, rows in table.groupby("value", observed=True)]
     curves = pd.concat(fronts).drop_duplicates() if fronts else table
     return curves.sort_values(["value", "area_mm2"]).reset_index()
 
 
 def at_equal_area(curves: pd.DataFrame, performance: Measure, reference: str, value: str) -> float:
-    """The best found with `value` over the best with `reference`, averaged over areas that both cover."""
+    """The best found with `value` over the best with `reference`, over the areas that both cover.
+
+    Both curves are staircases, so the geometric mean over the logarithm of area is a sum over their steps.
+    """
     a, b = (curves[curves["value"] == each] for each in (reference, value))
     low = np.maximum(a["area_mm2"].min(), b["area_mm2"].min())
-    high = np.minimum(a["area_mm2"].max(), b["area_mm2"].max())
+    high = np.minimum(a["largest_area_mm2"].max(), b["largest_area_mm2"].max())
     if not 0 < low <= high:
         return np.nan
-    budgets = np.geomspace(low, high, AREA_BUDGETS).clip(low, high)
+    edges = np.unique(np.concatenate([a["area_mm2"], b["area_mm2"], [high]]).clip(low, high))
+    starts, widths = (edges[:-1], np.diff(np.log(edges))) if low < high else (edges, None)
     first, second = (
-        _log(curve[performance.name]).to_numpy()[np.searchsorted(curve["area_mm2"], budgets, "right") - 1]
+        _log(curve[performance.name]).to_numpy()[np.searchsorted(curve["area_mm2"], starts, "right") - 1]
         for curve in (a, b)
     )
-    return float(np.exp(np.mean(second - first)))
+    return float(np.exp(np.average(second - first, weights=widths)))
 
 
 def mappers(sweep: Sweep) -> pd.DataFrame:
@@ -150,19 +167,31 @@ def _log(values: Any) -> Any:
     return np.log(values.where(values > 0))
 
 
-def _pairs(sweep: Sweep, factor: str) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
-    """The reference is the value with the most partners that ran, and the first of those."""
+def _pairs(sweep: Sweep, factor: str) -> Iterator[tuple[str, str, str, np.ndarray, np.ndarray]]:
+    """The anchor, the plainer value, the richer one, and the positions of their designs.
+
+    The anchor has the most partners that ran, and is the plainest of those. Plainer is smaller in area.
+    """
     groups, values = sweep.alike_but_for(factor).to_numpy(), sweep.settings[factor].cat
     names = values.categories
     # A row for each setting of the other factors, a column for each value: a design's position, or -1.
     grid = np.full((groups.max() + 1, len(names)), -1)
     grid[groups, values.codes] = np.arange(len(groups))
     ran = (grid >= 0) & sweep.designs["cycles"].notna().to_numpy()[grid]
-    reference = int(np.argmax((ran.sum(axis=1) - 1) @ ran))
-    for column, name in enumerate(names):
-        if column != reference:
-            both = (grid[:, reference] >= 0) & (grid[:, column] >= 0)
-            yield names[reference], name, grid[both, reference], grid[both, column]
+    areas = np.where(grid >= 0, sweep.designs["area_mm2"].to_numpy(dtype=float)[grid], np.nan)
+
+    def plainer_first(a: int, b: int) -> int:
+        both = (grid[:, a] >= 0) & (grid[:, b] >= 0)
+        first, second = (areas[both, at].sum() if both.any() else np.nanmin(areas[:, at]) for at in (a, b))
+        return a - b if np.isclose(first, second, rtol=1e-9, atol=0) else int(np.sign(first - second))
+
+    partners = (ran.sum(axis=1) - 1) @ ran
+    anchor = min(np.flatnonzero(partners == partners.max()).tolist(), key=cmp_to_key(plainer_first))
+    for column in range(len(names)):
+        if column != anchor:
+            a, b = sorted((anchor, column), key=cmp_to_key(plainer_first))
+            both = (grid[:, a] >= 0) & (grid[:, b] >= 0)
+            yield names[anchor], names[a], names[b], grid[both, a], grid[both, b]
 
 
 def _seed_variance(sweep: Sweep, objective: Measure) -> np.ndarray:

@@ -7,16 +7,21 @@ import pandas as pd
 
 from dashboards.measures import count, listed
 from dashboards.sweep import Sweep
+from neura.flow.evaluation import UNDECIDED
 from neura.mapping.limit import split_limit
 
 KEYS = ["design_id", "kernel"]
+WAITS = {"stall_cycles": "Stalls", "reconfiguration_cycles": "Reconfiguring", "dma_wait_cycles": "DMA waits"}
+"""The parts of a run's cycles in which the array stands still."""
 FIGURES = [
     "ii",
     "bound",
     "ii_per_iteration",
     "cycles",
-    "stall_cycles",
+    *WAITS,
+    "dram_bytes",
     "time_us",
+    "power_mw",
     "energy_nj",
     "fu_utilization",
     "useful_utilization",
@@ -35,25 +40,29 @@ def bound(rows: pd.DataFrame) -> pd.Series:
 
 
 def by_kernel(sweep: Sweep, designs: Sequence[str] | None = None) -> pd.DataFrame:
-    """A row for each design and kernel: medians over the seeds that ran, and the middle seed's limit."""
+    """A row for each design and kernel, all of whose figures are one seed's.
+
+    That is a seed that failed, if any did, since the design then fails. Otherwise it is the median seed.
+    """
     rows = sweep.evaluations
     rows = rows if designs is None else rows[rows["design_id"].isin(designs)]
     rows = rows.assign(bound=bound(rows)).astype(dict.fromkeys(FIGURES, float)).reset_index(drop=True)
     ok = rows["status"] == "ok"
     rows.loc[~ok, [name for name in FIGURES if name != "bound"]] = np.nan
     rows = rows.assign(ok=ok, detail=rows["limit_detail"].where(ok, rows["message"]))
-    groups = rows.sort_values(["cycles", "seed"]).groupby(KEYS, sort=False)
-    middle = groups.cumcount() == (groups["ok"].transform("sum") - 1).clip(lower=0) // 2
-    chosen = rows.loc[
-        middle.index[middle], [*KEYS, "seed", "status", "unroll_factor", "limit", "detail", "fallback"]
-    ]
+    rows["undecided"] = rows["status"].isin(UNDECIDED)
+    groups = rows.sort_values(["ok", "undecided", "cycles", "seed"]).groupby(KEYS, sort=False)
+    middle = groups["ok"].transform("all") * ((groups["ok"].transform("size") - 1) // 2)
+    is_chosen = groups.cumcount() == middle
+    described = [*KEYS, "seed", "status", "unroll_factor", "limit", "detail", "fallback", "rtl_verified"]
     spread = groups.agg(
         cycles_low=("cycles", "min"),
         cycles_high=("cycles", "max"),
         seeds_ok=("ok", "sum"),
         seeds=("ok", "size"),
     )
-    return chosen.join(pd.concat([groups[FIGURES].median(), spread], axis=1), on=KEYS).reset_index(drop=True)
+    chosen = rows.loc[is_chosen.index[is_chosen], [*described, *FIGURES]]
+    return chosen.join(spread, on=KEYS).reset_index(drop=True)
 
 
 def kernels_of(sweep: Sweep, design_id: str) -> pd.DataFrame:
@@ -96,31 +105,16 @@ def limits(sweep: Sweep, cells: pd.DataFrame) -> pd.DataFrame:
     return counts.reindex([kernel for kernel in sweep.kernels if kernel in counts.index])
 
 
-def failures(sweep: Sweep) -> pd.DataFrame:
-    """Failed rows grouped by status and by message, numbers aside. Wrong results come first."""
-    rows = sweep.evaluations[sweep.evaluations["status"] != "ok"]
-    rows = rows.assign(message=rows["message"].fillna(""))
-    groups = rows.groupby(["status", rows["message"].str.replace(r"\d+", "", regex=True).rename("kind")])
-    table = groups.agg(
-        cause=("message", "first"),
-        rows=("design_id", "size"),
-        designs=("design_id", "nunique"),
-        kernels=("kernel", "unique"),
-        example=("design_id", "first"),
-    ).reset_index("status")
-    table["kernels"] = table["kernels"].map(lambda names: ", ".join(sorted(names)))
-    order = np.lexsort([-table["rows"], table["status"] != "mismatch"])
-    return table.iloc[order].reset_index(drop=True)
-
-
 def verification(sweep: Sweep) -> str:
     rows = sweep.evaluations
     failed = rows.loc[rows["status"] != "ok", "status"].value_counts()
     kinds = listed([f"{amount:,} {status}" for status, amount in failed.items()])
     ran = rows["rtl_verified"].dropna()
     on_rtl = f" {int(ran.sum()):,} of the {len(ran):,} that also ran on the RTL agreed." if len(ran) else ""
+    failing = len(sweep.designs) - len(sweep.measured)
+    designs = f" A kernel fails on {failing:,} of {count(len(sweep.designs), 'design')}." if failing else ""
     return (
         f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
         f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
-        f"{on_rtl}"
+        f"{designs}{on_rtl}"
     )

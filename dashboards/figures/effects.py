@@ -21,7 +21,9 @@ from dashboards.sweep import Sweep
 
 def importance(effects: pd.DataFrame) -> pd.DataFrame:
     """For each parameter and objective, its largest value over its smallest, in percent; most first."""
-    ratios = effects.dropna(subset="ratio").groupby(["parameter", "objective"])["ratio"]
+    known = effects.dropna(subset="ratio")
+    from_anchor = known["ratio"].where(known["reference"] == known["anchor"], 1 / known["ratio"])
+    ratios = from_anchor.groupby([known["parameter"], known["objective"]])
     table = (100 * (ratios.max().clip(lower=1) / ratios.min().clip(upper=1) - 1)).unstack()
     return table.loc[table.max(axis=1).sort_values(ascending=False).index]
 
@@ -35,8 +37,9 @@ def importance_chart(sweep: Sweep, table: pd.DataFrame) -> Chart:
     ]
     x = axis("Highest over lowest value (% more)", range=[0, 1.18 * max(table.max().max(), 1)])
     drawn = figure(traces, x, names_axis(), height=max(340, 110 + (10 + 16 * len(traces)) * len(table)))
+    data = table.add_suffix("_highest_over_lowest_percent")
     note = "How far each parameter moves an objective, between designs that are equal in all the others."
-    return Chart("Which parameters matter", note, {"": View(drawn, table.reset_index())})
+    return Chart("Which parameters matter", note, {"": View(drawn, data.reset_index())})
 
 
 def equal_area_chart(sweep: Sweep, curves: dict[str, pd.DataFrame]) -> Chart:
@@ -48,11 +51,12 @@ def equal_area_chart(sweep: Sweep, curves: dict[str, pd.DataFrame]) -> Chart:
                 "type": "scatter",
                 "mode": "lines+markers",
                 "name": plain(value),
-                "x": values(rows["area_mm2"]),
-                "y": values(rows[shown.name]),
+                # The last step runs on, without a marker, to the largest design that ran.
+                "x": [*values(rows["area_mm2"]), float(rows["largest_area_mm2"].iloc[0])],
+                "y": [*values(rows[shown.name]), float(rows[shown.name].iloc[-1])],
                 "hovertext": [plain(f"{factor} {value}: design {each}") for each in rows["design_id"]],
                 "hoverinfo": "text",
-                "marker": marker(position) | {"size": 6},
+                "marker": marker(position) | {"size": [6] * len(rows) + [0], "opacity": 1},
                 "line": {"shape": "hv", "color": colour(position), "width": 1.6},
             }
             for position, (value, rows) in enumerate(table.groupby("value", observed=True))

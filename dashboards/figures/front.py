@@ -3,6 +3,7 @@
 import pandas as pd
 
 from dashboards.analysis import front as analysis
+from dashboards.analysis.coverage import has_gaps
 from dashboards.figures.style import (
     COLOURS,
     INK,
@@ -32,6 +33,7 @@ ROLES = {
 }
 """The marker of each kind of design, in drawing order."""
 MOST_SVG_POINTS = 5000
+PARETO_TITLE = "Designs and their Pareto front"
 
 
 def roles(sweep: Sweep, front: pd.DataFrame) -> pd.Series:
@@ -94,5 +96,10 @@ def progress_chart(sweep: Sweep, front: pd.DataFrame) -> Chart:
     ]
     x = axis("Designs evaluated", rangemode="tozero", **({"dtick": 1} if len(sweep.designs) < 10 else {}))
     drawn = figure(traces, x, axis("Reached (% of the final result)", range=[-3, 104]))
-    note = "Lines that still climb at the right suggest that more trials would find better designs."
-    return Chart("Search progress", note, {"": View(drawn, table)})
+    note = (
+        "Lines that still climb at the right suggest that more trials would find better designs."
+        if has_gaps(sweep)
+        else "The search ran to its end. This shows only how early the best designs came."
+    )
+    data = table.rename(columns={name: f"{name}_percent_of_final" for name in names})
+    return Chart("Search progress", note, {"": View(drawn, data)})

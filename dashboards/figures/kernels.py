@@ -33,12 +33,12 @@ def heat_map(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame, recommended
     }
     rows = cells[cells["design_id"].isin(designs.index)]
     descriptions = [plain(sweep.describe(each)) for each in designs.index]
-    views = {}
-    for shown in map(sweep.measure, ("cycles", "time_us", "ii_per_iteration", "energy_nj")):
+    views, settings = {}, sweep.settings.loc[designs.index].astype(str)
+    for shown in map(sweep.measure, ("cycles", "time_us", "ii_per_iteration", "energy_nj", "power_mw")):
         table = rows.pivot(index="design_id", columns="kernel", values=shown.name)
         table = table.reindex(index=designs.index, columns=sweep.kernels)
         best = cells.groupby("kernel")[shown.name].min().reindex(sweep.kernels)
-        data = rows[["design_id", "kernel", "status", shown.name]]
+        data = rows[["design_id", "kernel", "seed", "status", shown.name]].join(settings, on="design_id")
         views[shown.title] = View(_heat(table.rename(index=labels), best, descriptions), data)
     which = (
         "Designs"
@@ -86,6 +86,37 @@ def _heat(table: pd.DataFrame, best: pd.Series, descriptions: list[str]) -> Figu
     return figure([trace], x, names_axis(), height=70 + 24 * len(table), showlegend=False)
 
 
+def time_chart(sweep: Sweep, design_id: str) -> Chart:
+    """Without views if each kernel is one phase that never waits."""
+    rows = analysis.phases_of(sweep, design_id).set_index("kernel")
+    parts = {"computing_cycles": "Computing", **analysis.WAITS}
+    rows["computing_cycles"] = rows["cycles"] - rows[list(analysis.WAITS)].sum(axis=1)
+    tables = {"All kernels": rows.groupby("kernel", sort=False)[list(parts)].sum()}
+    for kernel, own in rows.groupby("kernel", sort=False):
+        if len(own) > 1:
+            is_model = own["multiply_adds"].any()
+            names = own["name"] if is_model else own["phase"].astype(str) + ": " + own["name"]
+            by_name = own[list(parts)].groupby(names.to_numpy(), sort=False).sum()
+            tables[f"Kernel {kernel}"] = by_name.rename_axis("layer" if is_model else "phase")
+    views = {name: _time_view(table, parts, name == "All kernels") for name, table in tables.items()}
+    has_story = len(views) > 1 or rows[list(analysis.WAITS)].any(axis=None)
+    note = "Stalls are conflicts on the scratchpad's banks. Computing includes filling and draining."
+    return Chart("Where the recommended design's time goes", note, views if has_story else {}, "Show")
+
+
+def _time_view(table: pd.DataFrame, parts: dict[str, str], each_a_whole: bool) -> View:
+    wholes = table.sum(axis=1) if each_a_whole else table.to_numpy().sum()
+    traces = [
+        bars(table.index, 100 * table[column] / wholes, position, name=label, hoverinfo="text")
+        | {"hovertext": [f"{label}: {count(amount, 'cycle')}" for amount in table[column]]}
+        for position, (column, label) in enumerate(parts.items())
+        if table[column].any()
+    ]
+    x = axis("Share of the kernel's cycles (%)")
+    drawn = figure(traces, x, names_axis(), barmode="stack", height=130 + 22 * len(table), bargap=0.3)
+    return View(drawn, table.reset_index())
+
+
 def limits_chart(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame) -> Chart:
     groups = {"Designs on the front": cells[cells["design_id"].isin(front.index)], "All designs": cells}
     views = {}
@@ -102,6 +133,6 @@ def limits_chart(sweep: Sweep, cells: pd.DataFrame, front: pd.DataFrame) -> Char
         ]
         x = axis("Share of the limits that designs meet (%)", range=[0, 100])
         drawn = figure(traces, x, names_axis(), barmode="stack", height=130 + 26 * len(counts), bargap=0.3)
-        views[name] = View(drawn, counts.reset_index())
+        views[name] = View(drawn, counts.add_prefix("designs_limited_by_").reset_index())
     note = "What sets II. Limits that tie each count. More tiles do not shorten a recurrence."
     return Chart("What limits each kernel", note, views, "Show")

@@ -5,7 +5,7 @@ import pandas as pd
 from dashboards.analysis.scaling import best_sizes, matched_sizes
 from dashboards.figures.style import Chart, View, axis, colour, figure, marker, plain
 from dashboards.measures import Measure, capital, listed, number
-from dashboards.sweep import Sweep
+from dashboards.sweep import SHAPE, Sweep
 
 SHOWN = ("ii_per_iteration", "cycles", "useful_utilization", "fu_utilization")
 MOST_TICKS = 8
@@ -25,15 +25,17 @@ def scaling_charts(sweep: Sweep, cells: pd.DataFrame, near: str | None) -> tuple
     rows = cells[cells["design_id"].isin(matched.index)].set_index("design_id")
     tables |= {f"Kernel {name}": shapes.join(rows[rows["kernel"] == name]) for name in sweep.kernels}
     tables = {name: table.reset_index() for name, table in tables.items()}
+    others = sweep.settings.drop(columns=list(SHAPE), errors="ignore").astype(str)
     topologies = list(best["topology"].unique())
     charts = {}
     for shown in map(sweep.measure, SHOWN):
-        views = {name: _view(table, shown, topologies) for name, table in tables.items()}
+        views = {name: _view(table, shown, topologies, others) for name, table in tables.items()}
         charts[f"{shown.name}_by_size"] = Chart(f"{capital(shown.label)} by size", "", views, "Show")
     return charts, note
 
 
-def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
+def _view(table: pd.DataFrame, shown: Measure, topologies: list[str], others: pd.DataFrame) -> View:
+    """`others` has each design's other parameters, for the download."""
     data = table.loc[table[shown.name].notna(), ["design_id", "size", "topology", "tiles", shown.name]]
     rows = data.to_numpy().tolist()
     traces = []
@@ -56,4 +58,5 @@ def _view(table: pd.DataFrame, shown: Measure, topologies: list[str]) -> View:
     tiles = sorted(set(data["tiles"].tolist()))
     ticks = tiles if len(tiles) <= MOST_TICKS else [2**power for power in range(tiles[-1].bit_length() + 1)]
     x = axis("Array size (tiles)", type="log", tickvals=ticks)
+    data = data.assign(kernel=table.get("kernel", "all kernels")).join(others, on="design_id")
     return View(figure(traces, x, axis(shown.title, rangemode="tozero"), height=340), data)

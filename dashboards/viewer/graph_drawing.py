@@ -2,44 +2,21 @@
 
 from collections import defaultdict
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any
 
 import networkx as nx
 
 from neura.mapping.graph import Graph
 from neura.mapping.result import Mapping
 
-NODE = complex(98, 24)
-PITCH = complex(112, 46)
-MARGIN = complex(62, 26)
+NODE = complex(136, 36)
+PITCH = complex(150, 62)
+MARGIN = complex(62, 34)
 SWEEPS = 8
 
 
-class GraphDrawing(NamedTuple):
-    """Points are complex numbers."""
-
-    size: complex
-    centres: list[complex]
-    rows: list[float]
-    """The middle of each cycle's row."""
-
-    def path(self, source: int, target: int) -> str:
-        """From under one operation to the top of another; an edge to a later wave runs back up their side."""
-        start, end = self.centres[source], self.centres[target]
-        if end.imag > start.imag:
-            start, end = start + NODE.imag / 2 * 1j, end - NODE.imag / 2 * 1j
-            # A long, straight edge would hide behind the operations between its ends.
-            hidden = end.imag - start.imag > PITCH.imag and abs(end.real - start.real) < NODE.real / 2
-            swing, pull = hidden * PITCH.real * 0.7, (end.imag - start.imag) * (0.2j if hidden else 0.5j)
-            controls = start + pull - swing, end - pull - swing
-        else:
-            start, end = start + NODE.real / 2 + 4j, end + NODE.real / 2 - 4j
-            controls = start + 28 + 8j, end + 28 - 8j
-        points = [f"{point.real:.0f} {point.imag:.0f}" for point in (start, *controls, end)]
-        return f"M{points[0]}C{' '.join(points[1:])}"
-
-
-def draw_graph(graph: Graph, mapping: Mapping) -> GraphDrawing:
+def draw_graph(graph: Graph, mapping: Mapping) -> dict[str, Any]:
+    """`rows` has the middle of each cycle's row; `edge` and `order` have SVG paths."""
     rows: dict[int, list[int]] = defaultdict(list)
     for op, time in enumerate(mapping.times):
         rows[time].append(op)
@@ -55,9 +32,29 @@ def draw_graph(graph: Graph, mapping: Mapping) -> GraphDrawing:
     centres = [
         complex(left + across[op] * PITCH.real, middles[time]) for op, time in enumerate(mapping.times)
     ]
-    return GraphDrawing(
-        complex(MARGIN.real + width * PITCH.real + 24, middles[-1] + MARGIN.imag), centres, middles
-    )
+    return {
+        "size": (MARGIN.real + width * PITCH.real + 24, middles[-1] + MARGIN.imag),
+        "node": (NODE.real, NODE.imag),
+        "centres": [(round(centre.real), centre.imag) for centre in centres],
+        "rows": middles,
+        "edge": [_path(centres[edge.source], centres[edge.target]) for edge in graph.edges],
+        "order": [_path(centres[order.source], centres[order.target]) for order in graph.orders],
+    }
+
+
+def _path(start: complex, end: complex) -> str:
+    """From under one operation to the top of another; an edge to a later wave runs back up their side."""
+    if end.imag > start.imag:
+        start, end = start + NODE.imag / 2 * 1j, end - NODE.imag / 2 * 1j
+        # A long, straight edge would hide behind the operations between its ends.
+        hidden = end.imag - start.imag > PITCH.imag and abs(end.real - start.real) < NODE.real / 2
+        swing, pull = hidden * PITCH.real * 0.7, (end.imag - start.imag) * (0.2j if hidden else 0.5j)
+        controls = start + pull - swing, end - pull - swing
+    else:
+        start, end = start + NODE.real / 2 + 4j, end + NODE.real / 2 - 4j
+        controls = start + 28 + 8j, end + 28 - 8j
+    points = [f"{point.real:.0f} {point.imag:.0f}" for point in (start, *controls, end)]
+    return f"M{points[0]}C{' '.join(points[1:])}"
 
 
 def _spread(wishes: dict[int, float], width: int) -> dict[int, float]:

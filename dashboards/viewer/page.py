@@ -1,140 +1,126 @@
-"""The viewer's page: the array slot by slot, the dataflow graph and the source."""
+"""The viewer's page: for each phase, the array slot by slot and the dataflow graph; and the source."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from arch_space.spec import Array
-from dashboards.measures import count, number
+from dashboards.measures import count, listed, number
 from dashboards.page import packed, render
 from dashboards.viewer import array_drawing, graph_drawing
-from dashboards.viewer.array_drawing import place
+from dashboards.viewer.operations import describe_operations
+from dashboards.viewer.slots import describe_route, describe_slots
 from neura.flow.evaluation import PhaseRow
-from neura.ir import Address, Argument, Const, Operand
-from neura.mapping.bounds import bounds
-from neura.mapping.graph import Edge, Graph
+from neura.mapping.bounds import Bounds, bounds
+from neura.mapping.diagnosis import diagnose
+from neura.mapping.graph import Graph
 from neura.mapping.legality import claims
-from neura.mapping.result import Hop, Mapping
+from neura.mapping.limit import LIMITS, advice, split_limit
+from neura.mapping.result import Mapping
 from neura.mapping.utilization import utilization
 from userfiles.errors import InputError
 
+TOTALS = {"cycles": "cycles", "time_us": "time (µs)", "power_mw": "power (mW)", "area_mm2": "area (mm²)"}
 
-class Mapped(NamedTuple):
-    """A legal mapping, and what it was made from."""
 
-    kernel: str
+class ShownPhase(NamedTuple):
     graph: Graph
     mapping: Mapping
+    run: PhaseRow | None = None
+
+
+class Mapped(NamedTuple):
+    """A kernel's legal mappings, and what they were made from."""
+
+    kernel: str
+    phases: Sequence[ShownPhase]
     array: Array
     source: str
+    totals: dict[str, Any]
+    """Those that are known of `TOTALS` and `rtl_verified`."""
     design: str = ""
-    run: PhaseRow | None = None
-    phase: tuple[int, int] = (0, 1)
-    """Its number, and how many the kernel has."""
 
 
-def choose_phase(number: int, phases: int) -> int:
-    if number not in range(phases):
-        raise InputError(f"the kernel has no phase {number}; choose from 0 to {phases - 1}")
-    return number
-
-
-def viewer_html(mapped: Mapped) -> str:
-    _, graph, mapping, array, *_ = mapped
-    bound = bounds(graph, array)
-    cycle = bound.critical_cycle
-    slots = _slots(mapped)
-    registers = {claim.place for claim in claims(graph, array, mapping) if claim.kind == "register"}
-    used = utilization(graph, array, mapping)
-    run, (phase, phases) = mapped.run, mapped.phase
-    facts = {
-        **({"phase": f"{phase} of 0–{phases - 1}"} if phases > 1 else {}),
-        "II": f"{mapping.ii}",
-        "RecMII": f"{bound.rec_mii}",
-        "ResMII": f"{bound.res_mii}",
-        **({"unrolled": f"×{run.unroll_factor}", "cycles": number(run.cycles)} if run else {}),
-        "operations": f"{len(graph.ops)}",
-        "units busy": f"{used.fu:.0%}",
-        "links busy": f"{used.link:.0%}",
-        "registers busy": f"{used.register:.0%}",
+def viewer_html(mapped: Mapped, first: int | None = None) -> str:
+    """The page opens at phase `first`, or else at the one with most cycles."""
+    cycles = [phase.run.cycles if phase.run else 0 for phase in mapped.phases]
+    if first is not None and first not in range(len(cycles)):
+        raise InputError(f"the kernel has no phase {first}; choose from 0 to {len(cycles) - 1}")
+    registers = {
+        claim.place
+        for graph, mapping, _ in mapped.phases
+        for claim in claims(graph, mapped.array, mapping)
+        if claim.kind == "register"
     }
     data = {
-        "slots": slots,
-        "ops": list(_operations(mapped)),
-        "edges": [
-            _edge(mapped, edge, route) for edge, route in zip(graph.edges, mapping.routes, strict=True)
-        ],
-        "critical": cycle,
+        "phases": [_phase(phase, mapped.array, len(cycles) > 1) for phase in mapped.phases],
+        "first": cycles.index(max(cycles)) if first is None else first,
     }
     return render(
         "viewer.html",
         mapped=mapped,
-        facts=facts,
-        board=array_drawing.draw_array(array, registers),
-        flow=graph_drawing.draw_graph(graph, mapping),
+        totals=_totals(mapped),
+        phases=[_phase_title(at, phase.run, sum(cycles)) for at, phase in enumerate(mapped.phases)],
+        board=array_drawing.draw_array(mapped.array, registers),
         tile_size=array_drawing.TILE,
-        node_size=graph_drawing.NODE,
-        cycle=cycle,
-        critical_edges=set(zip(cycle, (*cycle[1:], *cycle[:1]), strict=True)),
         lines=mapped.source.rstrip().split("\n") if mapped.source else [],
-        used_lines={op.line for op in graph.ops},
         data=packed(data),
     )
 
 
-def _key(kind: str, *position: int) -> str:
-    """The id of a tile, link or register in the page."""
-    return "-".join([kind, *map(str, position)])
+def _totals(mapped: Mapped) -> dict[str, str]:
+    known, array = mapped.totals, mapped.array
+    facts = {label: number(known[name]) for name, label in TOTALS.items() if known.get(name)}
+    facts |= {"banks": str(array.banks)} if array.banks else {}
+    facts |= {"links a cycle": str(array.hops)} if array.hops > 1 else {}
+    if (verified := known.get("rtl_verified")) is not None:
+        facts["on the RTL"] = "agrees" if verified else "differs"
+    return facts
 
 
-def _slots(mapped: Mapped) -> list[dict[str, int]]:
-    """In each slot, the operation that runs on a tile, or made the value on a link or in a register."""
-    slots: dict[int, dict[str, int]] = defaultdict(dict)
-    for kind, position, slot, owner in claims(mapped.graph, mapped.array, mapped.mapping):
-        if isinstance(owner, tuple):  # not a register file's port
-            slots[slot][_key(kind, *position)] = owner[0]
-    return [slots[slot] for slot in range(mapped.mapping.ii)]
+def _phase_title(position: int, run: PhaseRow | None, total: int) -> str:
+    if run is None:
+        return str(position)
+    share = f"{run.cycles / total:.1%} of the time in {count(run.runs, 'run')}" if run.runs else "never run"
+    return f"{position}: {run.name}, {share}"
 
 
-def _operations(mapped: Mapped) -> Iterator[dict[str, Any]]:
-    graph, mapping = mapped.graph, mapped.mapping
-    routed = {(edge.target, edge.slot) for edge in graph.edges}
-    for index, (op, tile, time) in enumerate(zip(graph.ops, mapping.tiles, mapping.times, strict=True)):
-        immediates = [
-            _immediate(graph, each) for slot, each in enumerate(op.operands) if (index, slot) not in routed
-        ]
-        yield {
-            "name": op.name,
-            "tile": _key("tile", tile),
-            "place": place(mapped.array, tile),
-            "time": time,
-            "line": op.line,
-            "variant": op.attrs.get("cmpType") or op.attrs.get("cast_type") or "",
-            "immediates": immediates,
+def _phase(phase: ShownPhase, array: Array, has_others: bool) -> dict[str, Any]:
+    graph, mapping, run = phase
+    bound = bounds(graph, array)
+    on_ii = diagnose(graph, array, bound, mapping, stalls=0)
+    limit, evidence = (run.limit, run.limit_detail) if run else on_ii
+    labels = [LIMITS[name].label for name in split_limit(limit)]
+    routes = zip(graph.edges, mapping.routes, strict=True)
+    return {
+        "facts": list(_facts(phase, array, bound, has_others).items()),
+        "limit": f"Limited by {listed(labels)}: {evidence}. To go faster, {advice(limit)}.",
+        "critical": bound.critical_cycle if "recurrence" in split_limit(on_ii[0]) else (),
+        "slots": describe_slots(graph, mapping, array),
+        "ops": list(describe_operations(graph, mapping, array)),
+        "edges": [describe_route(array, mapping.tiles[edge.source], edge, hops) for edge, hops in routes],
+        "orders": [order._asdict() for order in graph.orders],
+        "drawing": graph_drawing.draw_graph(graph, mapping),
+    }
+
+
+def _facts(phase: ShownPhase, array: Array, bound: Bounds, has_others: bool) -> dict[str, str]:
+    graph, mapping, run = phase
+    figures = {
+        "II": mapping.ii,
+        "RecMII": bound.rec_mii,
+        "ResMII": bound.res_mii,
+        "operations": len(graph.ops),
+    }
+    if run:
+        figures |= {
+            "unrolled by": run.unroll_factor,
+            "cycles in the phase": run.cycles * has_others,
+            "stalls": run.stall_cycles,
+            "reconfiguring": run.reconfiguration_cycles,
+            "DMA waits": run.dma_wait_cycles,
+            "DRAM bytes": run.dram_bytes,
         }
-
-
-def _immediate(graph: Graph, operand: Operand) -> str:
-    match operand:
-        case Const():
-            return f"{operand.number:.9g}" if operand.type.kind == "float" else str(operand.number)
-        case Address():
-            return operand.name
-        case Argument():
-            return graph.function.params[operand.index].name
-        case _:
-            return graph.function.params[graph.function.entry.params.index(operand)].name
-
-
-def _edge(mapped: Mapped, edge: Edge, route: tuple[Hop, ...]) -> dict[str, Any]:
-    array, tile = mapped.array, mapped.mapping.tiles[edge.source]
-    keys, steps = [], [place(array, tile)]
-    for hop in route:
-        if hop.is_link:
-            tile = array.links[hop.resource].target
-            keys.append(_key("link", hop.resource))
-            steps.append(place(array, tile))
-        else:
-            keys.append(_key("register", tile, hop.resource))
-            steps.append(f"register {hop.resource} for {count(hop.cycles, 'cycle')}")
-    return {**edge._asdict(), "resources": keys, "route": " → ".join(steps)}
+    used = utilization(graph, array, mapping)
+    shares = {"units busy": used.fu, "links busy": used.link, "registers busy": used.register}
+    facts = {name: number(figure) for name, figure in figures.items() if figure}
+    return facts | {name: f"{share:.0%}" for name, share in shares.items()}

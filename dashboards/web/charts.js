@@ -29,16 +29,19 @@ function csv(table, rows = [...Object.values(table)[0].keys()]) {
   return lines.map((line) => line.map(csvCell).join(",") + "\n").join("");
 }
 
-function offerDownloads(figure, name, csvText) {
+function save(text, type, download) {
+  element("a", { href: URL.createObjectURL(new Blob([text], { type })), download }).click();
+}
+
+/** `shown` gives the files' name, the changes to the layout that add a title, and the CSV. */
+function offerDownloads(figure, shown) {
   const plot = $(".plot", figure);
-  const save = (text, type, extension) => {
-    const href = URL.createObjectURL(new Blob([text], { type }));
-    element("a", { href, download: `${name}.${extension}` }).click();
-  };
-  $("[data-download=csv]", figure).onclick = () => save(csvText(), "text/csv", "csv");
+  $("[data-download=csv]", figure).onclick = () => save(shown().csv(), "text/csv", `${shown().name}.csv`);
   $("[data-download=svg]", figure).onclick = async () => {
-    const size = { width: Math.max(plot.clientWidth, 640), height: plot.clientHeight };
-    save(await Plotly.toImage(plot, { format: "svg", imageDataOnly: true, ...size }), "image/svg+xml", "svg");
+    const { name, captioned } = shown();
+    const titled = structuredClone({ data: plot.data, layout: { ...plot.layout, ...captioned } });
+    const size = { width: Math.max(plot.clientWidth, 640), height: captioned.height };
+    save(await Plotly.toImage(titled, { format: "svg", imageDataOnly: true, ...size }), "image/svg+xml", `${name}.svg`);
   };
 }
 
@@ -50,13 +53,14 @@ function draw(plot, traces, layout) {
 }
 
 async function startCharts() {
+  $("#failed-csv")?.addEventListener("click", () => save(csv(columns(data.failed.table)), "text/csv", `${data.failed.name}.csv`));
   for (const figure of $$("[data-chart]")) {
     const name = figure.dataset.chart;
     const chooser = $(".chooser", figure) ?? $(":scope > .bar .chooser", figure.closest("section"));
     const view = () => data.charts[name][chooser?.selectedIndex ?? 0];
     const show = () => draw($(".plot", figure), view().figure.data, view().figure.layout);
     chooser?.addEventListener("change", show);
-    offerDownloads(figure, name, () => csv(columns(view().table)));
+    offerDownloads(figure, () => ({ ...view(), csv: () => csv(columns(view().table)) }));
     await new Promise((resume) => setTimeout(resume)); // the page stays responsive between plots
     await show();
   }

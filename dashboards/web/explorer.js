@@ -1,6 +1,8 @@
 const MOST_POINTS = 2500;
+const TAP_SLACK = 8;
+const REACH = { touch: 24, other: 14 };
 const [OUTSIDE] = data.roles;
-const explorer = { selected: Math.max(designs.design_id.indexOf(data.selected), 0), rows: [] };
+const explorer = { selected: Math.max(designs.design_id.indexOf(data.selected), 0), rows: [], tapped: null, revision: 1 };
 
 function filteredRows() {
   const tests = $$("#filters fieldset").map((set) => {
@@ -94,7 +96,7 @@ function drawExplorer() {
     yaxis: data.measures[y].axis,
     legend: { ...base.legend, itemclick: false, itemdoubleclick: false },
     coloraxis: { colorscale: "Cividis", colorbar: { title, thickness: 10, outlinewidth: 0 } },
-    uirevision: `${x} ${y}`,
+    uirevision: explorer.revision,
   });
 }
 
@@ -104,12 +106,50 @@ function select(row) {
   if ($("#pareto")) drawExplorer();
 }
 
-/** Designs can tie, so clicking a point again moves on to the next design there. */
-function nextAt(clicked) {
-  const axes = [designs[$("#x").value], designs[$("#y").value]];
-  const tied = explorer.rows.filter((row) => axes.every((column) => column[row] === column[clicked]));
-  const current = tied.indexOf(explorer.selected);
-  return current < 0 ? clicked : tied[(current + 1) % tied.length];
+/** A zoom outlasts a selection or a change of colour, but not a change of what is plotted. */
+function replot(event) {
+  if (event?.target.id !== "colour") explorer.revision++;
+  drawExplorer();
+}
+
+/** The designs at the point that is nearest to a tap, from the one on top down. */
+function stackAt(plot, event) {
+  const { xaxis, yaxis } = plot._fullLayout;
+  const box = plot.getBoundingClientRect();
+  const tap = { x: event.clientX - box.x - xaxis._offset, y: event.clientY - box.y - yaxis._offset };
+  const [across, up] = [designs[$("#x").value], designs[$("#y").value]];
+  const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+  const near = explorer.rows
+    .map((row) => ({ row, x: xaxis.d2p(across[row]), y: yaxis.d2p(up[row]), layer: data.roles.indexOf(designs.role[row]) }))
+    .filter((point) => apart(point, tap) <= (REACH[event.pointerType] ?? REACH.other))
+    .sort((a, b) => apart(a, tap) - apart(b, tap));
+  const covers = (point) => apart(point, near[0]) <= data.pareto.figure.data[point.layer].marker.size / 2;
+  return near.filter(covers).sort((a, b) => b.layer - a.layer).map((point) => point.row);
+}
+
+/** Plotly's own click comes twice for a finger, and may name a hidden point. A second tap moves down the stack. */
+function followTaps(plot) {
+  let down = null;
+  plot.addEventListener("pointerdown", (event) => (down = event.button ? null : event));
+  addEventListener("pointerup", (event) => {
+    const isTap = down && Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) < TAP_SLACK;
+    down = null;
+    const stack = isTap ? stackAt(plot, event) : [];
+    if (!stack.length) return;
+    const next = stack.includes(explorer.tapped) ? stack.indexOf(explorer.selected) + 1 : 0;
+    explorer.tapped = stack[0];
+    select(stack[next % stack.length]);
+  });
+  addEventListener("pointercancel", () => (down = null));
+}
+
+function paretoDownload() {
+  const name = `${data.pareto.name}-${$("#y").value}-by-${$("#x").value}`;
+  const all = designs.role.filter(Boolean).length;
+  const captioned = structuredClone(data.pareto.captioned);
+  const isFiltered = explorer.rows.length < all;
+  if (isFiltered) captioned.title.subtitle.text += `, filtered to ${number(explorer.rows.length)} of ${number(all)} designs`;
+  return { name: isFiltered ? `${name}-filtered` : name, captioned, csv: () => csv(designs, explorer.rows) };
 }
 
 async function startExplorer() {
@@ -123,10 +163,9 @@ async function startExplorer() {
   if (!$("#pareto")) return; // no design ran every kernel
   $("#x").value = data.pareto.x;
   $("#y").value = data.pareto.y;
-  $("#pareto").addEventListener("input", drawExplorer);
+  $("#pareto").addEventListener("input", replot);
   $("#filters form").onsubmit = (event) => event.preventDefault();
-  $("#filters form").onreset = () => setTimeout(drawExplorer);
-  offerDownloads($("#pareto"), "pareto", () => csv(designs, explorer.rows));
-  const plot = await drawExplorer();
-  plot.on("plotly_click", (event) => select(nextAt(event.points[0].customdata)));
+  $("#filters form").onreset = () => setTimeout(replot);
+  offerDownloads($("#pareto"), paretoDownload);
+  followTaps(await drawExplorer());
 }

@@ -122,9 +122,7 @@ def view(
     design: Annotated[str | None, typer.Argument(metavar="[DESIGN_ID]", help=_DESIGN)] = None,
     kernel: Annotated[str | None, typer.Argument(metavar="[KERNEL]", help="A kernel of the sweep.")] = None,
     seed: Annotated[int | None, typer.Option(help="The mapper's seed; by default, the median one.")] = None,
-    phase: Annotated[
-        int | None, typer.Option(help="Which phase; by default a sweep's longest, or 0.")
-    ] = None,
+    phase: Annotated[int | None, typer.Option(help="The phase to open at; by default the longest.")] = None,
     output: Page = None,
 ) -> None:
     """Write a page that shows one mapping: the array slot by slot, the graph and the source.
@@ -147,7 +145,7 @@ def view(
         from dse.storage.folder import Folder
 
         run = Folder.at(folder)
-        typer.echo(write_page(viewer_html(read_run(Path(run.name), phase or 0)), output, run, "mapping.html"))
+        typer.echo(write_page(viewer_html(read_run(Path(run.name)), phase), output, run, "mapping.html"))
 
 
 def print_front(results: "Results") -> None:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from dashboards.analysis import effects, front, kernels
+from dashboards.analysis import effects, failures, front, kernels
 from dashboards.errors import NoDesign
-from dashboards.figures.front import default_axes, pareto_plot, roles
+from dashboards.figures.captions import Caption, caption
+from dashboards.figures.files import save_figure
+from dashboards.figures.front import PARETO_TITLE, default_axes, pareto_plot, roles
 from dashboards.findings import Findings
 from dashboards.sweep import SHORT_ID, Sweep
 from dashboards.terminal import records
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
     from dse.search.study import Study
 
-__all__ = ["NoDesign", "Results", "load"]
+__all__ = ["NoDesign", "Results", "load", "save_figure"]
 
 MOST_NAME_LENGTH = 60
 Which: TypeAlias = str | pd.Series
@@ -75,7 +77,7 @@ class Results:
         return self.sweep.designs.loc[[self._id(design)]].reset_index().iloc[0].rename(None)
 
     def kernels(self, design: Which) -> pd.DataFrame:
-        """A row for each kernel on a design, with medians over the seeds."""
+        """A row for each kernel on a design, from a seed that failed or else the median one."""
         return kernels.kernels_of(self.sweep, self._id(design)).reset_index()
 
     def compare(self, first: Which, second: Which) -> pd.DataFrame:
@@ -95,8 +97,12 @@ class Results:
         return self._findings.mappers
 
     def failures(self) -> pd.DataFrame:
-        """Failed evaluations, grouped by cause."""
-        return kernels.failures(self.sweep)
+        """Failed evaluations, grouped by cause, with what would cure each."""
+        return failures.by_cause(self.sweep)
+
+    def failed_designs(self) -> pd.DataFrame:
+        """The designs on which a kernel fails, with their parameters and the causes."""
+        return failures.failed_designs(self.sweep).reset_index()
 
     def undecided(self) -> pd.DataFrame:
         """Designs that failed without proof and could still reach the front, with their best figures."""
@@ -115,16 +121,18 @@ class Results:
             read_objective(name) if name else default
             for name, default in zip((x, y), default_axes(self.sweep), strict=True)
         ]
-        return _figure(pareto_plot(self.sweep, roles(self.sweep, self._findings.front), *axes))
+        figure = pareto_plot(self.sweep, roles(self.sweep, self._findings.front), *axes)
+        return _figure(Caption(PARETO_TITLE, self.sweep.name).on(figure))
 
     def plot(self, name: str, view: str | None = None) -> "Figure":
         """One of the report's figures. `plots` has the names, and the views that each offers."""
         if name not in self.plots:
             raise InputError(unknown("plot", name, self.plots))
-        views = self._findings.charts[name].views
-        if view is not None and view not in views:
-            raise InputError(unknown("view", view, views))
-        return _figure(views[next(iter(views)) if view is None else view].figure)
+        chart = self._findings.charts[name]
+        view = next(iter(chart.views)) if view is None else view
+        if view not in chart.views:
+            raise InputError(unknown("view", view, chart.views))
+        return _figure(caption(self.sweep, chart, view).on(chart.views[view].figure))
 
     @property
     def plots(self) -> Mapping[str, list[str]]:
@@ -145,7 +153,7 @@ class Results:
         path: Location | None = None,
         phase: int | None = None,
     ) -> str:
-        """Writes the page of a kernel's mapping, by default of its longest phase. Returns where it is."""
+        """Writes the page of a kernel's mapping, open at `phase` or the longest. Returns where it is."""
         from dse.results.pages import mapping_page, write_page
 
         design_id = self._id(design)

@@ -14,28 +14,19 @@ from userfiles.errors import InputError
 def mapping_page(
     store: Store, design_id: str, description: str, kernel: str, seed: int | None, phase: int | None
 ) -> str:
-    """By default, of the median seed's longest phase."""
-    from dashboards.viewer.page import Mapped, choose_phase, viewer_html  # a report needs no compiler
+    """By default of the median seed, and opening at its longest phase."""
+    from dashboards.viewer.page import Mapped, ShownPhase, viewer_html  # a report needs no compiler
     from dse.results.scored import choose_row, stored_mapping, stored_rows
 
     row = choose_row(stored_rows(store, design_id), kernel, seed)
     stored = stored_mapping(store, row)
     rows = store.table("phases", design_id=[design_id], kernel=[kernel], seed=[row["seed"]]).to_pylist()
     runs = {each["phase"]: PhaseRow(*(each[field.name] for field in fields(PhaseRow))) for each in rows}
-    longest = max(runs, key=lambda number: runs[number].cycles, default=0)
-    number = choose_phase(longest if phase is None else phase, len(stored.phases))
-    graph, result = stored.phases[number]
+    phases = [
+        ShownPhase(graph, result.mapping, runs.get(at)) for at, (graph, result) in enumerate(stored.phases)
+    ]
     return viewer_html(
-        Mapped(
-            kernel=kernel,
-            graph=graph,
-            mapping=result.mapping,
-            array=stored.executable.array,
-            source=stored.source,
-            design=description,
-            run=runs.get(number),
-            phase=(number, len(stored.phases)),
-        )
+        Mapped(kernel, phases, stored.executable.array, stored.source, row, description), phase
     )
 
 

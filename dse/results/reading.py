@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dashboards.measures import count
-from dashboards.sweep import Sweep
+from dashboards.sweep import SearchExtent, Sweep
 from dse.experiment.definition import Experiment
 from dse.experiment.metrics import METRICS
 from dse.experiment.parameters import ARRAY, AUTO, PARAMETERS
@@ -39,7 +39,8 @@ def as_sweep(
                     f"{store.folder.name}: its designs cannot be ranked with those of "
                     f"{stores[0].folder.name}, since the {what} differ"
                 )
-    unfinished = [_unfinished(store, designs) for store in stores]
+    coverage = tuple(_coverage(store, designs) for store in stores)
+    unfinished = [_unfinished(store, each.evaluated) for store, each in zip(stores, coverage, strict=True)]
     if len(stores) > 1:
         designs = designs.drop_duplicates("design_id")
         evaluations = evaluations.merge(designs[["design_id", "sweep"]]).drop_duplicates(
@@ -77,7 +78,8 @@ def as_sweep(
         description=first.description if len(stores) == 1 else "",
         progress=" ".join(filter(None, unfinished)),
         versions=tuple(dict.fromkeys(store.metadata.hashes["compiler"] for store in stores)),
-        folder=stores[0].folder.argument,
+        coverage=coverage,
+        folders={store.folder.name: store.folder.argument for store in stores},
         experiment_file=str(first.path),
     )
 
@@ -133,11 +135,27 @@ def _new_designs(space: Space, stored: pd.Index, choices: pd.DataFrame) -> pd.Da
     )
 
 
-def _unfinished(store: Store, designs: pd.DataFrame) -> str:
+def _coverage(store: Store, designs: pd.DataFrame) -> SearchExtent:
+    space, search, progress = store.experiment.space, store.experiment.search, store.progress()
+    done = int((designs["sweep"] == store.folder.name).sum()) if "sweep" in designs else len(designs)
+    ending = partial(SearchExtent, store.folder.name, done, space.size, not space.has_repeats)
+    if done >= space.size:
+        return ending("complete")
+    if progress and progress.state != "finished":
+        return ending("unfinished")
+    if (search.trials and done >= search.trials) or (
+        search.seconds and not (progress and progress.concluded)
+    ):
+        return ending("cut_short")
+    if search.sampler == "auto":
+        return ending("ruled_out")
+    return ending("complete" if space.has_repeats else "cut_short")
+
+
+def _unfinished(store: Store, done: int) -> str:
     progress = store.progress()
     if progress is None or progress.state == "finished":
         return ""
-    done = int((designs["sweep"] == store.folder.name).sum()) if "sweep" in designs else len(designs)
     planned = f" of at most {progress.planned_designs:,}" if progress.planned_designs else ""
     state = "is still running" if progress.running else "stopped before its end"
     return f"The sweep in {store.folder.name} {state}: these results cover {count(done, 'design')}{planned}."

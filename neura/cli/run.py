@@ -78,7 +78,7 @@ def run(
         out.mkdir(parents=True, exist_ok=True)
 
     from neura import flow
-    from neura.cli.summary import json_report, summary
+    from neura.cli.summary import json_report, stored_summary, summary
 
     outcome = flow.run(source, array, compile_options, map_options)
     hardware = Hardware(outcome.array, table)
@@ -87,7 +87,7 @@ def run(
 
         outcome = with_rtl_run(outcome)
     if out and outcome.program:
-        flow.write_outputs(outcome, out)
+        flow.write_outputs(outcome, out, stored_summary(outcome, hardware))
     print(json.dumps(json_report(outcome, hardware)) if as_json else summary(outcome, hardware))
     if out and outcome.program and not as_json:
         print(f"  written  to {out}")

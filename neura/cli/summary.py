@@ -1,5 +1,6 @@
 """What `neura run` prints: a summary to read, or every figure as JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, replace
@@ -40,6 +41,14 @@ def json_report(outcome: Outcome, hardware: Hardware) -> dict[str, Any]:
         | {"inputs_from": kernel.inputs_origin, "array": _array_report(outcome.array)}
         | results
     )
+
+
+def stored_summary(outcome: Outcome, hardware: Hardware) -> str:
+    """What the viewer shows beside the mapping, as JSON. It is the same for each run of one command."""
+    row = outcome.evaluation
+    figures = {"kernel": outcome.kernel.name, "cycles": row.cycles, **_costs(row, hardware)}
+    verified = not outcome.rtl.fault if outcome.rtl else None
+    return json.dumps(figures | {"rtl_verified": verified, "phases": list(map(asdict, row.phases))}, indent=2)
 
 
 def summary(outcome: Outcome, hardware: Hardware) -> str:

@@ -127,6 +127,7 @@ def output_texts(outcome: Outcome) -> dict[str, str]:
     return texts | {"source.txt": outcome.kernel.source_text}
 
 
-def write_outputs(outcome: Outcome, folder: Path) -> None:
+def write_outputs(outcome: Outcome, folder: Path, summary: str = "") -> None:
     """Replaces what an earlier run wrote there. Raises `InputError` if a file of the user's is in the way."""
-    write_files(Path(folder), output_texts(outcome), "neura run")
+    files = output_texts(outcome) | ({"summary.json": summary} if summary else {})
+    write_files(Path(folder), files, "neura run")

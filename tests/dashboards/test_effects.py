@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.sweeps import modelled, with_cycles, write_sweep
 
+from dashboards.figures.effects import importance
 from dse.results import load
 from neura.flow.evaluation import Evaluation
 
@@ -67,7 +68,39 @@ def test_equal_area_charges_a_value_for_the_area_that_it_takes(tmp_path):
     expected = math.exp(sum(math.log(b / a) for a, b in best) / len(best))
     found = effect(results, "registers")
     assert found["ratio"] == pytest.approx(0.99) and expected > 1.1
-    assert found["ratio_at_equal_area"] == pytest.approx(expected, rel=0.05)
+    assert found["ratio_at_equal_area"] == pytest.approx(expected, rel=0.005)
+
+
+def test_equal_area_runs_past_the_end_of_a_front_from_the_plainer_value(tmp_path):
+    """A mesh gains nothing past two rows, so its front ends there. A king mesh gains at four."""
+
+    def cycles(values, *_):
+        return 500 if (values["rows"], values["topology"]) == (4, "king_mesh") else 1000
+
+    space = {"rows": [2, 4, 8], "topology": ["king_mesh", "mesh"]}
+    results = load(write_sweep(tmp_path, with_cycles(cycles), kernels=["fir"], space=space))
+    area = results.designs.set_index(["topology", "rows"])["area_mm2"]
+    share = math.log(area["mesh", 8] / area["king_mesh", 4]) / math.log(
+        area["mesh", 8] / area["king_mesh", 2]
+    )
+    found = effect(results, "topology")
+    assert (found["reference"], found["value"]) == ("mesh", "king_mesh")
+    assert found["ratio_at_equal_area"] == pytest.approx(0.5**share) and 0 < share < 1
+
+
+def test_a_parameters_importance_spans_both_sides_of_its_anchor(tmp_path):
+    kept = {(2, 8), (4, 8), (4, 16), (8, 16)}
+    folder = write_sweep(
+        tmp_path,
+        with_cycles(lambda values, *_: 8000 // values["rows"]),
+        lambda designs: [d for d in designs if (d.parameters["rows"], d.parameters["registers"]) in kept],
+        kernels=["fir"],
+        space={"rows": [2, 4, 8], "registers": [8, 16]},
+    )
+    effects = load(folder).effects()
+    rows = effects.query("parameter == 'rows' and objective == 'cycles'")
+    assert rows[["reference", "value", "anchor"]].to_numpy().tolist() == [["2", "4", "4"], ["4", "8", "4"]]
+    assert importance(effects).at["rows", "cycles"] == pytest.approx(300)
 
 
 def test_differences_within_the_seeds_noise_are_marked(tmp_path):
@@ -86,15 +119,15 @@ def test_differences_within_the_seeds_noise_are_marked(tmp_path):
     assert not results.compare(mesh, torus)["within_noise"].any()
 
 
-def test_kernel_figures_are_medians_of_the_seeds_that_ran(tmp_path):
+def test_kernel_figures_are_the_median_seeds_unless_one_fails(tmp_path):
     evaluate = with_cycles(lambda _, kernel, seed: [[300, 100, 200, 900], [None, 50, 70, 60]][kernel][seed])
     results = load(write_sweep(tmp_path, evaluate, kernels=["gemm", "fir"], space={}, seeds=4))
     table = results.kernels(results.designs["design_id"][0])
     assert table[
-        ["kernel", "cycles", "cycles_low", "cycles_high", "seeds_ok", "seeds"]
-    ].to_numpy().tolist() == [
-        ["gemm", 250, 100, 900, 4, 4],
-        ["fir", 60, 50, 70, 3, 4],
+        ["kernel", "status", "seed", "cycles", "cycles_low", "cycles_high", "seeds_ok", "seeds"]
+    ].fillna(0).to_numpy().tolist() == [
+        ["gemm", "ok", 2, 200, 100, 900, 4, 4],
+        ["fir", "unmappable", 0, 0, 50, 70, 3, 4],
     ]
 
 

@@ -103,9 +103,9 @@ def test_a_design_may_be_given_as_its_row(results):
     assert results.compare("best", fastest).equals(results.compare("best", fastest["design_id"]))
 
 
-def test_compare_and_show_give_each_kernels_median(dse, folder, results):
+def test_compare_and_show_give_each_kernels_median_seed(dse, folder, results):
     a, b = results.best()["design_id"], results.best("cycles")["design_id"]
-    medians = results.evaluations.groupby(["design_id", "kernel"])["cycles"].median()
+    medians = results.evaluations.groupby(["design_id", "kernel"])["cycles"].min()  # the lower of two
     compared = json.loads(dse("compare", folder, "best", b[:7].upper(), "--json")[1])
     assert (compared["a"]["design_id"], compared["b"]["design_id"]) == (a, b)
     assert {row["kernel"]: row["cycles_ratio"] for row in compared["kernels"]} == (
@@ -160,7 +160,7 @@ def test_the_end_of_a_sweep_thins_a_long_front_and_explains_an_empty_one(tmp_pat
         "No design runs every kernel; most often sobel is unmappable (1 design): "
         "needs II 23, the array has 20 configuration words.\n\n"
         "3 of 4 evaluations ran in the cycle simulator and matched the native result. "
-        "1 failed: 1 unmappable.\n"
+        "1 failed: 1 unmappable. A kernel fails on 1 of 1 design.\n"
     )
     print_front(load(write_sweep(tmp_path / "empty", keep=lambda designs: [])))
     assert capsys.readouterr().out == "The sweep ended without evaluating a design.\n"

@@ -27,7 +27,7 @@ def test_from_a_sweep_to_its_report_its_missing_pairs_and_a_mapping(browser, dse
     path = out / f"mapping-{row['design_id'][:8]}-_____script_.html"
     assert dse("view", out, row["design_id"], row["kernel"]) == (0, f"{path}\n", "")
     with opened(browser, path) as page:
-        facts = dict(text.split("\n") for text in page.locator("#facts div").all_inner_texts())
+        facts = dict(text.split("\n") for text in page.locator("#facts dl div").all_inner_texts())
         assert (facts["II"], facts["cycles"]) == (str(row["ii"]), f"{row['cycles']:,}")
         assert page.locator(".op").count() == row["ops"]
         assert page.locator(".tile").count() == row["rows"] * row["columns"]

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from support.browser import PHONE, opened
+from support.browser import PHONE, download, opened, pareto_pixel, table
 from support.sweeps import AWKWARD_NAMES, named_kernels, write_sweep
 
 from arch_space.build import build_array
@@ -21,23 +21,14 @@ def page(browser, results):
         yield shown
 
 
-def table(page, selector):
-    head, *rows = page.eval_on_selector_all(
-        f"{selector} tr", "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    )
-    return pd.DataFrame(rows, columns=head)
-
-
 def plotted(page):
     """The Pareto plot's points, as they are drawn."""
     script = "plot => plot.data.filter(t => t.customdata).flatMap(t => t.x.map((x, i) => [x, t.y[i]]))"
     return sorted(page.eval_on_selector("#pareto .plot", script))
 
 
-def download(page, figure, kind):
-    with page.expect_download() as started:
-        page.click(f"{figure} [data-download={kind}]")
-    return started.value.path().read_text(encoding="utf-8")
+def saved_text(page, figure, kind):
+    return download(page, f"{figure} [data-download={kind}]")[1]
 
 
 def assert_sound(page):
@@ -60,7 +51,7 @@ def test_every_view_of_every_plot_draws(page, results):
     assert_sound(page)
     assert page.locator("#pareto :is(.xtitle, .ytitle)").all_text_contents() == [
         "Area (mm²)",
-        "Run time (cycles)",
+        "Cycle count",
     ]
 
 
@@ -68,8 +59,8 @@ def test_the_summary_and_the_tables_hold_the_stored_figures(page, results):
     rows, front = results.evaluations, results.pareto()
     chosen = [results.best(objective) for objective in (None, "cycles", "area")]
     for card, design in zip(page.locator(".choice").all_inner_texts(), chosen, strict=True):
-        assert design["design_id"] in card and f"{design['cycles']:,.0f} cycles" in card
-    assert "the best balance of run time and area" in page.inner_text("#rule")
+        assert design["design_id"] in card and f"{design['cycles']:,.0f}" in card
+    assert "the least product of cycle count and area" in page.inner_text("#rule")
     failed = rows["status"].value_counts()
     assert page.inner_text("#verification").startswith(f"{rows['verified'].sum()} of {len(rows)} evaluations")
     assert f"{failed['unmappable']} unmappable and {failed['not_found']} not_found" in page.inner_text(
@@ -100,26 +91,23 @@ def test_the_offered_command_names_this_sweep(page, folder, results):
 
 def test_a_click_on_a_point_shows_that_design(page, results):
     design = results.designs.loc[results.designs["cycles"].idxmax()]
-    page.locator("#pareto .plot").scroll_into_view_if_needed()
-    place = """(plot, [x, y]) => {
-        const { xaxis, yaxis } = plot._fullLayout, box = plot.getBoundingClientRect();
-        return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
-    }"""
-    page.mouse.click(*page.eval_on_selector("#pareto .plot", place, [design["area_mm2"], design["cycles"]]))
+    page.mouse.click(*pareto_pixel(page, design["area_mm2"], design["cycles"]))
     page.wait_for_selector(f"#design code:text('{design['design_id']}')")
     assert f"registers {design['registers']}" in page.inner_text("#design")
     for total in ("area_mm2", "energy_nj"):
         parts = [
             float(text.replace(",", "")) for text in page.locator(f"#{total}-parts output").all_inner_texts()
         ]
-        assert parts == pytest.approx(sorted(design.filter(regex=f"^{total}_"), reverse=True), rel=1e-3)
+        assert parts == pytest.approx(
+            sorted(filter(None, design.filter(regex=f"^{total}_")), reverse=True), rel=1e-3
+        )
     rows = results.evaluations[results.evaluations["design_id"] == design["design_id"]].groupby("kernel")
     shown = table(page, "#design-kernels").set_index("Kernel")
-    assert shown["II"].astype(float).to_dict() == rows["ii"].median().to_dict()
+    assert f"Run time (µs)\n{design['time_us']:.4g}" in page.inner_text("#design-figures")
+    assert shown["II"].astype(float).to_dict() == rows["ii"].min().to_dict()
     assert shown["Bound"].astype(float).to_dict() == rows[["rec_mii", "res_mii"]].max().max(axis=1).to_dict()
     assert (
-        shown["Cycles"].str.split().str[0].to_dict()
-        == rows["cycles"].median().map("{:,.0f}".format).to_dict()
+        shown["Cycles"].str.split().str[0].to_dict() == rows["cycles"].min().map("{:,.0f}".format).to_dict()
     )
     assert shown["Limit or failure"].str.split(":").str[0].to_dict() == rows["limit"].first().to_dict()
 
@@ -143,7 +131,7 @@ def test_axes_colour_and_filters_change_the_plot(page, results):
     assert page.text_content("#pareto .xtitle") == "Energy (nJ)"
     script = "plot => plot.data.filter(t => t.customdata && !t.showlegend).flatMap(t => t.marker.color)"
     assert set(page.eval_on_selector("#pareto .plot", script)) == {"#0072b2", "#e69f00"}
-    saved = pd.read_csv(io.StringIO(download(page, "#pareto", "csv")))
+    saved = pd.read_csv(io.StringIO(saved_text(page, "#pareto", "csv")))
     assert (
         saved[["design_id", "cycles"]].to_numpy().tolist()
         == kept[["design_id", "cycles"]].to_numpy().tolist()
@@ -154,14 +142,41 @@ def test_axes_colour_and_filters_change_the_plot(page, results):
     page.wait_for_selector(f"#shown:text('{len(ran)} of the {len(ran)}')")
 
 
+def test_a_filter_ends_a_zoom(page, results):
+    page.select_option("#x", "area_mm2")
+    slowest = results.designs.loc[results.designs["cycles"].idxmax()]
+    x, y = pareto_pixel(page, slowest["area_mm2"], slowest["cycles"])
+    page.mouse.move(x - 12, y - 12)
+    page.mouse.down()
+    page.mouse.move(x + 40, y + 40, steps=3)
+    page.mouse.up()
+    page.wait_for_function("!document.querySelector('#pareto .plot').layout.yaxis.autorange")
+    page.eval_on_selector("#filters", "filters => filters.open = true")
+    page.fill("[data-measure=cycles]", "3000")
+    assert page.locator("#pareto .scatterlayer .point").count() >= len(plotted(page)) > 0
+    assert page.eval_on_selector("#pareto .plot", "plot => plot.layout.yaxis.autorange") is True
+    file, svg = download(page, "#pareto [data-download=svg]")
+    assert file.endswith("-cycles-by-area_mm2-filtered.svg") and f"filtered to {len(plotted(page))} of" in svg
+    page.click("#filters [type=reset]")
+
+
+def test_the_notice_about_javascript_comes_first(page):
+    assert page.eval_on_selector("body > :first-child", "first => first.tagName") == "NOSCRIPT"
+
+
 def test_every_figure_downloads_with_its_data(page, results):
     for name in results.plots:
-        assert ElementTree.fromstring(download(page, f"[data-chart={name}]", "svg")).tag.endswith("svg")
+        file, svg = download(page, f"[data-chart={name}] [data-download=svg]")
+        title = page.inner_text(f"[data-chart={name}] h3")
+        assert title in "".join(ElementTree.fromstring(svg).itertext())
+        assert file.startswith(title.lower().replace(" ", "-")) and file.endswith("-made-up.svg")
         page.wait_for_timeout(110)  # Chromium starts at most ten downloads a second
     page.select_option("#scaling .chooser", "Kernel gemm")
-    saved = pd.read_csv(io.StringIO(download(page, "[data-chart=cycles_by_size]", "csv")))
+    file, text = download(page, "[data-chart=cycles_by_size] [data-download=csv]")
+    saved = pd.read_csv(io.StringIO(text))
+    assert file == "cycle-count-by-size-kernel-gemm-made-up.csv" and set(saved["kernel"]) == {"gemm"}
     gemm = results.evaluations.query("kernel == 'gemm'").groupby("design_id")
-    assert saved["cycles"].tolist() == gemm["cycles"].median()[saved["design_id"]].tolist()
+    assert saved["cycles"].tolist() == gemm["cycles"].min()[saved["design_id"]].tolist()
     assert len(gemm[["registers", "mapper"]].first().loc[saved["design_id"]].drop_duplicates()) == 1
     drawn = page.eval_on_selector("[data-chart=cycles_by_size] .plot", "plot => plot.data.flatMap(t => t.y)")
     assert drawn == saved["cycles"].tolist()
@@ -170,7 +185,7 @@ def test_every_figure_downloads_with_its_data(page, results):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"space": {}}, "Of the 1 design on the Pareto front"),
+        ({"space": {}}, "The recommended design has the least product"),
         (
             {"space": {"rows": [3, 4]}, "objectives": ["fu_utilization"]},
             "design has the highest unit utilisation.",
@@ -215,7 +230,7 @@ def test_names_stay_text(browser, tmp_path):
         assert any(
             text.startswith("<i>wide") for text in page.locator("#pareto .legendtext").all_text_contents()
         )
-        saved = pd.read_csv(io.StringIO(download(page, "[data-chart=limits]", "csv")))
+        saved = pd.read_csv(io.StringIO(saved_text(page, "[data-chart=limits]", "csv")))
         assert saved["kernel"].tolist() == ["</script><b>x", "'=1+1", '[bold]a,"b"', "'@{{7*7}} %{x} $y$"]
-        assert ElementTree.fromstring(download(page, "[data-chart=limits]", "svg")).tag.endswith("svg")
+        assert ElementTree.fromstring(saved_text(page, "[data-chart=limits]", "svg")).tag.endswith("svg")
         assert_sound(page)

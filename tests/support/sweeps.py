@@ -3,8 +3,9 @@
 import math
 import random
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
+from itertools import product
 
 import pyarrow as pa
 import yaml
@@ -81,8 +82,11 @@ def _bound(evaluate, names, design, kernel):
     return Bound(rec_mii * ITERATIONS, float(rec_mii), _activity(design, rec_mii * ITERATIONS, 0))
 
 
-def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1, **fields):
-    """`fields` are the experiment's. `keep` takes the list of all designs, and returns those to store."""
+def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1, amend=None, **fields):
+    """`fields` are the experiment's. `keep` takes the list of all designs, and returns those to store.
+
+    `amend` takes an evaluation's row, and returns the columns to change.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "experiment.yaml"
     content = {
@@ -97,11 +101,15 @@ def write_sweep(folder, evaluate=modelled, keep=None, state="finished", files=1,
     designs = [space.design(space.point_at(index)) for index in range(space.size)]
     tables = {name: [] for name in SCHEMAS}
     for design in keep(designs) if keep else designs:
-        rows = [
-            evaluation_row(experiment, design, name, seed, evaluate(design, position, seed))
-            for position, name in enumerate(names)
-            for seed in range(experiment.seeds)
-        ]
+        rows = []
+        for (position, name), seed in product(enumerate(names), range(experiment.seeds)):
+            evaluation = evaluate(design, position, seed)
+            rows.append(evaluation_row(experiment, design, name, seed, evaluation))
+            run = {"design_id": design.id, "kernel": name, "seed": seed, "time_us": 1.0, "energy_nj": 1.0}
+            tables["phases"] += [
+                run | asdict(row) | {"phase": at} for at, row in enumerate(evaluation.phases)
+            ]
+            rows[-1] |= amend(rows[-1]) if amend else {}
         tables["evaluations"] += rows
         tables["designs"].append(design_row(experiment, design, rows, partial(_bound, evaluate, names)))
     out = Folder.at(folder)

@@ -42,7 +42,7 @@ class Group:
 
 def parse_liberty(text: str) -> Group:
     """Raises ValueError unless the text is one whole library."""
-    text = re.sub(r"\\[ \t\r]*\n", " ", _COMMENT.sub(r"\1", text))
+    text = re.sub(r"\\[ \t]*\n", " ", _COMMENT.sub(r"\1", text))
     stack = [Group("", "")]
     for found in _STATEMENT.finditer(text):
         name, value, arguments, opens, closes, other = found.groups()

@@ -122,7 +122,7 @@ class Library:
 def _read(path: Path) -> Group:
     try:
         data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        return parse_liberty(data.decode("utf-8-sig", "replace"))
+        return parse_liberty(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file{nearest_file(path)}") from None
     except (OSError, EOFError, ValueError, zlib.error) as error:

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,6 @@ from dse.experiment.definition import Experiment, load_experiment
 from dse.experiment.design import Design
 from dse.experiment.rows import design_row, evaluation_row
 from dse.runtime.inputs import SweepInputs
-from dse.search.bounds import DesignBounds
 from neura import flow
 from neura.errors import Unmappable
 from neura.flow.evaluation import Bound, Evaluation
@@ -133,16 +133,14 @@ def truth_of(text: str, refresh: bool = False) -> Truth:
 def _sweep(experiment: Experiment) -> tuple[dict[str, Any], dict[tuple[str, str], Bound | None]]:
     evaluator, space = Evaluator(experiment), experiment.space
     bounds: dict[tuple[str, str], Bound | None] = {}
-
-    def recorded(design: Design, kernel: str) -> Bound:
-        bounds[design.id, kernel] = None
-        bounds[design.id, kernel] = found = evaluator.bound(design, kernel)
-        return found
-
-    design_bounds, rows = DesignBounds(experiment, recorded), {}
+    rows = {}
     for index in range(space.size):
         if index % 200 == 0:
             print(f"evaluating design {index} of {space.size}, for {CACHE}", file=sys.stderr)
-        design_bounds.of(point := space.point_at(index))
-        rows[space.design(point).id] = evaluator.row(space.design(point))
+        design = space.design(space.point_at(index))
+        rows[design.id] = evaluator.row(design)
+        for kernel in experiment.kernels:
+            bounds[design.id, kernel.name] = None
+            with suppress(Unmappable):
+                bounds[design.id, kernel.name] = evaluator.bound(design, kernel.name)
     return rows, bounds

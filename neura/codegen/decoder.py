@@ -30,7 +30,7 @@ class Issue(NamedTuple):
     offset: int
 
 
-class Route(NamedTuple):
+class Crosspoint(NamedTuple):
     """One crosspoint that is closed."""
 
     tile: int
@@ -43,7 +43,7 @@ class Route(NamedTuple):
 class Configuration(NamedTuple):
     ii: int
     issues: list[Issue]
-    routes: list[Route]
+    routes: list[Crosspoint]
 
 
 def decode_command(line: int) -> dict[str, int]:
@@ -90,15 +90,17 @@ class _Reader:
             return Place(True, self._links_in[source.number])
         return self._register(source.number, "read") if source.kind == "file" else source
 
-    def routes(self) -> list[Route]:
+    def routes(self) -> list[Crosspoint]:
         sources, found = self._format.crossbar_sources, []
         for port, link in enumerate(self._links_out):
             if chosen := self[f"link{port}"]:
-                found.append(Route(self._tile, self._slot, self._place(sources[chosen]), Place(True, link)))
+                found.append(
+                    Crosspoint(self._tile, self._slot, self._place(sources[chosen]), Place(True, link))
+                )
         for file in range(len(self._format.files)):
             if chosen := self[f"file{file}"]:
                 target = self._register(file, "write")
-                found.append(Route(self._tile, self._slot, self._place(sources[chosen]), target))
+                found.append(Crosspoint(self._tile, self._slot, self._place(sources[chosen]), target))
         return found
 
     def _input(self, field: str) -> Input:

@@ -28,7 +28,7 @@ PREFIX = "[neura-interpreter] "
 
 
 @dataclass(frozen=True)
-class Job:
+class Invocation:
     code: "Function | PhasedKernel"
     inputs: State | None
     """None if they are to be generated."""
@@ -59,13 +59,13 @@ class Interpreted:
         return f"{PREFIX} → Output: " + (f"[{', '.join(numbers)}]" if returned.ndim else numbers[0])
 
 
-def jobs_in(source: KernelSource) -> list[Job]:
+def jobs_in(source: KernelSource) -> list[Invocation]:
     if suffix_of(source.path) in (*LANGUAGES, ".ll"):
         from neura.frontend.load import load_kernel
 
         kernel = load_kernel(source)
         print(f"inputs: {kernel.inputs_origin}", file=sys.stderr)
-        return [Job(kernel.function, kernel.inputs)]
+        return [Invocation(kernel.function, kernel.inputs)]
     functions = {_interface(code).name: code for code in _read(source.path)}
     if not functions:
         raise InputError(f"{source.path}: defines no function")
@@ -75,7 +75,9 @@ def jobs_in(source: KernelSource) -> list[Job]:
         functions = {source.function: functions[source.function]}
     interfaces = map(_interface, functions.values())
     return [
-        Job(code, read_inputs(source.inputs, seen.params, True, seen.globals) if source.inputs else None)
+        Invocation(
+            code, read_inputs(source.inputs, seen.params, True, seen.globals) if source.inputs else None
+        )
         for code, seen in zip(functions.values(), interfaces, strict=True)
     ]
 
@@ -94,7 +96,7 @@ def _interface(code: "Function | PhasedKernel") -> Interface:
     return Interface.of(code) if isinstance(code, Function) else code.interface
 
 
-def run_job(job: Job, in_waves: bool, trace: TextIO | None = None) -> Interpreted:
+def run_job(job: Invocation, in_waves: bool, trace: TextIO | None = None) -> Interpreted:
     from neura.passes.pipelines import baseline, executable
 
     if not isinstance(job.code, Function):

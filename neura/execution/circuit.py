@@ -8,7 +8,7 @@ import numpy as np
 
 from arch_space.instruction_format import RESULT_KINDS, Source
 from arch_space.spec import Array
-from neura.codegen.decoder import Configuration, Input, Issue, Route
+from neura.codegen.decoder import Configuration, Crosspoint, Input, Issue
 from neura.codegen.program import Place
 from neura.execution.core import RESULTS, Cells, Core, Row
 from neura.execution.image import Image
@@ -106,7 +106,7 @@ class _Wires:
             self._places[key] = self._cells.fresh()
         return self._places[key]
 
-    def connect(self, routes: Sequence[Route]) -> None:
+    def connect(self, routes: Sequence[Crosspoint]) -> None:
         drivers = {(route.target, route.slot): route for route in routes}
         for route in routes:
             tile, time, source, target = route

@@ -27,7 +27,7 @@ _NOWHERE = -1
 
 
 @dataclass(frozen=True)
-class Run:
+class BlockRun:
     state: State
     block_counts: dict[int, int]
     """How often each block ran, by label."""
@@ -45,7 +45,7 @@ class _Branches(NamedTuple):
 
 def interpret(
     function: Function, inputs: State, trace: Trace | None = None, max_iterations: int = MAX_ITERATIONS
-) -> Run:
+) -> BlockRun:
     """Runs a control-flow graph. Raises `Trap`, also when a block runs more than `max_iterations` times."""
     # The extra `yield` stops a block that lacks a terminator.
     blocks = {label: [*map(_runnable, block.ops), Op("yield")] for label, block in function.blocks.items()}
@@ -73,7 +73,7 @@ def interpret(
     if effect != RETURNED:
         raise _trap(effect, ops[index], memory, core.words[RESULTS * index], max_iterations)
     returned = next(iter(results(core, index, ops[index])), None)
-    return Run(memory.state(returned), dict(zip(blocks, branches.visits.tolist(), strict=True)))
+    return BlockRun(memory.state(returned), dict(zip(blocks, branches.visits.tolist(), strict=True)))
 
 
 def _runnable(op: Op) -> Op:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from neura.errors import Unfinished
-from neura.execution.control_flow import Run, interpret
+from neura.execution.control_flow import BlockRun, interpret
 from neura.frontend.native.isolation import NativeFailure, TooLong
 from neura.frontend.native.reference import NativeRun, run_native
 from neura.frontend.translate import Translation
@@ -16,7 +16,7 @@ _SHORT_RUN = 1 << 27
 
 
 class Trial(NamedTuple):
-    interpreted: Run
+    interpreted: BlockRun
     native: NativeRun | None
     """If the kernel is long enough for native code to have gone first."""
 

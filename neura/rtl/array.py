@@ -16,7 +16,7 @@ from neura.rtl.hierarchy import Part, any_of, named, pass_through, place
 from neura.rtl.scratchpad import Scratchpad
 from neura.rtl.sequencer import ArraySequencer
 from neura.rtl.sram import place_sram
-from neura.rtl.tile import Tile, link_register
+from neura.rtl.tile import TileLogic, link_register
 
 
 class Cgra(Part):
@@ -61,7 +61,7 @@ class Cgra(Part):
         for number, (tile, format) in enumerate(zip(array.tiles, formats.tiles, strict=True)):
             name, part = (
                 f"{tile.x}_{tile.y}",
-                Tile(format, tuple(blocks_of(tile.units, array)), array.custom_units),
+                TileLogic(format, tuple(blocks_of(tile.units, array)), array.custom_units),
             )
             word = self._configuration_memory(m, name, number, sequencer)
             tiles.append(place(m, f"tile_{name}", part, "phase", word=word, **common))

@@ -13,7 +13,7 @@ from neura.rtl.hierarchy import Part, delayed, named, pass_through, place, token
 from neura.rtl.register_file import RegisterFile
 
 
-class Tile(Part):
+class TileLogic(Part):
     """`rst` makes every value invalid and every counter idle, as the sequencer does between phases."""
 
     stem = "tile"

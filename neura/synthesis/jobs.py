@@ -23,7 +23,7 @@ from neura.rtl.functional_unit import FunctionalUnit
 from neura.rtl.register_file import RegisterFile
 from neura.rtl.scratchpad import Scratchpad
 from neura.rtl.sequencer import ArraySequencer
-from neura.rtl.tile import Tile
+from neura.rtl.tile import TileLogic
 from neura.rtl.units import unit_for
 from neura.rtl.verilog import verilog_modules
 from neura.synthesis import samples
@@ -86,7 +86,7 @@ _PARTS: dict[str, tuple[Callable[[Any], Component], Callable[[Any], Bill]]] = {
             array.pointer_bits, array.address_terms, array.address_multipliers
         ),
     ),
-    "crossbar": (lambda array: Tile(*_middle(array)), _crossbar_bill),
+    "crossbar": (lambda array: TileLogic(*_middle(array)), _crossbar_bill),
     "steering": (
         lambda array: FunctionalUnit(*_middle(array)),
         lambda array: bills.steering(_middle(array)[0], len(_middle(array)[1])),

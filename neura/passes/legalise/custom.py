@@ -26,7 +26,7 @@ def use_custom_units(function: Function, units: Sequence[CustomUnit]) -> None:
     """Users come before their operands, and larger bodies before smaller ones (maximal munch)."""
     if not units:
         return
-    matcher = _Matcher(function)
+    matcher = _ExpressionMatcher(function)
     by_size = sorted(zip(CUSTOM_UNITS, units, strict=False), key=lambda pair: -len(pair[1].body.steps))
     for op in reversed(function.entry.ops):
         for name, (_, body) in by_size if len(op.results) == 1 else ():
@@ -84,7 +84,7 @@ def as_table(op: Op, globals: Mapping[str, Global], producers: Mapping[Operand, 
     return Op("table", [table_index(op.operands[1], len(words), producers)], op.results, {"table": words})
 
 
-class _Matcher:
+class _ExpressionMatcher:
     """Backtracks over the orders of commutative operands. Each method gives every way to go on."""
 
     def __init__(self, function: Function) -> None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from arch_space.build import build_array
 from arch_space.files import load_array
 from arch_space.spec import Array
 from neura import flow, kernels
 from neura.flow.evaluation import Evaluation
+from neura.flow.on_rtl import rtl_check
 from neura.frontend.load import load_kernel
 from neura.options import CompileOptions, KernelSource, MapOptions
 
@@ -79,15 +81,37 @@ def streaming(types: list[str]) -> Iterator[Figure]:
             yield what, (small.cycles or 0) / max(free.cycles or 0, traffic), 1.25
 
 
+def on_rtl() -> Iterator[Figure]:
+    """With too few configuration words and too small a scratchpad, so that it reconfigures and streams."""
+    array = build_array(
+        3, 3, word_bits=32, floating_point="none", dividers="none", memory_bytes=16384, banks=4
+    )
+    outcome = flow.run(kernels.bundled("keyword_spotter"), array, CompileOptions(unroll=2))
+    row, verdict = verified(outcome), rtl_check(outcome).run()
+    if verdict.fault or not (row.reconfiguration_cycles and row.dram_bytes):
+        raise SystemExit(verdict.fault or "it does not both reconfigure and stream")
+    spent = f"{row.cycles:,} cycles, {row.reconfiguration_cycles:,} reloading, {row.dram_bytes:,} bytes moved"
+    yield (
+        f"keyword spotter, {spent}: RTL's cycles less the simulator's",
+        abs(verdict.cycles - (row.cycles or 0)),
+        0,
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["parts", "uncut", "streaming"])
+    parser.add_argument("--only", choices=["parts", "uncut", "streaming", "rtl"])
     parser.add_argument("--polybench", type=Path, help="a copy of PolyBench/C 4.2.1, to add to `uncut`")
     parser.add_argument(
         "--types", nargs="+", default=["int", "float", "short"], help="of the streamed elements"
     )
     args = parser.parse_args()
-    groups = {"parts": parts(), "uncut": uncut(args.polybench), "streaming": streaming(args.types)}
+    groups = {
+        "parts": parts(),
+        "uncut": uncut(args.polybench),
+        "streaming": streaming(args.types),
+        "rtl": on_rtl(),
+    }
     missed = False
     for what, value, most in (
         figure for name in groups if args.only in (None, name) for figure in groups[name]

@@ -116,5 +116,5 @@ def verification(sweep: Sweep) -> str:
     return (
         f"{rows['verified'].sum():,} of {count(len(rows), 'evaluation')} ran in the cycle simulator and "
         f"matched the native result. {f'{failed.sum():,} failed: {kinds}' if kinds else 'None failed'}."
-        f"{designs}{on_rtl}"
+        f"{on_rtl}{designs}"
     )

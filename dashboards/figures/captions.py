@@ -1,7 +1,6 @@
 """What a figure needs once it leaves the page: a title and a file name that say what it shows."""
 
 import re
-from textwrap import wrap
 from typing import NamedTuple
 
 from dashboards.figures.style import Chart, Figure, plain
@@ -9,7 +8,7 @@ from dashboards.sweep import Sweep
 
 TITLE_ROOM = 64
 """Pixels above the figure."""
-_MOST_NAME_LENGTH, _MOST_LINE_LENGTH = 100, 95
+_MOST_NAME_LENGTH = 100
 
 
 class Caption(NamedTuple):
@@ -23,10 +22,10 @@ class Caption(NamedTuple):
 
     def layout(self, figure: Figure) -> dict[str, object]:
         """What to change in a figure's layout."""
-        layout, below = figure["layout"], wrap(self.subtitle, _MOST_LINE_LENGTH, max_lines=1)
+        layout = figure["layout"]
         title = {
             "text": plain(self.title),
-            "subtitle": {"text": plain("".join(below))},
+            "subtitle": {"text": plain(self.subtitle)},
             "font": {"size": 16},
             **{"x": 0.01, "y": 1, "yref": "container", "yanchor": "top", "pad": {"t": 12}},
         }

@@ -12,8 +12,9 @@ const arrayName = (row) =>
 
 function showDesign(row) {
   const setting = (tag) => (name) => element(tag, {}, `${name} `, element("b", {}, number(designs[name][row])));
-  const given = data.parameters.filter((name) => designs[name][row] !== null);
+  const given = data.parameters.filter((name) => ![null, ""].includes(designs[name][row]));
   const varies = (name) => data.designs[name].distinct.length > 1;
+  const shared = given.filter((name) => !varies(name));
   $("#design").replaceChildren(
     element(
       "div",
@@ -31,7 +32,7 @@ function showDesign(row) {
     designs.units[row] ? element("code", { title: "Custom units" }, designs.units[row]) : "",
     figures(row),
     ...Object.keys(data.parts).map((total) => breakdown(total, row)),
-    element("p", { className: "note" }, ...given.filter((name) => !varies(name)).map(setting("span"))),
+    element("details", { className: "note" }, element("summary", {}, "Parameters that all designs share"), ...shared.map(setting("span"))),
   );
   showKernels(row);
 }

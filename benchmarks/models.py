@@ -43,7 +43,7 @@ def compiled(path: Path) -> Compiled:
 
 
 @cache
-def outcome(path: Path, is_small: bool = False) -> Outcome:
+def outcome(path: Path, is_small: bool) -> Outcome:
     result = flow.evaluate(compiled(path), SMALL if is_small else REFERENCE, MapOptions())
     if not result.evaluation.verified:
         raise SystemExit(f"{path.name}: {result.evaluation.status}: {result.evaluation.message}")
@@ -60,7 +60,7 @@ def speed(paths: dict[str, Path]) -> Iterator[Figure]:
     start = process_time()
     assert compiled(paths["ResNet"]).partitions
     yield "ResNet: seconds to compile", (middle := process_time()) - start, ""
-    outcome(paths["ResNet"])
+    outcome(paths["ResNet"], False)
     yield "ResNet: seconds to evaluate one design", process_time() - middle, "≤ 20"
     yield "ResNet: peak MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "≤ 1000"
 
@@ -75,7 +75,7 @@ def throughput(paths: dict[str, Path]) -> Iterator[Figure]:
 def agreement(paths: dict[str, Path]) -> Iterator[Figure]:
     """One bitstream for each model, simulated on each input."""
     for name, path in paths.items():
-        mapped, equal = outcome(path), 0
+        mapped, equal = outcome(path, False), 0
         assert mapped.executable
         for seed in range(INPUTS):
             kernel = load_kernel(KernelSource(path, input_seed=seed))
@@ -93,7 +93,7 @@ def streaming(paths: dict[str, Path]) -> Iterator[Figure]:
 
 
 def rtl(paths: dict[str, Path]) -> Iterator[Figure]:
-    verified = with_rtl_run(outcome(paths["keyword"])).evaluation.verified
+    verified = with_rtl_run(outcome(paths["keyword"], False)).evaluation.verified
     yield "keyword: the RTL gives LiteRT's result in the simulator's cycles", verified, "≥ 1"
 
 

@@ -19,7 +19,6 @@ from neura.models.graph import LayerGraph
 from neura.models.model import Model, shapes_of
 from neura.models.views import Buffer, Shape
 from neura.options import KernelSource
-from neura.passes.two_trip_loops import count_two_trip_loops
 from neura.state import State
 from userfiles.errors import InputError
 from userfiles.text import suffix_of
@@ -102,7 +101,6 @@ def _function(generated: ModelSource, graph: LayerGraph) -> Function:
             function = translate(KernelSource(path, includes=(Path(models.__file__).parent,))).function
         except CompileError as error:
             raise CompileError(str(error).replace(str(path), "generated code")) from None
-    count_two_trip_loops(function)
     function.params = [
         Param(own, PTR, buffer.dtype, prod(buffer.shape) * buffer.dtype.itemsize)
         for buffer, own in (graph.inputs | graph.outputs).items()

@@ -36,7 +36,10 @@ class SourceTexts:
         written = {path: read_text(path, MAX_SOURCE_BYTES) for path in source.paths}
         for path in written:
             if suffix_of(path) not in clang.KERNEL_SUFFIXES:
-                raise InputError(f"{path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)")
+                raise InputError(
+                    f"{path}: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll), MLIR (.mlir) "
+                    "or a model (.tflite, .onnx)"
+                )
             if source.others and suffix_of(path) not in clang.LANGUAGES:
                 raise InputError(f"{path}: only C and C++ files can be linked with others")
         for folder in source.includes:

@@ -7,7 +7,6 @@ constants. No analysis of ours would then see that the loop is counted, or that 
 from collections import defaultdict
 
 from neura.ir import I1, I64, Block, Const, Function, Jump, Op, Operand, Value
-from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import substitute
 
 
@@ -23,7 +22,6 @@ def count_two_trip_loops(function: Function) -> None:
                 derived |= _count(function.blocks[label], entry, latch, back)
     for op in function.ops():
         substitute(op, derived)
-    remove_dead_code(function)
 
 
 def _comes_round_once(header: Block, entry: Jump, branch: Op, back: Jump) -> bool:

@@ -207,7 +207,10 @@ def test_native_code_has_a_time_limit(monkeypatch):
     ("source", "expected"),
     [
         (KernelSource(Path("none.c")), "none.c: No such file or directory"),
-        (KernelSource(Path("k.txt")), "k.txt: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll) or MLIR (.mlir)"),
+        (
+            KernelSource(Path("k.txt")),
+            "k.txt: a kernel is C (.c), C++ (.cpp), LLVM IR (.ll), MLIR (.mlir) or a model (.tflite, .onnx)",
+        ),
         (KernelSource(Path("big.c")), "big.c: is larger than the limit of 16 MB"),
         (KernelSource(Path("k.c"), includes=(Path("inc"),)), "inc: no such folder of headers"),
         (KernelSource(Path("k.c"), defines=("1x",)), "k.c: macro name must be an identifier"),

@@ -27,6 +27,7 @@ from neura.llvm.structure.source_map import SourceLocation
 from neura.llvm.structure.syntax import NAME, scalars
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import uses
+from neura.passes.two_trip_loops import count_two_trip_loops
 
 
 class Imported(NamedTuple):
@@ -49,6 +50,7 @@ class ImportSettings:
 def import_function(module: LlvmModule, settings: ImportSettings) -> Imported:
     function = Function(module.source_name(settings.symbol), list(settings.params), settings.returns, {})
     pointees = _Importer(module, settings, function).run()
+    count_two_trip_loops(function)
     remove_dead_code(function)
     named = pointees | {operand for op in function.ops() for operand in uses(op)}
     function.globals = {name: data for name, data in function.globals.items() if Address(name) in named}

@@ -84,6 +84,18 @@ def agreement(paths: dict[str, Path]) -> Iterator[Figure]:
         yield f"{name}: inputs on which the array equals LiteRT", equal, f"≥ {INPUTS}"
 
 
+def onnx(_: dict[str, Path]) -> Iterator[Figure]:
+    """The tests' float networks, each on the array that fits it."""
+    sys.path.insert(0, str(HERE.parent / "tests"))
+    from support.onnx_models import OnnxWriter, convolutional_network, encoder_layer
+
+    for network in (encoder_layer, convolutional_network):
+        network(writer := OnnxWriter())
+        with tempfile.TemporaryDirectory() as folder:
+            row = flow.run(KernelSource(writer.save(Path(folder, "model.onnx"))), None).evaluation
+        yield f"ONNX {network.__name__}: the array agrees with onnxruntime", row.verified, "≥ 1"
+
+
 def streaming(paths: dict[str, Path]) -> Iterator[Figure]:
     resnet, anomaly = paths["ResNet"], paths["anomaly"]
     yield "ResNet, 64 KB and 8 banks: cycles over unlimited", cycles(resnet, True) / cycles(resnet), "≤ 1.25"
@@ -109,7 +121,7 @@ def sweep(paths: dict[str, Path]) -> Iterator[Figure]:
         yield "keyword: designs on its front", len(results.pareto()), "≥ 1"
 
 
-PARTS = {part.__name__: part for part in (speed, throughput, agreement, streaming, rtl, sweep)}
+PARTS = {part.__name__: part for part in (speed, throughput, agreement, onnx, streaming, rtl, sweep)}
 
 
 def main() -> int:

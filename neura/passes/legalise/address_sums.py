@@ -20,7 +20,7 @@ class AddressSum(NamedTuple):
         base, *indices = op.operands[base_position(op) :]
         terms = _signed(list(zip(indices, op.attrs.get("strides", ()), strict=True)))
         fixed = sum(index.word * stride for index, stride in terms if isinstance(index, Const))
-        moving = [(index, stride) for index, stride in terms if not isinstance(index, Const)]
+        moving = [term for term in terms if not isinstance(term[0], Const)]
         return AddressSum(base, moving, op.attrs.get("offset", 0) + fixed)
 
     def through_geps(self, producers: Mapping[Operand, Op]) -> "AddressSum":

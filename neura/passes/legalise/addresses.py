@@ -11,16 +11,16 @@ from neura.passes.legalise.multiword import Integer, Multiword
 
 
 class ScaledIndex(NamedTuple):
-    index: Integer
+    value: Integer
     stride: int
 
     @property
     def routed(self) -> int:
-        return sum(isinstance(word, Value) for word in self.index.words)
+        return sum(isinstance(word, Value) for word in self.value.words)
 
     @property
     def span(self) -> int:
-        return (self.index.range.high - self.index.range.low) * abs(self.stride)
+        return (self.value.range.high - self.value.range.low) * abs(self.stride)
 
 
 def fit_address(
@@ -56,7 +56,7 @@ def fit_address(
         else:
             break
     if not chains and isinstance(base, Value) and (moving := [term for term in terms if term.routed]):
-        base = build.pure("add", PTR, base, _rescaled(multi, moving[0], 1).index.words[0])
+        base = build.pure("add", PTR, base, _rescaled(multi, moving[0], 1).value.words[0])
         terms.remove(moving[0])
     return _in_words(multi, base, terms, offset)
 
@@ -65,25 +65,25 @@ def _bounded(multi: Multiword, terms: list[ScaledIndex], position: int, total: I
     index, stride = terms[position]
     if index.range.fits(multi.bits):
         return terms[position]
-    others = [(term.index.range, term.stride) for at, term in enumerate(terms) if at != position]
+    others = [(term.value.range, term.stride) for at, term in enumerate(terms) if at != position]
     return ScaledIndex(multi.narrowed(index, index_bounds(total, stride, others)), stride)
 
 
 def _is_longer_than_needed(multi: Multiword, term: ScaledIndex, total: Interval) -> bool:
     """Two indices may each be huge and cancel. Their sum is bounded."""
     if multi.build.target.routes_pointers:
-        return not term.index.range.fits(multi.bits)
-    return len(term.index.words) > multi.length(index_bounds(total, term.stride, ()))
+        return not term.value.range.fits(multi.bits)
+    return len(term.value.words) > multi.length(index_bounds(total, term.stride, ()))
 
 
 def _merge_first_two(multi: Multiword, terms: list[ScaledIndex]) -> list[ScaledIndex]:
     stride = gcd(terms[0].stride, terms[1].stride)
-    first, second = (_rescaled(multi, term, stride).index for term in terms[:2])
+    first, second = (_rescaled(multi, term, stride).value for term in terms[:2])
     return [ScaledIndex(multi.add(first, second), stride), *terms[2:]]
 
 
 def _rescaled(multi: Multiword, term: ScaledIndex, stride: int) -> ScaledIndex:
-    return ScaledIndex(multi.multiply(term.index, multi.constant(term.stride // stride)), stride)
+    return ScaledIndex(multi.multiply(term.value, multi.constant(term.stride // stride)), stride)
 
 
 def _in_words(

@@ -138,7 +138,7 @@ class MemorySplitter:
         return address._replace(terms=[*address.terms, (self.values.during(op, self.multi.zero), 1)]), data
 
 
-def _read_as_unsigned(function: Function) -> set[Operand]:
+def _read_as_unsigned(function: Function) -> set[Value]:
     """The loads that something extends with zeros, and whose sign nothing reads."""
     extended, signed = set(), set()
     for op in function.ops():

@@ -126,8 +126,7 @@ class Space:
         # What the user has placed or refused stands.
         placed = [units for name, units in _PLACED.items() if AUTO not in self.values_of(name)]
         omitted = " ".join(sorted(set(fitting["omitted_units"].split()).difference(*placed)))
-        plain = {"address_multipliers": 0} if values["multipliers"] == "none" else {}
-        return fitting | plain | {"omitted_units": omitted}
+        return fitting | {"omitted_units": omitted}
 
     @cached_property
     def has_repeats(self) -> bool:

@@ -12,8 +12,10 @@ from neura.options import CompileOptions
 
 _FILL = 0.7
 """The share of an array's slots that a mapper fills with ease."""
-_LEAST_WORDS, _MOST_RESIDENT_WORDS = 16, 64
-"""The first leaves room to unroll. Past the second, phases are loaded as they come."""
+_LEAST_WORDS, _LONG_KERNEL_WORDS = 16, 48
+"""Room to unroll. The second costs about a tenth more area."""
+_MOST_RESIDENT_WORDS = 64
+"""Past this, phases are loaded as they come."""
 _BASELINE_GROWTH = 4
 """Plain flattening makes up to this many times the optimiser's operations and recurrences."""
 _DIVIDERS = frozenset({"div", "fdiv"})
@@ -36,15 +38,14 @@ class Needs:
     accesses: int
     counters: int
     address_terms: int
-    address_multipliers: int
     divider_share: float
     """Of a phase's slots."""
     fmath_share: float
     all_slots: int
     """This and the next are summed over the phases of one kernel."""
     all_recurrences: int
-    is_brief: bool
-    """A kernel would spend much of its time loading phases that did not stay in the configuration memory."""
+    is_long: bool
+    """A kernel runs for long enough to gain from large blocks of iterations."""
 
     def __or__(self, other: "Needs") -> "Needs":
         most = {
@@ -85,7 +86,7 @@ def fitted(
         "constants": _CONSTANTS,
         "counters": max(1, ceil(2 * needs.counters / tiles)),
         "address_terms": max(2, needs.address_terms),
-        "address_multipliers": needs.address_multipliers,
+        "address_multipliers": 0,  # one would lengthen every cycle, to spare a few operations
     }
 
 
@@ -96,7 +97,8 @@ def _config_words(needs: Needs, tiles: int, ports: int, options: CompileOptions,
         longest = max(longest, _BASELINE_GROWTH * together, 2 * _LEAST_WORDS)
     elif options.unroll != "auto":
         longest *= options.unroll
-    words = max(_LEAST_WORDS, splitting * longest, min(together, _MOST_RESIDENT_WORDS) * needs.is_brief)
+    least = _LONG_KERNEL_WORDS if needs.is_long else _LEAST_WORDS
+    words = max(least, splitting * longest, min(together, _MOST_RESIDENT_WORDS))
     return min(MAX_CONFIG_WORDS, _rounded_up(words, 2))
 
 

@@ -18,7 +18,7 @@ from neura.flow.variants import propose
 from neura.flow.versions import KernelVersion
 from neura.frontend.kernel import Kernel
 from neura.ir import Op
-from neura.ir.capacities import computes_on_floats, encoding_fault, needs_multiplier, routed_strides
+from neura.ir.capacities import computes_on_floats, encoding_fault, routed_strides
 from neura.ir.opcodes import LOADS, OPERATIONS, STORES, UNITS
 from neura.mapping.timing import busy_cycles
 from neura.options import CompileOptions
@@ -32,8 +32,8 @@ _WORTHWHILE = 1.5
 """How many times longer a kernel may take on words of half the width, which nearly halve the area."""
 _HOT_PHASES = 3
 _SHORT_RECURRENCE = 24
-_BRIEF = 20_000
-"""Operations of a phase that take a 4x4 array a few times as long as loading it does."""
+_LONG_KERNEL = 20_000
+"""Operations that run."""
 _PADDING = 64
 """Bytes that moving a buffer to the bank of the mapper's choice may take."""
 
@@ -130,10 +130,9 @@ def _summed(phases: list[_Plain], array: Array, float_bits: int, executed: int) 
         accesses=max(sum(op.name in LOADS | STORES for op in phase.ops) for phase in phases),
         counters=max(slots(phase, "loop_control") for phase in phases),
         address_terms=max(len(routed_strides(op)) for op in ops),
-        address_multipliers=max(sum(map(needs_multiplier, routed_strides(op))) for op in ops),
         divider_share=max(slots(phase, "div", "fdiv") / slots(phase) for phase in phases),
         fmath_share=max(slots(phase, "fmath") / slots(phase) for phase in phases),
         all_slots=sum(map(slots, phases)),
         all_recurrences=sum(phase.recurrence for phase in phases),
-        is_brief=executed < _BRIEF * len(phases),
+        is_long=executed >= _LONG_KERNEL,
     )

@@ -4,7 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 from arch_space.custom_units import Body, BodyStep
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 
 ADDER_DELAY = 2
 _DELAYS = {"multiplier": 7, "float_arithmetic": 9, "float_divider": 60, "float_converter": 5}
@@ -13,7 +13,7 @@ _DELAYS = {"multiplier": 7, "float_arithmetic": 9, "float_divider": 60, "float_c
 
 class Stage(NamedTuple):
     step: BodyStep
-    block: Block
+    block: UnitBlock
     first: int
     """The unit's cycle in which the step starts."""
 
@@ -53,12 +53,12 @@ def stages(body: Body, cycles: int) -> list[Stage]:
     return found
 
 
-def _block(step: BodyStep, cycles: int) -> Block:
+def _block(step: BodyStep, cycles: int) -> UnitBlock:
     kind, unit = step.block
     terms = (step.result, *step.operands)
     integers = (term.bits for term in terms if term.type[0] == "i" or kind in ("alu", "table"))
     floats = (term.bits for term in terms if term.type[0] == "f" and kind.startswith("float"))
-    return Block(kind, frozenset({unit}), max([8, *integers]), max(floats, default=0), cycles)
+    return UnitBlock(kind, frozenset({unit}), max([8, *integers]), max(floats, default=0), cycles)
 
 
 def register_bits(body: Body, cycles: int) -> int:

@@ -22,7 +22,7 @@ _DIVIDERS = ("divider", "float_divider")
 _FEWEST_ITERATIVE_CYCLES = 4
 
 
-class Block(NamedTuple):
+class UnitBlock(NamedTuple):
     """A tile starts one operation a cycle, so units of one kind and one latency share their logic."""
 
     kind: str
@@ -39,7 +39,7 @@ class Block(NamedTuple):
         return min(self.lanes, self.word_bits // bits)
 
 
-def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
+def blocks_of(units: frozenset[str], array: Array) -> list[UnitBlock]:
     """Floats are compared and converted only in an array that has some floating-point unit."""
     float_bits = array.float_bits if array.has_floats else 0
     shared: dict[tuple[str, int, bool], set[str]] = {}
@@ -54,7 +54,7 @@ def blocks_of(units: frozenset[str], array: Array) -> list[Block]:
         for kind in ("multiplier", "dot_product") if has_lanes else ("multiplier",):
             shared.setdefault((kind, cycles, False), set()).add("add")
     return [
-        Block(
+        UnitBlock(
             kind,
             frozenset(members),
             array.word_bits,

@@ -8,7 +8,7 @@ from arch_space.cost import bills
 from arch_space.cost.events import Events
 from arch_space.cost.logic import Logic, priced, total
 from arch_space.cost.memories import Sram, sram, wire_pj
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.spec import Array
 from arch_space.technology import ESTIMATED, CostTable, default_table
 
@@ -44,7 +44,7 @@ class Hardware:
             "configuration": self._configuration.area_um2,
             "scratchpad": self._bank.area_um2 * (array.banks or 1),
         }
-        fmath = Block("float_arithmetic", frozenset({"fmul_fadd"}), array.word_bits, array.float_bits)
+        fmath = UnitBlock("float_arithmetic", frozenset({"fmul_fadd"}), array.word_bits, array.float_bits)
         self._fmath = priced(bills.block(fmath), table)
         outside = {"units": logic.formats.math_ports * _FMATH_SIZE * self._fmath.area_um2}
         self.area = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log2
 
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
 from arch_space.spec import OPERAND_PORTS
 
@@ -121,12 +121,12 @@ def dma(formats: ArrayFormat) -> Bill:
 
 
 @lru_cache(maxsize=256)
-def block(block: Block) -> Bill:
+def block(block: UnitBlock) -> Bill:
     """Without its pipeline registers."""
     return Bill(block.kind, *_BLOCKS[block.kind](block))
 
 
-def _alu(block: Block) -> tuple[Terms, ...]:
+def _alu(block: UnitBlock) -> tuple[Terms, ...]:
     bits, trees = block.word_bits, block.units & {"add", "shift", "cmp"}
     size = {f"{unit}_bit": bits * (log2(bits) if unit in trees else 1) for unit in sorted(block.units)}
     depth = {"fixed": 1, "level": log2(bits)} if len(trees) > 1 else {"lone_level": log2(bits)}
@@ -135,21 +135,21 @@ def _alu(block: Block) -> tuple[Terms, ...]:
     return size | {"fixed": 1}, depth
 
 
-def _multiplier(block: Block) -> tuple[Terms, ...]:
+def _multiplier(block: UnitBlock) -> tuple[Terms, ...]:
     """One that has only `mul_add` needs no high half."""
     whole = {f"{block.word_bits}_bits": 1.0}
     return dict.fromkeys(whole, 1 if "mul" in block.units else 0.5), whole, whole
 
 
-def _divider(block: Block) -> tuple[Terms, ...]:
+def _divider(block: UnitBlock) -> tuple[Terms, ...]:
     return _recurrence(block, block.word_bits, {"ends_bit": block.word_bits})
 
 
-def _float_divider(block: Block) -> tuple[Terms, ...]:
+def _float_divider(block: UnitBlock) -> tuple[Terms, ...]:
     return _recurrence(block, 26 if block.float_bits == 32 else 55, {"ends_bit": block.float_bits})
 
 
-def _recurrence(block: Block, digits: int, ends: dict[str, float]) -> tuple[Terms, ...]:
+def _recurrence(block: UnitBlock, digits: int, ends: dict[str, float]) -> tuple[Terms, ...]:
     steps = -(-digits // (block.cycles - 2)) if block.iterative else digits
     form = "looped" if block.iterative else "unrolled"
     size = {f"{form}_step_bit": steps * digits, "loop_bit": digits * block.iterative}
@@ -157,30 +157,30 @@ def _recurrence(block: Block, digits: int, ends: dict[str, float]) -> tuple[Term
     return ends | size, {f"{form}_step_level": steps * log2(digits)}, work
 
 
-def _float_arithmetic(block: Block) -> tuple[Terms, ...]:
+def _float_arithmetic(block: UnitBlock) -> tuple[Terms, ...]:
     units, adder, multiplier = block.units, f"add_{block.float_bits}", f"multiply_{block.float_bits}"
     multiplies, fused = bool(units & {"fmul", "fmul_fadd"}), bool(units & {"fmul_fadd", "fadd_fadd"})
     size = {adder: (units != {"fmul"}) + ("fadd_fadd" in units), multiplier: multiplies}
     return size, {adder: fused + (not multiplies), multiplier: multiplies}, size
 
 
-def _float_comparator(block: Block) -> tuple[Terms, ...]:
+def _float_comparator(block: UnitBlock) -> tuple[Terms, ...]:
     size = {"compare_bit": block.float_bits, "select_bit": block.float_bits * ("fadd" in block.units)}
     return size, {"level": log2(block.float_bits), "select": "fadd" in block.units}
 
 
-def _float_converter(block: Block) -> tuple[Terms, ...]:
+def _float_converter(block: UnitBlock) -> tuple[Terms, ...]:
     bits, form = block.word_bits, f"float_{block.float_bits}"
     return {form: 1, "word_bit": bits * log2(bits)}, {f"{form}_word_{max(bits, 16)}": 1}
 
 
-def _dot_product(block: Block) -> tuple[Terms, ...]:
+def _dot_product(block: UnitBlock) -> tuple[Terms, ...]:
     """A run's counts do not tell its operations from multiplications, so they take that energy."""
     wide, lanes = block.lanes_of(16), block.lanes_of(8)
     return {"product_bit": wide * 17**2 + (lanes - wide) * 9**2}, {"fixed": 1, "level": log2(lanes)}
 
 
-def _packed_alu(block: Block) -> tuple[Terms, ...]:
+def _packed_alu(block: UnitBlock) -> tuple[Terms, ...]:
     return {"byte": max(block.lanes_of(8), 2 * block.lanes_of(16))}, {"fixed": 1}
 
 

@@ -11,7 +11,7 @@ from arch_space.cost import bills
 from arch_space.cost.bills import Bill, Terms
 from arch_space.custom_datapath import Stage, register_bits, stages
 from arch_space.custom_units import CUSTOM_UNITS, Body, CustomUnit
-from arch_space.datapath import Block, blocks_of
+from arch_space.datapath import UnitBlock, blocks_of
 from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
 from arch_space.spec import Array
 from arch_space.technology import CostTable
@@ -54,7 +54,7 @@ def priced(bill: Bill, table: CostTable) -> Priced:
     return Priced(*sizes, total(bill.depth, prices.delay_ns), total(bill.work, prices.energy_pj))
 
 
-class Route(NamedTuple):
+class TimingPath(NamedTuple):
     """A path between registers."""
 
     logic_ns: float
@@ -81,12 +81,12 @@ class Piece(NamedTuple):
     """One of `AREA_PARTS`."""
     part: str
     price: Priced
-    routes: tuple[Route, ...] = ()
+    paths: tuple[TimingPath, ...] = ()
     """Those that pass through most of it."""
 
 
 class _Surroundings(NamedTuple):
-    blocks: tuple[Block, ...]
+    blocks: tuple[UnitBlock, ...]
     load_levels: float
     """From the scratchpad's output to an operand's multiplexer, if a load takes one cycle."""
     arbiter_ns: float
@@ -113,41 +113,39 @@ class Logic:
             )
         ]
         link_stages = sum(link.latency - 1 for link in array.links)
-        stalls = (route for piece, _ in self.pieces for route in piece.routes if route.stalls)
-        stalling = max(stalls, default=Route(arbiter.delay_ns, 0))
+        stalls = (path for piece, _ in self.pieces for path in piece.paths if path.stalls)
+        stalling = max(stalls, default=TimingPath(arbiter.delay_ns, 0))
         rest = [
             Piece("links", "stages", priced(bills.stage_registers(link_stages * (bits + 1)), table)),
             Piece("scratchpad", "arbiter", arbiter, (stalling,)),
         ]
         for bill in (bills.sequencer(formats), *[bills.dma(formats)] * bool(formats.dma_lanes)):
             price = priced(bill, table)
-            rest.append(Piece("control", bill.part, price, (Route(price.delay_ns, 0, 0),)))
+            rest.append(Piece("control", bill.part, price, (TimingPath(price.delay_ns, 0, 0),)))
         self.pieces += [(piece, 1) for piece in rest]
         self.flip_flops = sum(piece.price.flip_flops * count for piece, count in self.pieces)
-        self._routes = sorted({route for piece, _ in self.pieces for route in piece.routes})
+        self._paths = sorted({path for piece, _ in self.pieces for path in piece.paths})
 
     def longest_path(self, prices: Terms) -> Terms:
         """The terms of its delay."""
-        paths = (route.terms(self.table, self.flip_flops) for route in self._routes)
+        paths = (path.terms(self.table, self.flip_flops) for path in self._paths)
         return max(paths, key=lambda terms: total(terms, prices))
 
     def area_terms(self, delay_prices: Terms, reach: float) -> dict[str, dict[str, float]]:
         """By heading. What synthesis spends to hurry a part fades with its slack, in `reach` flip-flops."""
-        delays = {
-            route: total(route.terms(self.table, self.flip_flops), delay_prices) for route in self._routes
-        }
+        delays = {path: total(path.terms(self.table, self.flip_flops), delay_prices) for path in self._paths}
         longest, reach_ns = max(delays.values()), reach * self.table.flip_flop_ns
-        haste = {route: exp((delay - longest) / reach_ns) for route, delay in delays.items()}
+        haste = {path: exp((delay - longest) / reach_ns) for path, delay in delays.items()}
         terms: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for (heading, part, price, routes), count in self.pieces:
+        for (heading, part, price, paths), count in self.pieces:
             terms[heading]["relaxed"] += count * price.area_um2
-            if routes:
+            if paths:
                 hurried = "hurried_multiplexers" if part in _MULTIPLEXERS else "hurried"
-                terms[heading][hurried] += count * price.hurry_um2 * max(map(haste.__getitem__, routes))
+                terms[heading][hurried] += count * price.hurry_um2 * max(map(haste.__getitem__, paths))
         return terms
 
 
-def _in_fixed_order(block: Block) -> tuple[str, int, list[str]]:
+def _in_fixed_order(block: UnitBlock) -> tuple[str, int, list[str]]:
     return block.kind, block.cycles, sorted(block.units)
 
 
@@ -159,9 +157,9 @@ def _tile_pieces(tile: TileFormat, around: _Surroundings, table: CostTable) -> t
     before = max(read_levels, link_levels) + log2(len(tile.operand_sources) * bits / 8)
     after = 3 + log2(len(tile.crossbar_sources))
     computing = [*_computing_pieces(tile, around, before, after, table)]
-    # Only routes that start at the operands bear on the multiplexers.
-    through = [route for piece in computing for route in piece.routes if route.levels >= before]
-    longest = (max([Route(0, before + after, 0), *through]),)
+    # Only paths that start at the operands bear on the multiplexers.
+    through = [path for piece in computing for path in piece.paths if path.levels >= before]
+    longest = (max([TimingPath(0, before + after, 0), *through]),)
     waits = sum(tile.cycles(unit) - 1 for unit in _PASSED_ON if unit in tile.units)
     waits += sum(max(cycles - 2, 0) for cycles in {tile.cycles(unit) for unit in tile.load_units})
     carrying = [
@@ -180,7 +178,7 @@ def _tile_pieces(tile: TileFormat, around: _Surroundings, table: CostTable) -> t
         ),
         *[("scratchpad", "memory_port", bills.memory_port(bits), longest)] * tile.has_memory_port,
     ]
-    return *computing, *(Piece(to, part, priced(bill, table), routes) for to, part, bill, routes in carrying)
+    return *computing, *(Piece(to, part, priced(bill, table), paths) for to, part, bill, paths in carrying)
 
 
 def _computing_pieces(
@@ -188,7 +186,7 @@ def _computing_pieces(
 ) -> Iterator[Piece]:
     for block in around.blocks:
         price = priced(bills.block(block), table)
-        yield Piece("units", block.kind, price, _block_routes(block, price.delay_ns, before, after))
+        yield Piece("units", block.kind, price, _block_paths(block, price.delay_ns, before, after))
         yield from _pipeline_registers(block, table)
     for name, (_, body) in zip(CUSTOM_UNITS, around.custom_units, strict=False):
         if name in tile.units:
@@ -197,20 +195,20 @@ def _computing_pieces(
         price = priced(bills.counters(tile.counters, tile.word_bits), table)
         adders = priced(bills.counters(1, tile.word_bits), table)
         # Its states are read while the operands are on their way.
-        routes = Route(adders.delay_ns, before + after - 3), Route(price.delay_ns, after)
-        yield Piece("units", "counters", price._replace(hurry_um2=adders.hurry_um2), routes)
+        paths = TimingPath(adders.delay_ns, before + after - 3), TimingPath(price.delay_ns, after)
+        yield Piece("units", "counters", price._replace(hurry_um2=adders.hurry_um2), paths)
     if tile.address_terms:
         has_gep = "add" in tile.units and not tile.has_unsigned_terms
         bits = tile.pointer_bits if has_gep else around.scratchpad_bits
         price = priced(bills.address_generator(bits, tile.address_terms, tile.address_multipliers), table)
-        uses = [Route(price.delay_ns, before + after)] * has_gep
+        uses = [TimingPath(price.delay_ns, before + after)] * has_gep
         if tile.has_memory_port:
             banked = around.arbiter_ns > 0
-            uses.append(Route(price.delay_ns + around.arbiter_ns, before + 2, 1 + banked, banked))
+            uses.append(TimingPath(price.delay_ns + around.arbiter_ns, before + 2, 1 + banked, banked))
         yield Piece("units", "address_generator", price, tuple(uses))
 
 
-def _pipeline_registers(block: Block, table: CostTable) -> Iterator[Piece]:
+def _pipeline_registers(block: UnitBlock, table: CostTable) -> Iterator[Piece]:
     if block.cycles > 1 and not block.iterative and block.kind in _PIPELINES:
         cuts, words, _ = _PIPELINES[block.kind]
         held = block.cycles - 1 + min(block.cycles - 1, cuts) * (words - 1)
@@ -227,16 +225,16 @@ def step_price(stage: Stage, table: CostTable) -> Priced:
 
 def _custom_pieces(body: Body, cycles: int, before: float, after: float, table: CostTable) -> Iterator[Piece]:
     """Steps that share a cycle lie on one path."""
-    arrivals = {term: (0, Route(0, before + 2, 0)) for term in body.inputs}
+    arrivals = {term: (0, TimingPath(0, before + 2, 0)) for term in body.inputs}
     for stage in stages(body, cycles):
         price, step = step_price(stage, table), stage.step
         feeding = (arrivals[term] for term in step.operands if term in arrivals)
-        start = max((route for cycle, route in feeding if cycle == stage.first), default=Route(0, 0, 0))
+        start = max((path for cycle, path in feeding if cycle == stage.first), default=TimingPath(0, 0, 0))
         share = price.delay_ns / stage.block.cycles
-        first = Route(
+        first = TimingPath(
             start.logic_ns + share, start.levels + log2(len(step.table) or 1), start.joints + (share > 0)
         )
-        last = first if stage.first == stage.last else Route(share, _STEP_LEVELS / 2)
+        last = first if stage.first == stage.last else TimingPath(share, _STEP_LEVELS / 2)
         if step is body.steps[-1] and stage.last == cycles - 1:
             last = last._replace(levels=last.levels + after)
         arrivals[step.result] = stage.last, last
@@ -245,13 +243,13 @@ def _custom_pieces(body: Body, cycles: int, before: float, after: float, table: 
     yield Piece("units", "stages", priced(bills.stage_registers(register_bits(body, cycles)), table))
 
 
-def _block_routes(block: Block, delay_ns: float, before: float, after: float) -> tuple[Route, ...]:
+def _block_paths(block: UnitBlock, delay_ns: float, before: float, after: float) -> tuple[TimingPath, ...]:
     """The operands' valid bits decide whether an isolated block starts."""
     before += 2 * (block.kind not in _UNISOLATED)
     if block.cycles == 1:
-        return (Route(delay_ns, before + after),)
+        return (TimingPath(delay_ns, before + after),)
     if block.iterative:
         ends = _STEP_LEVELS * (2 if block.kind == "float_divider" else 1)
-        return Route(delay_ns, 1, 0), Route(0, ends + max(before, after), 0)
-    balanced = Route(delay_ns / block.cycles, (before + after) / block.cycles + _STEP_LEVELS / 2)
-    return balanced, Route(delay_ns * _PIPELINES[block.kind][2], (after - 3) * (block.cycles == 2), 0)
+        return TimingPath(delay_ns, 1, 0), TimingPath(0, ends + max(before, after), 0)
+    balanced = TimingPath(delay_ns / block.cycles, (before + after) / block.cycles + _STEP_LEVELS / 2)
+    return balanced, TimingPath(delay_ns * _PIPELINES[block.kind][2], (after - 3) * (block.cycles == 2), 0)

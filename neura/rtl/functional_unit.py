@@ -8,7 +8,7 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Member, Out
 
 from arch_space.custom_units import CUSTOM_UNITS, CustomUnit
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import MODE_BITS, SIZES, STORED_OPERAND, TileFormat, select_bits
 from arch_space.spec import OPERAND_PORTS
 from neura.ir.encoding import Code
@@ -61,7 +61,7 @@ class FunctionalUnit(Part):
     stem = "functional_unit"
 
     def __init__(
-        self, format: TileFormat, blocks: tuple[Block, ...], custom: tuple[CustomUnit, ...] = ()
+        self, format: TileFormat, blocks: tuple[UnitBlock, ...], custom: tuple[CustomUnit, ...] = ()
     ) -> None:
         self._format, self._blocks, bits = format, blocks, format.datapath_bits
         self._custom = {

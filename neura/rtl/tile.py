@@ -6,7 +6,7 @@ from amaranth.hdl import Array, Cat, Const, Module, Signal
 from amaranth.lib.wiring import In, Out
 
 from arch_space.custom_units import CustomUnit
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import NONE, ONE, ZERO, Source, TileFormat
 from neura.rtl.functional_unit import FunctionalUnit, outside_ports
 from neura.rtl.hierarchy import Part, delayed, named, pass_through, place, token
@@ -19,7 +19,7 @@ class TileLogic(Part):
     stem = "tile"
 
     def __init__(
-        self, format: TileFormat, blocks: tuple[Block, ...], custom: tuple[CustomUnit, ...] = ()
+        self, format: TileFormat, blocks: tuple[UnitBlock, ...], custom: tuple[CustomUnit, ...] = ()
     ) -> None:
         self._format, self._blocks, link = format, blocks, token(format.datapath_bits)
         self._custom = custom

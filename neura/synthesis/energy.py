@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import SIZES
 from neura.codegen.bitstream import assemble
 from neura.errors import Mismatch
@@ -37,7 +37,7 @@ def run_on_netlist(blif: str, library: Library, outcome: Outcome) -> GateSimulat
     return gates
 
 
-def operation_pj(blif: str, library: Library, block: Block) -> float:
+def operation_pj(blif: str, library: Library, block: UnitBlock) -> float:
     """The mean for the block's usual operation, with a pause after each. Integers are 8 to 12-bit samples,
     and floats are normally distributed."""
     gates, rng = GateSimulator(blif, library), np.random.default_rng(0)

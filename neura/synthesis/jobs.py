@@ -12,7 +12,7 @@ from amaranth.lib.wiring import Component
 import arch_space
 from arch_space.cost import bills
 from arch_space.cost.bills import Bill
-from arch_space.datapath import Block, blocks_of
+from arch_space.datapath import UnitBlock, blocks_of
 from arch_space.instruction_format import ArrayFormat, TileFormat
 from arch_space.spec import Array
 from neura import rtl
@@ -42,7 +42,7 @@ _MEASURED_APART = (
 
 
 @dataclass(frozen=True)
-class Job:
+class CalibrationJob:
     name: str
     part: str
     """`array` for a whole one."""
@@ -65,7 +65,7 @@ def _source_digest() -> bytes:
     return hashlib.sha256(b"".join(sources)).digest()
 
 
-def _middle(array: Array) -> tuple[TileFormat, tuple[Block, ...]]:
+def _middle(array: Array) -> tuple[TileFormat, tuple[UnitBlock, ...]]:
     tile = ArrayFormat.of(array).tiles[len(array.tiles) // 2]
     return tile, tuple(blocks_of(tile.units, array))
 
@@ -103,7 +103,7 @@ _PARTS: dict[str, tuple[Callable[[Any], Component], Callable[[Any], Bill]]] = {
 }
 
 
-def _jobs() -> Iterator[Job]:
+def _jobs() -> Iterator[CalibrationJob]:
     groups = {
         "array": samples.ARRAYS[::-1],  # the longest first
         "block": samples.blocks(),
@@ -119,18 +119,18 @@ def _jobs() -> Iterator[Job]:
     }
     for part, some in groups.items():
         for number, sample in enumerate(some):  # type: ignore[var-annotated, arg-type]
-            yield Job(f"{sample.kind if part == 'block' else part} {number + 1}", part, sample)
+            yield CalibrationJob(f"{sample.kind if part == 'block' else part} {number + 1}", part, sample)
 
 
 JOBS = tuple(_jobs())
 
 
-def measure(job: Job, library: Library) -> Result:
+def measure(job: CalibrationJob, library: Library) -> Result:
     """Plain data, as JSON can hold it."""
     return _measure_array(*job.sample, library) if job.part == "array" else _measure_part(job, library)
 
 
-def _measure_part(job: Job, library: Library) -> Result:
+def _measure_part(job: CalibrationJob, library: Library) -> Result:
     from neura.synthesis.energy import operation_pj
 
     component = _PARTS[job.part][0](job.sample)

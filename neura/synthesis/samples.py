@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from arch_space.build import build_array
-from arch_space.datapath import KINDS, Block
+from arch_space.datapath import KINDS, UnitBlock
 from arch_space.spec import Array
 
 _PLAIN: dict[str, Any] = {
@@ -18,12 +18,12 @@ def _array(size: str, bits: int, registers: int = 8, topology: str = "mesh", **m
     return build_array(rows, columns, topology, registers, word_bits=bits, **_PLAIN | more)
 
 
-def _block(kind: str, word_bits: int, float_bits: int = 0, units: str = "", loop: int = 0) -> Block:
+def _block(kind: str, word_bits: int, float_bits: int = 0, units: str = "", loop: int = 0) -> UnitBlock:
     served = frozenset(units.split() or KINDS[kind])
-    return Block(kind, served, word_bits, float_bits, loop or 1, bool(loop))
+    return UnitBlock(kind, served, word_bits, float_bits, loop or 1, bool(loop))
 
 
-def blocks() -> Iterator[Block]:
+def blocks() -> Iterator[UnitBlock]:
     yield from (_block("alu", bits) for bits in (8, 16, 32, 64))
     yield from (_block("alu", 32, units=unit) for unit in KINDS["alu"])
     yield from (_block("multiplier", bits, units="mul add") for bits in (8, 16, 32, 64))

@@ -15,7 +15,7 @@ from arch_space.activity import Activity
 from arch_space.build import build_array
 from arch_space.cost import Hardware
 from arch_space.cost.logic import priced
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.technology import default_table, load_table, table_yaml
 from neura.flow import run
 from neura.kernels import bundled
@@ -94,7 +94,7 @@ def test_the_energy_of_a_toggling_flip_flop_adds_up_by_hand():
 
 @needs_shared
 def test_the_recipe_is_the_referees(sky130, tmp_path):
-    verilog = to_verilog(unit_for(Block("multiplier", frozenset({"mul"}), 8, 0, 2)), "cgra")
+    verilog = to_verilog(unit_for(UnitBlock("multiplier", frozenset({"mul"}), 8, 0, 2)), "cgra")
     (tmp_path / "cgra.v").write_text(verilog)
     command = [sys.executable, SHARED / "tools/synthesize.py", "--technology", "sky130", tmp_path / "cgra.v"]
     wanted, netlist = json.loads(subprocess.check_output(command)), synthesize([verilog], "cgra", sky130)

@@ -9,7 +9,7 @@ import pytest
 from support.unit_bench import FLOATS, Bench, as_floats, differences_from_numpy, forms, operands_for
 
 from arch_space.build import build_array
-from arch_space.datapath import KINDS, Block
+from arch_space.datapath import KINDS, UnitBlock
 from arch_space.units import UNITS, Timing
 from neura.execution.arithmetic import compute
 from neura.ir.encoding import Code
@@ -21,7 +21,7 @@ from neura.rtl.units.pipeline import balanced_stages
 
 def block(kind, word_bits, float_bits, cycles, iterative=False, units=None):
     served = frozenset(units or KINDS[kind]) | ({"add"} if kind == "multiplier" else set())
-    return Block(kind, served, word_bits, float_bits, cycles, iterative)
+    return UnitBlock(kind, served, word_bits, float_bits, cycles, iterative)
 
 
 # With 20 cycles there is a register after every step.

@@ -1,6 +1,6 @@
 """The arithmetic units of a tile. Each gives the meaning that `ir.opcodes` defines, for any operands."""
 
-from arch_space.datapath import Block, blocks_of
+from arch_space.datapath import UnitBlock, blocks_of
 from arch_space.spec import Array
 from neura.rtl.units.alu import Alu
 from neura.rtl.units.divider import Divider
@@ -32,5 +32,5 @@ def units_of(units: frozenset[str], array: Array) -> list[Unit]:
     return [unit_for(block) for block in blocks_of(units, array)]
 
 
-def unit_for(block: Block) -> Unit:
+def unit_for(block: UnitBlock) -> Unit:
     return _CLASSES[block.kind](block)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from amaranth.hdl import Const, Module, Mux, Value
 from amaranth.lib.wiring import Component, In, Out
 
-from arch_space.datapath import Block
+from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import MODE_BITS, OPCODE_BITS, SIZE_BITS
 from neura.ir.encoding import Code
 from neura.rtl.units.pipeline import Iteration, Pipeline, Scope, balanced_stages
@@ -21,7 +21,7 @@ class Unit(Component):
     """Its operands are held at zero until it starts, so that other units' work does not switch it."""
     _MustUse__silence = True  # a unit may be made only to ask what it runs
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: UnitBlock) -> None:
         self.block = block
         self.cycles = block.cycles
         self.name = block.kind + f"_{block.cycles}_cycles" * (block.cycles > 1)

@@ -104,11 +104,11 @@ def _costs(row: Evaluation, hardware: Hardware) -> dict[str, float | None]:
     return costs | {"time_us": time, "energy_nj": energy, "power_mw": hardware.power_mw(energy, time)}
 
 
-def _totals(row: Evaluation, costs: dict[str, float | None]) -> list[str]:
+def _totals(row: Evaluation, costs: dict[str, Any]) -> list[str]:
     lost = {
         "stalled on banks": row.stall_cycles,
         "reconfiguring": row.reconfiguration_cycles,
-        f"waiting for DMA, which moves {row.dram_bytes:,} bytes": row.dma_wait_cycles,
+        f"waiting for DMA, which moves {row.dram_bytes or 0:,} bytes": row.dma_wait_cycles,
     }
     return [
         f"  cycles   {row.cycles:,} in {row.waves:,} wave{'s' * (row.waves != 1)}",
@@ -123,9 +123,9 @@ def _phase_table(row: Evaluation) -> list[str]:
     """The phases with most cycles, in the order of the program."""
     ran = [number for number, phase in enumerate(row.phases) if phase.runs]
     shown = sorted(sorted(ran, key=lambda number: -row.phases[number].cycles)[:_SHOWN_PHASES])
-    table = [("phase", "", "II", "runs", "cycles", "share", "stalls", "reconfiguring", "DMA", "limit")]
-    table += [_phase_cells(number, row.phases[number], row.cycles or 1) for number in shown]
-    lines = _aligned(table, "<<>>>>>>><")
+    heading = ("phase", "", "II", "runs", "cycles", "share", "stalls", "reconfiguring", "DMA", "limit")
+    cells = (_phase_cells(number, row.phases[number], row.cycles or 1) for number in shown)
+    lines = _aligned([heading, *cells], "<<>>>>>>><")
     if rest := [number for number in ran if number not in shown]:
         lines.append(
             f"  and {len(rest)} more, of {sum(row.phases[n].cycles for n in rest):,} cycles together"

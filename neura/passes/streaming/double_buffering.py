@@ -213,32 +213,32 @@ class StreamedNest:
     def _compute(self, tile: _Tile, body: list[Item]) -> None:
         """The nest itself, on one tile."""
         items, positions = self.tiling.items, [Value(I32) for _ in self.tiling.band]
-        addresses = {}
-        for stream in self.streams:
-            addresses |= dict(self._local_addresses(stream, tile, positions, body))
+        addresses = dict(
+            one for stream in self.streams for one in self._local_addresses(stream, tile, positions, body)
+        )
         for inner in nest.bodies(items):
             inner[:] = [new for item in inner for new in _readdressed(item, addresses.get(item))]
         for loop, position, first, trips in zip(
             self.tiling.band, positions, tile.firsts, tile.counts, strict=True
         ):
             count_from_zero(loop, position, self._sum(trips, body), first)
-        wholes = {
-            stream.footprint.buffer: stream.local for stream in self.streams if not stream.footprint.accesses
+        body += self._rebased(items, body)
+
+    def _rebased(self, items: list[Item], before: list[Item]) -> list[Item]:
+        """With each pointer that comes from outside, into a buffer that moves whole, into its local copy."""
+        wholes: dict[Operand, Address] = {
+            one.footprint.buffer: one.local for one in self.streams if not one.footprint.accesses
         }
-        varying, rebased = defined_in(items), dict[Operand, Operand](wholes)
+        varying, moved = defined_in(items), dict[Operand, Operand]()
 
         def local(operand: Operand) -> Operand:
-            if operand.type.kind == "ptr" and operand not in varying and operand not in rebased:
+            if operand.type.kind == "ptr" and operand not in varying and operand not in moved:
                 address = self.sums.of(operand)
-                is_moved = address.base in wholes
-                rebased[operand] = (
-                    _pointer(wholes[address.base], address.without(address.base), body, self.line)
-                    if is_moved
-                    else operand
-                )
-            return rebased.get(operand, operand)
+                if (base := address.base) and base in wholes:
+                    moved[operand] = _pointer(wholes[base], address.without(base), before, self.line)
+            return moved.get(operand, operand)
 
-        body += nest.copy(items, local)
+        return nest.copy(items, local)
 
     def _local_addresses(
         self, stream: _Stream, tile: _Tile, positions: Sequence[Value], body: list[Item]

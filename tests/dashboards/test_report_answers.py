@@ -25,6 +25,7 @@ PHASES = (
     PhaseRow("lines 2-3", 2, 3, 1, 14, 1, 1, 500, 700, 100, 0, 90, "unit+banks", "", 4096),
     PhaseRow("lines 4-9", 4, 9, 2, 14, 1, 1, 100, 300, 0, 45, 0, "recurrence", ""),
 )
+LAYERS = (replace(PHASES[0], name="conv", multiply_adds=2000), replace(PHASES[1], name="conv"))
 
 
 def evaluate(design, position, seed):
@@ -38,7 +39,7 @@ def evaluate(design, position, seed):
     ii, unroll = [(7, 8), (4, 4), (3, 1)][seed]
     figures = {"ii": ii, "unroll_factor": unroll, "ii_per_iteration": ii / unroll, "stall_cycles": 100}
     cycles = 9000 * ii // unroll // values["rows"]
-    return replace(modelled(design, 0, seed), cycles=cycles, phases=PHASES, **figures)
+    return replace(modelled(design, 0, seed), cycles=cycles, phases=(PHASES, LAYERS)[position], **figures)
 
 
 def on_rtl(row):
@@ -130,6 +131,14 @@ def test_phases_waits_and_runs_on_the_rtl_are_shown(page, results):
     runs = table(page, "#rtl-table")
     assert len(runs) == 6 and set(runs["Design"]) == {design_with(results, 8)}
     assert set(runs["Result"]) == {"agrees"}
+
+
+def test_a_models_phases_add_up_by_layer(page):
+    page.select_option("[data-chart=time] .chooser", "Kernel gemm")
+    assert page.locator("[data-chart=time] .ytick").all_text_contents() == ["conv"]
+    assert table(page, "#layers-table").iloc[:, 1:].to_numpy().tolist() == [
+        [name, "100.0%", "1,000", "2", "2", "4,096"] for name in ("conv", "All, 500,000 inferences a second")
+    ]
 
 
 def test_custom_units_are_listed_with_their_gain(results):

@@ -21,7 +21,8 @@ _CALLS = {"fabs": "fabs", "fsqrt": "sqrt", "fmin": "fmin", "fmax": "fmax"}
 def expression(body: Body) -> str:
     """Without types. A step that is used twice is named first."""
     uses = Counter(term for step in body.steps for term in step.operands)
-    texts, named = {}, []
+    texts: dict[Term, str] = {}
+    named = []
     for step in body.steps:
         operands = [texts.get(term, term.text) for term in step.operands]
         name, _, variant = step.operation.partition(".")

@@ -21,7 +21,7 @@ from arch_space import spec
 from neura.ir import opcodes, words
 from userfiles.folders import cache_folder
 
-if not (numba.config.CACHE_DIR or os.access(Path(__file__).parent, os.W_OK)):
+if not (os.environ.get("NUMBA_CACHE_DIR") or os.access(Path(__file__).parent, os.W_OK)):
     # numba reads its settings again whenever the environment changes.
     os.environ["NUMBA_CACHE_DIR"] = str(cache_folder())
     numba.config.reload_config()

@@ -1,7 +1,7 @@
 """Imports point one way at every level, names are used once, and Ray and Optuna each have one door."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 
 import networkx as nx
@@ -47,3 +47,8 @@ def test_one_module_of_dse_imports_ray_and_one_imports_optuna():
     for library in ("ray", "optuna"):
         users = {importer for importer, name in imports() if name[0] == library}
         assert [importer[0] for importer in users] == ["dse"]
+
+
+def test_no_class_name_is_used_twice():
+    classes = (node for tree in modules().values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in Counter(node.name for node in classes).items() if count > 1] == []

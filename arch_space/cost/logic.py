@@ -50,8 +50,12 @@ def total(terms: Terms, prices: Mapping[str, float]) -> float:
 @lru_cache(maxsize=4096)
 def priced(bill: Bill, table: CostTable) -> Priced:
     prices = table.parts[bill.part]
-    sizes = (total(bill.size, figure) for figure in (prices.area_um2, prices.hurry_um2, prices.flip_flops))
-    return Priced(*sizes, total(bill.depth, prices.delay_ns), total(bill.work, prices.energy_pj))
+    area, hurry, flip_flops = (
+        total(bill.size, figure) for figure in (prices.area_um2, prices.hurry_um2, prices.flip_flops)
+    )
+    return Priced(
+        area, hurry, flip_flops, total(bill.depth, prices.delay_ns), total(bill.work, prices.energy_pj)
+    )
 
 
 class TimingPath(NamedTuple):

@@ -1,6 +1,6 @@
 """The changes that specialise an array, tile by tile, and how much the kernels use what they would remove."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,7 @@ class Edit(NamedTuple):
 
 def usage_of(programs: Iterable[tuple[Program, float]]) -> Usage:
     """Each phase counts by its weight."""
-    usage: dict[tuple[object, ...], float] = Counter()
+    usage: dict[tuple[object, ...], float] = defaultdict(float)
     for program, weight in programs:
         at, links = _positions(program.array), program.array.links
         writes = [(move.tile, move.target) for move in program.moves]
@@ -40,7 +40,7 @@ def usage_of(programs: Iterable[tuple[Program, float]]) -> Usage:
             usage[("link", at[tile], at[links[number].target]) if is_link else ("registers", at[tile])] += (
                 weight
             )
-    return Counter(usage)  # type: ignore[arg-type]
+    return Counter(usage)
 
 
 def edits(array: Array, usage: Usage, share: Callable[[str], float]) -> Iterator[Edit]:
@@ -61,7 +61,9 @@ def edits(array: Array, usage: Usage, share: Callable[[str], float]) -> Iterator
     ports = [("mem", (tile.x, tile.y)) for tile in array.tiles if tile.units & MEMORY]
     yield from _on_tiles("mem", "no memory port", least_used("mem", [*ports], 1), partial(_without, MEMORY))
     files = [("registers", (tile.x, tile.y)) for tile in array.tiles if tile.registers > 2]
-    fewer = {key[1] for key in files} if share("registers") >= 0.5 else least_used("registers", [*files], 0)
+    fewer: set[object] = (
+        {key[1] for key in files} if share("registers") >= 0.5 else least_used("registers", [*files], 0)
+    )
     yield from _on_tiles("registers", "fewer registers", fewer, _fewer_registers)
     wires = [("link", at[link.source], at[link.target]) for link in array.links]
     if cut := least_used("link", [*wires], len(wires) * 2 // 3):

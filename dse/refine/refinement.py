@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arch_space.files import array_yaml
 from arch_space.spec import Array
@@ -70,7 +70,7 @@ def refine(source: Store, row: Row, out: Location, settings: RefineSettings) -> 
 
 def _experiment(original: Experiment, row: Row, limit_us: float, keep: Sequence[KernelEntry]) -> Experiment:
     """With the design's compiler, mapper and technology, and no array yet."""
-    axes = {
+    axes: dict[str, tuple[Any, ...]] = {
         name: (row[name],) for name in original.space.axes if name not in (*ARRAY, "size", "architecture")
     }
     names = {kernel.name for kernel in original.kernels}

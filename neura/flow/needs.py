@@ -1,6 +1,6 @@
 """What kernels need of an array, and the defaults that follow. Light to import: `sizing` finds the needs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from math import ceil
 from typing import Any
 
@@ -51,7 +51,7 @@ class Needs:
         most = {
             field.name: max(getattr(self, field.name), getattr(other, field.name)) for field in fields(self)
         }
-        return Needs(**most | {"units": " ".join(sorted({*self.units.split(), *other.units.split()}))})
+        return replace(Needs(**most), units=" ".join(sorted({*self.units.split(), *other.units.split()})))
 
 
 def fitted(

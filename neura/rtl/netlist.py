@@ -232,7 +232,7 @@ class CompiledModule:
             repeats = len(list(group)) - 1
             if bit in self._drivers:
                 slot, first = self._drivers[bit]
-                last = runs[-1] if runs else [None, 0, 0, 0, 0]
+                last: list[Any] = runs[-1] if runs else [None, 0, 0, 0, 0]
                 if (
                     last[0] is slot
                     and not last[3]

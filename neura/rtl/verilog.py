@@ -45,7 +45,7 @@ class Submodule(Elaboratable):
 
     def elaborate(self, platform: dict[str, "Submodule"]) -> Instance:
         platform.setdefault(self.name, self)
-        self.component._MustUse__used = True  # type: ignore[attr-defined]
+        self.component._MustUse__used = True
         controls = [("i", "clk", ClockSignal()), ("i", "rst", ResetSignal())]
         if self.enable is not None:
             controls.append(("i", "enable", self.enable))
@@ -79,8 +79,9 @@ def verilog_modules(component: Component, name: str, written: Mapping[str, str] 
 
     `written` holds, once the component has been elaborated, the modules that are Verilog already.
     """
-    modules, definitions = {name: Submodule(component, name)}, []
-    modules[name]._MustUse__used = True  # type: ignore[attr-defined]
+    modules = {name: Submodule(component, name)}
+    definitions: list[str] = []
+    modules[name]._MustUse__used = True
     while len(definitions) < len(modules):
         definitions.append(list(modules.values())[len(definitions)].definition(modules))
     with TemporaryDirectory() as folder:

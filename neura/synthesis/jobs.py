@@ -1,7 +1,7 @@
 """The measurements of a calibration. None depends on another, so they may run anywhere and in any order."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -104,7 +104,7 @@ _PARTS: dict[str, tuple[Callable[[Any], Component], Callable[[Any], Bill]]] = {
 
 
 def _jobs() -> Iterator[CalibrationJob]:
-    groups = {
+    groups: dict[str, Iterable[Any]] = {
         "array": samples.ARRAYS[::-1],  # the longest first
         "block": samples.blocks(),
         "arbiter": samples.ARBITERS,
@@ -118,7 +118,7 @@ def _jobs() -> Iterator[CalibrationJob]:
         "memory_port": samples.MEMORY_PORTS,
     }
     for part, some in groups.items():
-        for number, sample in enumerate(some):  # type: ignore[var-annotated, arg-type]
+        for number, sample in enumerate(some):
             yield CalibrationJob(f"{sample.kind if part == 'block' else part} {number + 1}", part, sample)
 
 
@@ -127,7 +127,10 @@ JOBS = tuple(_jobs())
 
 def measure(job: CalibrationJob, library: Library) -> Result:
     """Plain data, as JSON can hold it."""
-    return _measure_array(*job.sample, library) if job.part == "array" else _measure_part(job, library)
+    if job.part != "array":
+        return _measure_part(job, library)
+    array, kernels = job.sample
+    return _measure_array(array, kernels, library)
 
 
 def _measure_part(job: CalibrationJob, library: Library) -> Result:

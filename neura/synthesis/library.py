@@ -71,7 +71,8 @@ class Library:
                 and group.kind not in _NOT_FOR_MAPPING
             )
 
-        cells, volts = {}, 0.0
+        cells: dict[str, Cell] = {}
+        volts = 0.0
         for path, library in files.items():
             try:
                 reader = CellReader(library)

@@ -13,6 +13,7 @@ from arch_space.custom_entries import UnitCompiler, compiled_entries, split_cust
 from arch_space.schema import ArrayFile, Grid
 from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
+from arch_space.units import ONE_WAY_MEMORY
 from userfiles.documents import Mistake, load_document, within
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ _MACHINE_KEYS = (
     "hops",
     "lanes",
 )
+_OUR_UNITS = ONE_WAY_MEMORY | {"fmath"}
+"""Upstream asserts that it knows each name under `fu_types`."""
 
 
 def load_array(path: Path | str, compiler: UnitCompiler | None = None) -> Array:
@@ -64,7 +67,7 @@ def _inside(shape: Grid, x: int, y: int) -> Position:
 
 
 def _read_tiles(file: ArrayFile) -> dict[Position, Tile]:
-    shape, units = file.grid, frozenset(file.tile_defaults.fu_types)
+    shape, units = file.grid, frozenset(file.tile_defaults.fu_types + file.tile_defaults.extra_fu_types)
     registers = file.tile_defaults.num_registers
     tiles = {(x, y): Tile(x, y, units, registers) for x, y in grid(shape.rows, shape.columns)}
     for number, change in enumerate(file.tile_overrides):
@@ -75,9 +78,10 @@ def _read_tiles(file: ArrayFile) -> dict[Position, Tile]:
             elif (old := tiles.get(position)) is None:
                 raise Mistake(f"an earlier override removes tile {position}")
             else:
+                named = old.units if change.fu_types is None else frozenset(change.fu_types)
                 tiles[position] = Tile(
                     *position,
-                    old.units if change.fu_types is None else frozenset(change.fu_types),
+                    named.union(change.extra_fu_types),
                     old.registers if change.num_registers is None else change.num_registers,
                 )
     if not tiles:
@@ -103,14 +107,22 @@ def _read_links(file: ArrayFile, tiles: list[Position]) -> dict[Wire, int]:
     return links
 
 
-def array_yaml(array: Array) -> str:
+def array_yaml(array: Array, portable: bool = False) -> str:
     """A file that `load_array` reads as this same array, link ids included."""
+    return yaml.dump(array_content(array, portable), Dumper=_Dumper, sort_keys=False, width=1000)
+
+
+def array_content(array: Array, portable: bool = False) -> dict[str, Any]:
+    """From a `portable` one upstream builds the same tiles and links. Designs' ids hash the shorter form."""
     array, custom = split_custom_units(array)
     units, registers = _commonest((tile.units, tile.registers) for tile in array.tiles)
+    if portable:  # upstream skips an override to no registers or no units
+        registers *= all(tile.registers for tile in array.tiles)
+        units = next((tile.units for tile in array.tiles if tile.units <= _OUR_UNITS), units)
     latency = _commonest([link.latency for link in array.links] or [1])
     changes = {topology: _link_overrides(array, topology, latency) for topology in TOPOLOGIES}
     topology = min(changes, key=lambda name: len(changes[name]))
-    content = {
+    content: dict[str, Any] = {
         "architecture": {"name": "Neura", "version": "1.0"},
         "multi_cgra_defaults": {"base_topology": "mesh", "rows": 1, "columns": 1},
         "per_cgra_defaults": _grid_section(array, topology),
@@ -119,9 +131,14 @@ def array_yaml(array: Array) -> str:
         "link_overrides": changes[topology],
         "tile_overrides": _tile_overrides(array, units, registers),
     }
+    if portable:
+        content["link_overrides"] += _restated_links(array, topology)
+        for section in (content["tile_defaults"], *content["tile_overrides"]):
+            if extra := section.get("fu_types", frozenset()) & _OUR_UNITS:
+                section |= {"fu_types": section["fu_types"] - extra, "extra_fu_types": extra}
     if custom:
         content["custom_units"] = [entry.model_dump(exclude_none=True) for entry in custom]
-    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, width=1000)
+    return content
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -201,6 +218,20 @@ def _link_overrides(array: Array, topology: str, default: int) -> list[dict[str,
         if wanted[wire] != default:
             overrides.append(_link_override(wire, latency=wanted[wire], existence=True))
     return overrides + [_link_override(wire, latency=wanted[wire], existence=True) for wire in order[kept:]]
+
+
+def _restated_links(array: Array, topology: str) -> list[dict[str, Any]]:
+    """Overrides that change nothing here. Upstream starts from a mesh, or for `ring` from part of one."""
+    if topology in ("mesh", "king_mesh"):
+        return []
+    tiles = [(tile.x, tile.y) for tile in array.tiles]
+    wanted = {(tiles[link.source], tiles[link.target]): link.latency for link in array.links}
+    mesh = dict.fromkeys(wires("mesh", tiles, array.rows, array.columns))
+    return [_link_override(wire, existence=False) for wire in mesh if wire not in wanted] + [
+        _link_override(wire, latency=cycles, existence=True)
+        for wire, cycles in wanted.items()
+        if topology == "ring" or wire not in mesh
+    ]
 
 
 def _link_override(wire: Wire, **change: int) -> dict[str, Any]:

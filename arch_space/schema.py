@@ -103,6 +103,7 @@ class Grid(Section):
 class _TileDefaults(Section):
     num_registers: Annotated[int, REGISTERS] = 32
     fu_types: Units = sorted(UNITS)
+    extra_fu_types: Units = Field(default_factory=list)
 
 
 class _LinkDefaults(Section):
@@ -125,6 +126,7 @@ class TileOverride(Section):
     tile_x: Coordinate
     tile_y: Coordinate
     fu_types: Units | None = None
+    extra_fu_types: Units = Field(default_factory=list)
     num_registers: Annotated[int | None, REGISTERS] = None
     existence: bool = True
 

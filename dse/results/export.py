@@ -28,7 +28,8 @@ def export(store: Store, design_id: str, out: Path, seed: int | None, rtl: bool)
     }
     settings = ", ".join(f"{name} {rows[0][name]}" for name in (*COMPILER, *MAPPER))
     array = store.experiment.space.from_row(rows[0]).array
-    files = {ARCHITECTURE: f"# Exported design {design_id}.\n# Scored with {settings}.\n{array_yaml(array)}"}
+    heading = f"# Exported design {design_id}.\n# Scored with {settings}.\n"
+    files = {ARCHITECTURE: heading + array_yaml(array, portable=True)}
     lines = [str(out / ARCHITECTURE)]
     try:
         if rtl:

@@ -8,7 +8,7 @@ from support import SHARED, needs_shared
 from support.documents import as_saved, fuzz, message
 
 from arch_space.build import MEMORY_TILES, PLACEMENTS, build_array
-from arch_space.files import array_yaml, load_array
+from arch_space.files import array_yaml, load_array, parse_array
 from arch_space.spec import Array, Link, Tile
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import Timing
@@ -87,6 +87,7 @@ def test_a_written_array_reads_back_with_the_same_link_ids(tmp_path):
     for array in arrays:
         path.write_text(array_yaml(array))
         assert load_array(path) == array
+    assert all(parse_array(yaml.safe_load(array_yaml(one, portable=True))) == one for one in arrays[::7])
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)
@@ -94,6 +95,44 @@ def test_a_written_array_names_its_topology(topology):
     text = array_yaml(build_array(topology=topology))
     content = yaml.safe_load(text)
     assert (content["per_cgra_defaults"]["base_topology"], content["link_overrides"]) == (topology, [])
+
+
+def as_upstream_builds(content):
+    """Its tiles and links, by upstream's rules and with its defaults."""
+    shape, defaults = content["per_cgra_defaults"], content["tile_defaults"]
+    last_x, last_y, topology = shape["columns"] - 1, shape["rows"] - 1, shape["base_topology"]
+    tiles = {(x, y): dict(defaults) for x in range(last_x + 1) for y in range(last_y + 1)}
+    for change in content["tile_overrides"]:
+        at, given = (change["tile_x"], change["tile_y"]), {"num_registers": 4} | change
+        tiles[at] |= {key: given[key] for key in ("fu_types", "num_registers") if given.get(key)}
+        if not change["existence"]:
+            del tiles[at]
+    links = {
+        ((x, y), (to_x, to_y)): content["link_defaults"]["latency"]
+        for x, y in tiles
+        for to_x, to_y in tiles
+        if (x - to_x) ** 2 + (y - to_y) ** 2 in ((1, 2) if topology == "king_mesh" else (1,))
+        and (topology != "ring" or x in (0, last_x) or y in (0, last_y))
+    }
+    for change in content["link_overrides"]:
+        wire = tuple((change[f"{end}_tile_x"], change[f"{end}_tile_y"]) for end in ("src", "dst"))
+        links[wire] = change.get("latency", 1)
+        if not change["existence"]:
+            del links[wire]
+    return {at: (set(tile["fu_types"]), tile["num_registers"]) for at, tile in tiles.items()}, links
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+def test_upstream_builds_the_same_array_from_a_portable_file(topology):
+    array = build_array(4, 5, topology, link_latency=2)
+    odd = (replace(array.tiles[0], registers=0), replace(array.tiles[1], units=frozenset({"load"})))
+    for one in (array, replace(array, tiles=(*odd, *array.tiles[2:]))):
+        content, places = yaml.safe_load(array_yaml(one, portable=True)), [(t.x, t.y) for t in one.tiles]
+        assert parse_array(content) == one
+        assert as_upstream_builds(content) == (
+            {(tile.x, tile.y): (tile.units - {"fmath", "load"}, tile.registers) for tile in one.tiles},
+            {(places[link.source], places[link.target]): 2 for link in one.links},
+        )
 
 
 @needs_shared

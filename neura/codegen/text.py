@@ -21,6 +21,7 @@ _ADDED_ATTRS = {
     "iterationType": "iteration_type",
     "restart": "restart",
 }
+_UPSTREAM_CASTS = {"fpext": "extf"}
 
 
 class _Operand(NamedTuple):
@@ -128,7 +129,8 @@ def _lines_by_tile(program: Program) -> list[tuple[tuple[int, int], list[tuple[i
 
 def _opcode(instruction: Instruction) -> str:
     name, attrs = instruction.operation.name, instruction.operation.attrs
-    return (f"{name}_{attrs['cmpType']}" if "cmpType" in attrs else name).upper()
+    variant = attrs.get("cmpType") or attrs.get("cast_type")
+    return (f"{name}_{_UPSTREAM_CASTS.get(variant, variant)}" if variant else name).upper()
 
 
 def _added(instruction: Instruction, program: Program) -> dict[str, Any]:

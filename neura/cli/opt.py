@@ -20,6 +20,9 @@ def opt(
     architecture_spec: Annotated[
         Path | None, typer.Option(help="The array to fuse and map for; else the 4x4 mesh.")
     ] = None,
+    latency_spec: Annotated[
+        Path | None, typer.Option(help="YAML with the cycles of operations, such as `mul: 2`.")
+    ] = None,
 ) -> None:
     """Run passes on an MLIR file, with the flags of mlir-neura-opt.
 
@@ -33,6 +36,8 @@ def opt(
       --insert-data-mov --map-to-accelerator[="mapping-strategy=heuristic"]
       --generate-code
     --neura-conversion runs them from end to end; --view-op-graph draws a step.
+    Also: --pass-pipeline, --verify-each, --mlir-print-ir-after-failure,
+      --init-exec-latency, --init-pattern, --iter-merge-pattern, --hardware-merge.
 
     Example: neura opt loop.mlir --assign-accelerator --lower-llvm-to-neura
     """
@@ -49,6 +54,10 @@ def opt(
     if len(files) != 1:
         raise InputError(f"neura opt takes one file, not {len(files)}")
     array = load_architecture(architecture_spec) if architecture_spec else build_array()
+    if latency_spec:
+        from neura.driver.latencies import with_latencies
+
+        array = with_latencies(array, latency_spec)
     try:
         text = run_passes(read_module(Path("/dev/stdin" if files == ["-"] else files[0])), passes, array)
     except (Unmappable, NotFound) as failure:

@@ -1,38 +1,33 @@
 """The flags of upstream's `mlir-neura-opt`, and what each does to a session."""
 
+import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from arch_space.spec import Array
 from neura.driver.dot import dot_text
-from neura.driver.session import Session
+from neura.driver.map_pass import MAP_KEYS, MapPass
+from neura.driver.session import FLATTEN, MAP, MOVE, Session
+from neura.driver.settings import PassSettings, pipeline_flags, truth
+from neura.errors import NotFound, Unmappable
 from neura.ir import Function
-from neura.ir.opcodes import WIRING
+from neura.ir.opcodes import UNITS
 from neura.mlir.lowering import SCALAR_DIALECTS
 from neura.mlir.module import Module
-from neura.options import MapOptions
 from neura.passes.arguments import promote_arguments
 from neura.passes.casts import canonicalize_casts
-from neura.passes.data_mov import insert_data_movs
+from neura.passes.data_mov import insert_data_movs, insert_movs_in_blocks
 from neura.passes.fold_constant import fold_constants
 from neura.passes.fuse_loop_control import fuse_loop_control
 from neura.passes.live_in import canonicalize_live_ins, live_ins
 from neura.passes.predicate import leverage_predicated_values
 from neura.passes.returns import canonicalize_returns
-from neura.passes.rewrite import producers_of
 from userfiles.errors import InputError, unknown
 
 Pass = Callable[[Session], None]
-MAP, FLATTEN, MOVE = "--map-to-accelerator", "--transform-ctrl-to-data-flow", "--insert-data-mov"
-_MAP_OPTIONS = {
-    "mapping-strategy": "mapper",
-    "mapping-mode": "mapping_mode",
-    "backtrack-config": "backtrack_config",
-    "sort-strategy": "sort_strategy",
-    "seed": "seed",
-}
 _CONVERSION = (
     *("--assign-accelerator", "--lower-affine", "--convert-scf-to-cf", "--lower-arith-to-neura"),
     *(
@@ -51,6 +46,12 @@ _CONVERSION = (
         MAP,
         "--generate-code",
     ),
+)
+_ON_TENSORS = (
+    *("--tosa-to-affine-conversion", "--linalg-to-affine-conversion"),
+    *("--tosa-infer-shapes", "--tosa-make-broadcastable"),
+    *(f"--tosa-to-{target}" for target in ("linalg-named", "linalg", "arith", "tensor")),
+    *("--linalg-fuse-elementwise-ops", "--convert-linalg-to-affine-loops"),
 )
 
 
@@ -78,19 +79,10 @@ def _each(transform: Callable[[Function], None], session: Session, blocks_only: 
             transform(function)
 
 
-def _required(session: Session, *dataflow_flags: str) -> list[Function]:
-    """For a pass that cannot be left out. It needs dataflow if `dataflow_flags` would lead there."""
-    session.need("no function is marked", [] if session.marked() else ["--assign-accelerator"])
-    functions = list(session.functions())
-    for function in functions:
-        session.need(function.name, () if function.dataflow else dataflow_flags)
-    return functions
-
-
 def _flatten(session: Session) -> None:
     from neura.passes.flatten import flatten  # networkx takes long to import
 
-    for function in _required(session):
+    for function in session.required():
         if not function.dataflow:
             missing = ["--canonicalize-live-in"] * any(live_ins(function).values())
             has_values = any(op.results for op in function.ops())
@@ -102,7 +94,7 @@ def _flatten(session: Session) -> None:
 
 
 def _on_dataflow(transform: Callable[[Function], None], session: Session) -> None:
-    for function in _required(session, FLATTEN):
+    for function in session.required(FLATTEN):
         transform(function)
 
 
@@ -113,27 +105,46 @@ def _fuse_patterns(session: Session) -> None:
     _each(partial(fuse, operations=Target.of(session.array).operations), session)
 
 
-def _map(options: MapOptions, session: Session) -> None:
-    from neura.mapping.graph import Graph
-    from neura.mapping.mapper import map_graph
-    from neura.mlir.mapped import mapped_function
-    from neura.passes.order_memory import order_memory
+def _insert_moves(session: Session) -> None:
+    _each(lambda one: (insert_data_movs if one.dataflow else insert_movs_in_blocks)(one), session)
 
-    for source, function in zip(session.marked(), _required(session, FLATTEN, MOVE), strict=True):
-        producers = producers_of(function)
-        feeders = {
-            producers[x].name
-            for op in function.ops()
-            if op.name not in WIRING
-            for x in op.operands
-            if x in producers
-        }
-        session.need(function.name, [MOVE] * bool(feeders - WIRING))
-        if function.orderings is None:
-            order_memory(function)
-        graph = Graph.of(function)
-        result = map_graph(graph, session.array, options)
-        session.converted[source] = mapped_function(graph, result, session.array, options.mapping_mode)
+
+def _record_latencies(function: Function, array: Array) -> None:
+    from neura.mapping.timing import latency
+
+    for op in function.ops():
+        if op.name in UNITS:
+            op.attrs["latency"] = latency(op.name, array)
+
+
+def _merge_patterns(min_support: int, rounds: int, session: Session) -> None:
+    from neura.driver.patterns import merge_patterns
+
+    before = session.array
+    session.array = merge_patterns(session.required(FLATTEN), before, min_support, rounds)
+    if session.array is before:
+        print(f"note: {session.flag} finds nothing to merge at min-support={min_support}", file=sys.stderr)
+
+
+def _write_hardware(path: Path, session: Session) -> None:
+    from arch_space.files import array_content
+
+    content = array_content(session.array, portable=True)
+    path.write_text(json.dumps(content, indent=2, default=sorted) + "\n", encoding="utf-8")
+
+
+def _done_on_reading(session: Session) -> None:
+    """`read_module` has turned tensors into loops over buffers, which is where these passes lead."""
+
+
+def _bufferize(settings: PassSettings) -> Pass:
+    layout = settings.get("function-boundary-type-conversion", "identity-layout-map")
+    if layout != "identity-layout-map" or not settings.is_on("bufferize-function-boundaries"):
+        raise InputError(
+            f"{settings.flag}: arguments always become plain buffers, as with "
+            "bufferize-function-boundaries=1 function-boundary-type-conversion=identity-layout-map"
+        )
+    return _done_on_reading
 
 
 def _generate_code(session: Session) -> None:
@@ -141,7 +152,7 @@ def _generate_code(session: Session) -> None:
     from neura.codegen.text import assembly_text, yaml_text
     from neura.mlir.mapped import mapping_of
 
-    functions = _required(session, FLATTEN, MOVE, MAP)
+    functions = session.required(FLATTEN, MOVE, MAP)
     for number, function in enumerate(functions):
         session.need(function.name, [] if "mapping_info" in function.attrs else [MAP])
         program = generate(*mapping_of(function, session.array, session.module.origin), session.array)
@@ -180,48 +191,78 @@ PASSES: dict[str, Pass] = {
     FLATTEN: _flatten,
     "--fuse-pattern": _fuse_patterns,
     "--fuse-loop-control": partial(_on_dataflow, fuse_loop_control),
-    MOVE: partial(_on_dataflow, insert_data_movs),
-    MAP: partial(_map, MapOptions()),
+    MOVE: _insert_moves,
+    "--init-exec-latency": lambda session: _each(partial(_record_latencies, array=session.array), session),
     "--generate-code": _generate_code,
     "--view-op-graph": _view,
+    **dict.fromkeys(_ON_TENSORS, _done_on_reading),
 }
+_WITH_SETTINGS: dict[str, tuple[Collection[str], Callable[[PassSettings], Pass]]] = {
+    MAP: (MAP_KEYS, MapPass.of),
+    "--init-pattern": (
+        ["min-support"],
+        lambda given: partial(_merge_patterns, given.number("min-support", 2), 1),
+    ),
+    "--iter-merge-pattern": (
+        ["min-support", "max-iter"],
+        lambda given: partial(_merge_patterns, given.number("min-support", 2), given.number("max-iter", 2)),
+    ),
+    "--hardware-merge": (
+        ["output"],
+        lambda given: partial(_write_hardware, Path(given.get("output", "hardware_config.json"))),
+    ),
+    "--one-shot-bufferize": (
+        ["bufferize-function-boundaries", "function-boundary-type-conversion"],
+        _bufferize,
+    ),
+}
+_VERIFY, _PRINT_ON_FAILURE = "--verify-each", "--mlir-print-ir-after-failure"
+_OTHERS = ("--neura-conversion", "--pass-pipeline", "--architecture-spec", "--latency-spec")
 
 
-def plan(flags: Sequence[str]) -> list[tuple[str, Pass]]:
+class Pipeline(NamedTuple):
+    passes: list[tuple[str, Pass]]
+    switches: dict[str, bool]
+    """The flags that hold for every pass, wherever they stand."""
+
+
+def plan(flags: Sequence[str]) -> Pipeline:
     """Checks every flag before any pass runs."""
-    passes: list[tuple[str, Pass]] = []
-    for flag, _, settings in (written.partition("=") for written in flags):
-        if flag not in (*PASSES, "--neura-conversion"):
-            raise InputError(unknown("flag", flag, [*PASSES, "--neura-conversion", "--architecture-spec"]))
-        if flag == MAP:
-            passes.append((flag, partial(_map, _map_options(settings))))
-        elif settings:
+    pipeline = Pipeline([], dict.fromkeys((_VERIFY, _PRINT_ON_FAILURE), False))
+    for flag, written in _expanded(flags):
+        if flag in pipeline.switches:
+            pipeline.switches[flag] = truth(flag, written)
+        elif flag in _WITH_SETTINGS:
+            keys, build = _WITH_SETTINGS[flag]
+            pipeline.passes.append((flag, build(PassSettings(flag, written, keys))))
+        elif flag not in (*PASSES, "--neura-conversion"):
+            raise InputError(unknown("flag", flag, [*PASSES, *_WITH_SETTINGS, *pipeline.switches, *_OTHERS]))
+        elif written:
             raise InputError(f"{flag} takes no options")
         else:
-            passes += [(name, PASSES[name]) for name in ([flag] if flag in PASSES else _CONVERSION)]
-    return passes
+            pipeline.passes.append((flag, PASSES[flag]))
+    return pipeline
 
 
-def _map_options(settings: str) -> MapOptions:
-    from neura.mapping.strategy import check_options
-
-    chosen: dict = {}
-    for key, _, value in (setting.partition("=") for setting in settings.strip("\"'").split()):
-        if key not in _MAP_OPTIONS:
-            raise InputError(f"{MAP}: {unknown('option', key, _MAP_OPTIONS)}")
-        if _MAP_OPTIONS[key] in chosen:
-            raise InputError(f"{MAP}: '{key}' is given twice")
-        if key == "seed" and not value.isdecimal():
-            raise InputError(f"{MAP}: the seed is a whole number, not '{value}'")
-        chosen[_MAP_OPTIONS[key]] = int(value) if key == "seed" else value
-    if chosen.keys() & {"backtrack_config", "sort_strategy"}:
-        chosen.setdefault("mapper", "heuristic")  # upstream's default, and the one that reads them
-    check_options(options := MapOptions(**chosen))
-    return options
+def _expanded(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for flag, _, written in (one.partition("=") for one in flags):
+        if flag == "--pass-pipeline":
+            yield from _expanded(pipeline_flags(written))
+        elif flag == "--neura-conversion" and not written:
+            yield from _expanded(_CONVERSION)
+        else:
+            yield flag, written
 
 
-def run_passes(module: Module, passes: Sequence[tuple[str, Pass]], array: Array) -> str:
+def run_passes(module: Module, pipeline: Pipeline, array: Array) -> str:
     session = Session(module, array)
-    for session.flag, run in passes:
-        run(session)
+    for session.flag, run in pipeline.passes:
+        try:
+            run(session)
+            if pipeline.switches[_VERIFY]:
+                session.verify()
+        except (InputError, Unmappable, NotFound):
+            if pipeline.switches[_PRINT_ON_FAILURE]:
+                print(f"// after {session.flag} failed\n{session.text()}", file=sys.stderr)
+            raise
     return session.text()

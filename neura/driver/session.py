@@ -14,6 +14,7 @@ from neura.mlir.module import ACCELERATOR, Module, is_accelerated, parse_module
 from neura.mlir.write import function_lines
 from userfiles.errors import InputError
 
+MAP, FLATTEN, MOVE = "--map-to-accelerator", "--transform-ctrl-to-data-flow", "--insert-data-mov"
 LOWERINGS = {
     "affine": "--lower-affine",
     "scf": "--convert-scf-to-cf",
@@ -68,6 +69,21 @@ class Session:
                 self.need(op.sym_name.data, _missing_lowerings(op))
                 self.converted[op] = convert(self.module, op)
             yield self.converted[op]
+
+    def required(self, *dataflow_flags: str) -> list[Function]:
+        """For a pass that cannot be left out. It needs dataflow if `dataflow_flags` would lead there."""
+        self.need("no function is marked", [] if self.marked() else ["--assign-accelerator"])
+        functions = list(self.functions())
+        for function in functions:
+            self.need(function.name, () if function.dataflow else dataflow_flags)
+        return functions
+
+    def verify(self) -> None:
+        """The module must print as text that passes the checks that any input gets."""
+        module = parse_module(self.text(), f"{self.module.origin} after {self.flag}")
+        for op in module.functions():
+            if dialects_in(op) == {"neura"}:
+                convert(module, op)
 
     def need(self, name: str, flags: Collection[str]) -> None:
         if flags:

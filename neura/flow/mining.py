@@ -69,7 +69,7 @@ def find_units(
             min(gainful, key=lambda one: (1 - one.time_saved) * (hardware.area_mm2 + one.added_area_mm2))
         )
         array = with_custom_units(array, [found[-1].entry])
-        loops = [loop._replace(function=_rewritten(loop.function, array)) for loop in loops]
+        loops = [loop._replace(function=with_units_used(loop.function, array)) for loop in loops]
     return found
 
 
@@ -89,7 +89,7 @@ def _least_ii(graph: Graph, array: Array) -> float:
     return max(found.rec_mii, found.bottlenecks[0].slots / found.bottlenecks[0].tiles)
 
 
-def _rewritten(function: Function, array: Array) -> Function:
+def with_units_used(function: Function, array: Array) -> Function:
     function = copy_function(function)
     use_custom_units(function, array.custom_units)
     return function
@@ -98,7 +98,7 @@ def _rewritten(function: Function, array: Array) -> Function:
 def _offers(entry: UnitEntry, loops: Sequence[_Loop], before: Hardware) -> Iterator[FoundUnit]:
     """On several sets of tiles, and at each latency up to the first that leaves the clock as it is."""
     base = before.array
-    graphs = [Graph.of(_rewritten(loop.function, with_custom_units(base, [entry]))) for loop in loops]
+    graphs = [Graph.of(with_units_used(loop.function, with_custom_units(base, [entry]))) for loop in loops]
     old = [_least_ii(Graph.of(loop.function), base) for loop in loops]
     for latency in _LATENCIES:
         for tiles in _PLACEMENTS:
@@ -125,14 +125,14 @@ def _shortlist(loops: Sequence[_Loop], array: Array) -> list[Body]:
         recurring = {
             graph.ops[index].results[0] for index in found.critical_cycle if graph.ops[index].results
         }
-        for body, results in _cones(function, recurring):
+        for body, results in cones_in(function, recurring):
             if found.rec_mii >= found.res_mii:
                 worth[body] += share * max(len(recurring & results) - 1, 0)
             worth[body] += share * (len(results) - 1) / len(array.tiles)
     return sorted(worth, key=lambda body: -worth[body])[:_SHORTLIST]
 
 
-def _cones(function: Function, recurring: set[Value]) -> Iterator[tuple[Body, set[Value]]]:
+def cones_in(function: Function, recurring: set[Value]) -> Iterator[tuple[Body, set[Value]]]:
     """A cone takes in an operation that only it uses, or one on the recurrence, which may be done twice."""
     producers = producers_of(function)
     lookups = (

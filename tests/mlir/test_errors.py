@@ -104,7 +104,7 @@ def test_a_missing_file(said):
             [*LOWER, *FLATTEN[::2]],
             "total: --transform-ctrl-to-data-flow needs --leverage-predicated-value first",
         ),
-        ([*LOWER, "--insert-data-mov"], "total: --insert-data-mov needs --transform-ctrl-to-data-flow first"),
+        ([*LOWER, "--init-pattern"], "total: --init-pattern needs --transform-ctrl-to-data-flow first"),
         (
             [*LOWER, "--fuse-loop-control"],
             "total: --fuse-loop-control needs --transform-ctrl-to-data-flow first",

@@ -13,6 +13,7 @@ RUNS = [
     "models.py",
     "banks.py",
     "suites.py",
+    "upstream_tests.py",
     "applications.py",
     "mapping.py",
     "mapping_steadiness.py",

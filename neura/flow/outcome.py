@@ -97,7 +97,7 @@ def mapping_texts(phases: Sequence[MappedPhase], executable: Executable, mode: s
 
     array, programs = executable.array, executable.phases
     functions = [mapped_function(graph, mapped, array, mode) for graph, mapped in phases]
-    texts = {"architecture.yaml": array_yaml(array, portable=True)}
+    texts = {"architecture.yaml": array_yaml(array)}
     if array.custom_units:
         texts["units.c"] = c_source(array.custom_units)
     if executable.sequence == SINGLE_PHASE:

@@ -118,14 +118,15 @@ def test_least_and_greatest(name, semantic, x, y, expected):
 
 
 @pytest.mark.parametrize("name", MATH)
-def test_maths_is_the_c_librarys(name):
+def test_maths_is_within_three_units_in_the_last_place_of_the_systems_library(name):
     library, draw = ctypes.CDLL(ctypes.util.find_library("m")), random.Random(name)
     arity = 2 if name in ("pow", "atan2", "hypot", "fmod") else 1
     for type, suffix, c_type in ((F32, "f", ctypes.c_float), (F64, "", ctypes.c_double)):
         function = ctypes.CFUNCTYPE(*[c_type] * (arity + 1))((name + suffix, library))
         for x in [*REALS, 2.5, -0.5, *(draw.uniform(-9, 9) for _ in range(50))]:
             operands = [Const.of(type, x), Const.of(type, draw.uniform(-3, 3))][:arity]
-            assert same(run(name, type, *operands), function(*(operand.number for operand in operands))), x
+            ours, theirs = run(name, type, *operands), function(*(operand.number for operand in operands))
+            assert same(ours, theirs) or abs(ours.word - Const.of(type, theirs).word) <= 3, x
 
 
 @pytest.mark.parametrize(

@@ -50,11 +50,13 @@ def test_the_referee_accepts_the_mapping_and_the_results_are_gccs(name, tmp_path
     outcome = evaluate(kernel(name), load_array(arch))
     assert state_json(outcome.state) == json.loads((SHARED / "kernels" / f"{name}.expected.json").read_text())
     flow.write_outputs(outcome, tmp_path)
-    referee = [sys.executable, SHARED / "tools" / "check_mapping.py", tmp_path / "mapped.mlir", arch]
-    assert (
-        subprocess.run(referee, capture_output=True, text=True).stdout
-        == f"II {outcome.evaluation.ii}: legal\n"
-    )
+    for number, phase in enumerate(outcome.phases):
+        file = tmp_path / (f"phases/{number}.mlir" if len(outcome.phases) > 1 else "mapped.mlir")
+        referee = [sys.executable, SHARED / "tools" / "check_mapping.py", file, arch]
+        assert (
+            subprocess.run(referee, capture_output=True, text=True).stdout
+            == f"II {phase.mapped.mapping.ii}: legal\n"
+        )
 
 
 def test_a_row_is_the_same_after_the_compiled_kernel_has_been_sent_elsewhere():

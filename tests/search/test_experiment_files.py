@@ -17,6 +17,7 @@ from arch_space.build import build_array
 from arch_space.files import array_yaml, load_array
 from arch_space.technology import DEFAULT_TABLE, load_table
 from arch_space.units import FLOAT, Timing
+from dse.experiment.bundled import copy, experiments
 from dse.experiment.definition import Experiment, load_experiment
 from dse.experiment.parameters import ARRAY, AXES
 from dse.experiment.sections import json_schema
@@ -220,7 +221,8 @@ def test_the_schema_file_is_current():
 
 @pytest.mark.parametrize("shipped", SHIPPED, ids=lambda path: path.stem)
 def test_shipped_experiments_load_from_anywhere(shipped, tmp_path):
-    experiment = load_experiment(shutil.copy(shipped, tmp_path))
+    copied, *_ = copy("experiment", experiments(), [shipped.stem], tmp_path)
+    experiment = load_experiment(copied)
     assert experiment.name == shipped.stem and experiment.description and experiment.space.size > 1
 
 

@@ -227,7 +227,7 @@ def forge(**columns):
 
 
 def test_export_and_view_map_nothing_again(project, command, refusal, monkeypatch):
-    for step in ("neura.flow.stages.evaluate", "neura.flow.stages.compile_kernel", "pickle.loads"):
+    for step in ("neura.flow.stages.evaluate", "neura.flow.compiler.compile_kernel", "pickle.loads"):
         monkeypatch.setattr(step, None)
     design = table("out")["design_id"][0]
     assert command("export", "out", design, "--no-rtl")[0] == command("view", "out", design, "fir")[0] == 0

@@ -6,7 +6,7 @@ import pytest
 from support.agreement import ROOMY_ARRAYS, disagreements, write_kernel
 from support.random_programs import random_program
 
-from neura.execution import simulator
+from neura.execution import sequencer
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -17,13 +17,13 @@ def test_every_machine_agrees_with_native_code_under_every_setting(tmp_path, see
 
 
 def test_a_faulty_machine_is_noticed(tmp_path, monkeypatch):
-    def wire_with_every_constant_changed(program, memory):
-        core, circuit = wire(program, memory)
-        core.words[:] ^= 1
-        return core, circuit
+    def wire_with_every_constant_changed(*arguments):
+        wiring = wire(*arguments)
+        wiring.core.words[:] ^= 1
+        return wiring
 
-    wire = simulator.wire
-    monkeypatch.setattr(simulator, "wire", wire_with_every_constant_changed)
+    wire = sequencer.wire
+    monkeypatch.setattr(sequencer, "wire", wire_with_every_constant_changed)
     assert list(disagreements(write_kernel(tmp_path, *random_program(1)), settings=["baseline"])) == [
         "baseline"
     ]

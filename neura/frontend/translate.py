@@ -66,10 +66,10 @@ def _imported(source: ParsedSource, optimised: LlvmModule, space: AddressSpace) 
     settings = ImportSettings(
         prototype.symbol, prototype.params, prototype.returns, source.file, source.promised, space
     )
-    imported = import_function(optimised, settings)
     if not prototype.untyped:
-        return imported
-    pointers, params = Pointers(imported.function), list(prototype.params)
+        return import_function(optimised, settings)
+    as_written = import_function(optimised, replace(settings, splits_unaligned=False))
+    pointers, params = Pointers(as_written.function), list(prototype.params)
     for index in prototype.untyped:
         if (dtype := pointers.dtype_by_use(Argument(PTR, index))) is not None:
             params[index] = replace(params[index], dtype=dtype)

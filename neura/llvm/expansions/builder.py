@@ -19,7 +19,8 @@ def checked(type: Type) -> Type:
 class Builder:
     """Where an operand may be a plain number, it takes the type of the operand beside it."""
 
-    def __init__(self) -> None:
+    def __init__(self, splits_unaligned: bool = True) -> None:
+        self._splits_unaligned = splits_unaligned
         self.blocks: dict[int, Block] = {}
         self.block = self.blocks[self.new_block()]
         self.line = 0
@@ -75,7 +76,7 @@ class Builder:
 
     def load(self, type: Type, base: Operand, offset: int, alignment: int) -> Operand:
         """An array takes only naturally aligned accesses, so any other is made in pieces."""
-        if alignment >= checked(type).size:
+        if alignment >= checked(type).size or not self._splits_unaligned:
             return self.value("load", type, self.address(base, offset))
         parts = []
         for start, piece in _pieces(type, alignment):
@@ -84,7 +85,7 @@ class Builder:
         return self.cast("bitcast", reduce(partial(self.binary, "or"), parts), type)
 
     def store(self, value: Operand, base: Operand, offset: int, alignment: int) -> None:
-        if alignment >= value.type.size:
+        if alignment >= value.type.size or not self._splits_unaligned:
             self.effect("store", value, self.address(base, offset))
             return
         word = self.bits(value)

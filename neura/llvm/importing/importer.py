@@ -45,6 +45,7 @@ class ImportSettings:
     """Operations get lines of this file only."""
     promised: Collection[LoopStart]
     space: AddressSpace
+    splits_unaligned: bool = True
 
 
 def import_function(module: LlvmModule, settings: ImportSettings) -> Imported:
@@ -61,7 +62,7 @@ class _Importer:
     def __init__(self, module: LlvmModule, settings: ImportSettings, function: Function) -> None:
         self._module, self._settings, self._function = module, settings, function
         self._symbol = symbol = settings.symbol
-        self._build = Builder()
+        self._build = Builder(settings.splits_unaligned)
         self._selector = Selector(module, self._build, settings.space)
         self._operands = self._selector.operands
         self._implicit_fills: list[bulk.BulkCall] = []

@@ -67,7 +67,8 @@ def test_no_bound_exceeds_a_measured_value(tmp_path, seed, names):
             assert evaluation.status in ("ok", "unmappable", "not_found"), evaluation.message
             rows.append(evaluation_row(experiment, design, kernel.name, 0, evaluation))
         if (row := design_row(experiment, design, rows))["feasible"]:
-            assert (bounds.of(point).bound <= bounds.scores(row)).all(), design.parameters
+            canonical = experiment.space.point(design)  # `unroll` cannot matter under `baseline`
+            assert (bounds.of(canonical).bound <= bounds.scores(row)).all(), design.parameters
             compared += 1
     assert compared >= 5
 

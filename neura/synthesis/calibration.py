@@ -123,12 +123,12 @@ def _area_prices(measured: Sequence[tuple[Logic, Result]], delay: Terms) -> dict
 
 
 def _energy_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
-    """Operations keep their own measured energies: these few kernels' floats have short significands."""
+    """A unit's energy depends on its data. It was measured alone on floats with full significands, and the
+    kernels' are short, so the factor on that energy is midway between 1 and what fits the kernels."""
     runs = [(Events(logic), run) for logic, result in measured for run in result["runs"]]
-    spent = [run["switching_pj"] for _, run in runs]
-    terms = [dict(_summed(events.terms(_activity(run)))) for events, run in runs]
-    rest = [(some, energy - some.pop("operation")) for some, energy in zip(terms, spent, strict=True)]
-    return {"operation": 1.0} | least_squares(rest, spent)
+    samples = [(dict(_summed(events.terms(_activity(run)))), run["switching_pj"]) for events, run in runs]
+    prices = least_squares(samples)
+    return prices | {"operation": (1 + prices["operation"]) / 2}
 
 
 def _activity(run: Result) -> Activity:

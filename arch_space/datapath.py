@@ -44,10 +44,11 @@ def blocks_of(units: frozenset[str], array: Array) -> list[UnitBlock]:
     float_bits = array.float_bits if array.has_floats else 0
     shared: dict[tuple[str, int, bool], set[str]] = {}
     has_lanes = array.lanes > 1 and array.word_bits > 8
+    timings, at_once = dict(array.timings), Timing()
     for kind, served in KINDS.items():
         if (float_bits or not kind.startswith("float")) and (has_lanes or kind not in _PACKED):
             for unit in (unit for unit in served if unit in units):
-                timing = array.timing(unit)
+                timing = timings.get(unit, at_once)
                 shared.setdefault((kind, timing.cycles, _is_iterative(kind, timing)), set()).add(unit)
     if {"mul", "add"} <= units:  # `mul_add` takes as long as the slower of the two
         cycles = max(array.timing("mul").cycles, array.timing("add").cycles)

@@ -103,15 +103,16 @@ class Logic:
         self.table, self.formats = table, ArrayFormat.of(array)
         formats, bits = self.formats, array.datapath_bits
         arbiter = priced(bills.arbiter(formats), table)
-        tiles = Counter(formats.tiles)
+        # Tiles that are alike share one format, which is slow to hash.
+        tiles, counts = {id(tile): tile for tile in formats.tiles}.values(), Counter(map(id, formats.tiles))
         late = any(tile.has_late_loads for tile in tiles)
         load_levels = late * (2 + log2(bits / 8) + (2 + log2(array.banks) if array.banks else 0))
         shared = load_levels, arbiter.delay_ns, select_bits(formats.scratchpad_words * formats.word_bytes)
         blocks = {units: tuple(blocks_of(units, array)) for units in {tile.units for tile in tiles}}
         self.blocks = sorted({block for some in blocks.values() for block in some}, key=_in_fixed_order)
         self.pieces = [
-            (piece, count)
-            for tile, count in tiles.items()
+            (piece, counts[id(tile)])
+            for tile in tiles
             for piece in _tile_pieces(
                 tile, _Surroundings(blocks[tile.units], *shared, array.custom_units), table
             )

@@ -14,7 +14,7 @@ unsized_memory_bytes: 32768
 array:
   area: {relaxed: 1.103, hurried: 0.7294, hurried_multiplexers: 0.0, reach: 1.0}
   delay: {logic: 0.9632, joint: 2.202, level: 0.4046, fanout_level: 0.2802}
-  energy: {operation: 1.0, event: 0.000529, cycle: 0.001606}
+  energy: {operation: 0.6312, event: 0.0006804, cycle: 0.001641}
 parts:
   alu:
     area_um2: {add_bit: 0.1717, cmp_bit: 0.1192, logic_bit: 0.3204, sel_bit: 0.09522, shift_bit: 0.3827, type_conv_bit: 0.07079,

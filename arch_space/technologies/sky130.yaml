@@ -14,7 +14,7 @@ unsized_memory_bytes: 32768
 array:
   area: {relaxed: 0.9534, hurried: 0.7096, hurried_multiplexers: 0.2675, reach: 4.0}
   delay: {logic: 0.9641, joint: 1.202, level: 0.2601, fanout_level: 0.06965}
-  energy: {operation: 1.0, event: 4.49e-05, cycle: 0.0005748}
+  energy: {operation: 0.5237, event: 8.678e-05, cycle: 0.0006284}
 parts:
   alu:
     area_um2: {add_bit: 10.54, cmp_bit: 6.357, logic_bit: 19.7, sel_bit: 3.344, shift_bit: 21.68, type_conv_bit: 5.4,

@@ -1,7 +1,7 @@
 """The data that a kernel starts from or ends with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,18 @@ class State:
     globals: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Before a run, those that differ from their initialisers. After it, every observable one."""
     returned: np.ndarray | None = None
+
+    def sharing(self, other: "State") -> "State":
+        """The same state, which holds no copy of an argument that `other` has too."""
+        pairs = zip(self.args, other.args, strict=True)
+        return replace(self, args=tuple(theirs if _is_copy(ours, theirs) else ours for ours, theirs in pairs))
+
+
+def _is_copy(a: np.ndarray, b: np.ndarray) -> bool:
+    """By bits, since zeros have signs."""
+    if (a.dtype, a.shape) != (b.dtype, b.shape) or a.dtype.kind not in "iuf":
+        return False
+    return np.array_equal(a.view(f"u{a.itemsize}"), b.view(f"u{a.itemsize}"))
 
 
 def buffer_sizes(interface: Interface, inputs: State) -> dict[int | str, int]:

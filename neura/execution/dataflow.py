@@ -1,5 +1,6 @@
 """The interpreter that runs a flattened function in waves."""
 
+import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -126,11 +127,10 @@ class WaveMachine:
                 if not self.returned and self._remembered() == before:
                     raise Trap(f"{self.memory.interface.name} stalls without returning; {self.waiting()}")
 
-    def _remembered(self) -> list[bytes]:
-        """All that one wave hands to later ones."""
-        return [
-            a.tobytes() for a in (self.work.ready, self.work.carried, self.core.latches, self.core.memory)
-        ]
+    def _remembered(self) -> list[bytes | int]:
+        """All that one wave hands to later ones. A copy of the memory could be hundreds of megabytes."""
+        small = (self.work.ready, self.work.carried, self.core.latches)
+        return [*(array.tobytes() for array in small), zlib.crc32(self.core.memory)]
 
     def _advance(self, stop: int) -> None:
         while self.wave < stop and not self.returned:

@@ -7,6 +7,7 @@ from neura.codegen.layout import Storage
 from neura.errors import Mismatch, Trap
 from neura.execution import phased
 from neura.execution.compare import difference
+from neura.execution.dataflow import Run
 from neura.flow.overlays import Overlays
 from neura.flow.variants import Proposal, Variant, likeliest, propose
 from neura.flow.versions import KernelVersion
@@ -84,9 +85,7 @@ class PartitionBuilder:
         for turn in range(max(map(len, proposed))):
             chosen = [one[min(turn, len(one) - 1)] for one in proposed]
             run = self._check(interface, chosen, code)
-            reference = (
-                run.first_runs[0] if len(code.sequence) == 1 and run.first_runs[0].checkpoint else None
-            )
+            reference = self._kept(run.first_runs[0]) if len(code.sequence) == 1 else None
             for number, (graph, unroll, _, _, fallback) in enumerate(chosen):
                 if turn < len(proposed[number]):
                     variants[number].append(Variant(graph, unroll, fallback, run.profiles[number], reference))
@@ -96,6 +95,13 @@ class PartitionBuilder:
             Phase(tuple(own), _lines(one.function)) for own, one in zip(variants, code.phases, strict=True)
         )
         return Partition(interface, phases, Overlays(code.sequence, run.transitions), storage)
+
+    def _kept(self, run: Run) -> Run | None:
+        """Of a run too long to simulate. Every variant keeps one, so it shares the kernel's buffers."""
+        if not run.checkpoint:
+            return None
+        checkpoint = run.checkpoint._replace(state=run.checkpoint.state.sharing(self.kernel.inputs))
+        return replace(run, state=run.state.sharing(self.kernel.expected), checkpoint=checkpoint)
 
     def _check(self, interface: Interface, chosen: list[Proposal], code: Outlined) -> phased.PhasedRun:
         functions = [proposal.graph.function for proposal in chosen]

@@ -36,6 +36,7 @@ RUNS = [
     "sweep_kills.py 50",
     "search.py --refresh",
     "random_programs.py --rotate --count 5000",
+    "random_programs.py --rotate --count 200 --found-units 2",
 ]
 
 

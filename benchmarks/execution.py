@@ -1,4 +1,6 @@
-"""Operations a second in each interpreter and the simulator, on the bundled kernels and one core.
+"""Operations a second in each interpreter and the simulator, on one core, with 8 banks.
+
+The kernels are the bundled ones that take one phase.
 
 Only operations with a valid result count: no moves, branches or idle slots. A rate is all the kernels'
 operations over all their time, setting up included, so the longest kernels weigh most.
@@ -19,18 +21,20 @@ from neura.frontend.load import load_kernel
 from neura.ir.opcodes import UNITS
 from neura.options import CompileOptions, MapOptions
 
-TARGETS = {"control flow": 20, "dataflow": 20, "simulator": 10}
+TARGETS = {"control flow": 20, "dataflow": 20, "simulator": 20}
 """Millions of operations a second."""
 seconds = partial(stopwatch.seconds, repeats=5, clock=process_time)
 
 
 def measure(name: str) -> dict[str, tuple[int, float]]:
     """Operations and seconds, by machine."""
-    kernel, array = load_kernel(kernels.bundled(name)), build_array()
+    kernel, array = load_kernel(kernels.bundled(name)), build_array(banks=8)
     outcome = flow.evaluate(
         flow.compile_kernel(kernel, CompileOptions(), flow.Target.of(array)), array, MapOptions()
     )
     assert outcome.graph and outcome.program, outcome.evaluation.message
+    if len(outcome.phases) > 1:
+        return {}
     follow_blocks = partial(control_flow.interpret, kernel.function, kernel.inputs)
     run_waves = partial(dataflow.interpret, outcome.graph.function, kernel.inputs)
     in_blocks = sum(
@@ -47,7 +51,7 @@ def measure(name: str) -> dict[str, tuple[int, float]]:
 
 
 def main() -> int:
-    rows = [measure(name) for name in kernels.names()]
+    rows = [row for name in kernels.names() if (row := measure(name))]
     print(f"{len(rows)} kernels   million operations a second   target   median call")
     rates = {}
     for machine, target in TARGETS.items():

@@ -20,6 +20,7 @@ ROOMY_ARRAYS = (
     build_array(4, 4, "torus", registers=64, config_words=48, load_latency=2),
     build_array(4, 4, "mesh", registers=64, config_words=48, hops=2, banks=4),
     build_array(5, 5, "mesh", registers=64, config_words=48, hops=4),
+    build_array(4, 4, "mesh", registers=64, config_words=48, hops=3, word_bits=32, lanes=4),
 )
 # It takes what those cannot hold, so that every kernel reaches the simulator.
 DEEP_TILE = build_array(1, 1, registers=1024, config_words=1024)

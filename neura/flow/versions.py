@@ -24,6 +24,7 @@ from neura.state import State, buffer_sizes
 _HOPELESS_RATIO, _HOPELESS_CYCLES = 1.6, 1000
 """A coarser cut needs fewer configuration words, so it is compiled unless it seems slower by both."""
 _WORTH_OPENING = 0.9
+_FEW_TILES = 16
 _RELOAD_CYCLES = 200
 _SHORT_KERNEL = 1000
 """Blocks that run."""
@@ -82,8 +83,14 @@ class KernelVersion(NamedTuple):
         cuts = [coarse] if not codes or cutter.is_substantial(coarse) else []
         if finest.cycles + _RELOAD_CYCLES * cutter.runs(finest) < _WORTH_OPENING * coarse.cycles:
             cuts = []  # the finest wins even if its phases never stay loaded
-        cuts += [finest] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
-        return codes + [self.outlined(cutter, cut) for cut in cuts]
+        codes += [self.outlined(cutter, cut) for cut in cuts]
+        if tiles > _FEW_TILES and finest.cycles >= _WORTH_OPENING * coarse.cycles:
+            # The estimate counts on using every tile, which a recurrence may prevent.
+            cutter = self.cutter(_FEW_TILES)
+            finest, coarse = cutter.cut(open_loops=True), cutter.cut(open_loops=False)
+        return codes + (
+            [self.outlined(cutter, finest)] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
+        )
 
     def interface(self, code: Outlined, added: Mapping[str, Global] = {}) -> Interface:
         """With the globals that cutting adds, and those that are `added` later."""

@@ -130,7 +130,7 @@ class WaveMachine:
     def _remembered(self) -> list[bytes | int]:
         """All that one wave hands to later ones. A copy of the memory could be hundreds of megabytes."""
         small = (self.work.ready, self.work.carried, self.core.latches)
-        return [*(array.tobytes() for array in small), zlib.crc32(self.core.memory)]
+        return [*(array.tobytes() for array in small), zlib.crc32(self.core.memory.data)]
 
     def _advance(self, stop: int) -> None:
         while self.wave < stop and not self.returned:

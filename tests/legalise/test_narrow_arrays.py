@@ -147,3 +147,16 @@ def test_random_programs_agree_on_16_and_32_bits(tmp_path, seed):
     kernel = load_kernel(write_kernel(tmp_path, *random_program(seed)))
     for bits, options in ((16, PLAIN), (32, CompileOptions("baseline"))):
         verified(kernel, build_array(word_bits=bits, registers=128, config_words=512), options)
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    [(165, CompileOptions("baseline")), (177, PLAIN)],
+    ids=["the bits of a double that never changes", "an offset that cancels a counter's bias"],
+)
+def test_programs_that_are_hard_for_32_bits(seed, options, tmp_path):
+    array = build_array(word_bits=32, config_words=128, memory_bytes=65536)
+    row = flow.run(
+        write_kernel(tmp_path, *random_program(seed)), array, options, MapOptions(effort=0.25)
+    ).evaluation
+    assert row.verified, row.message

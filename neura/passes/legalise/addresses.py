@@ -39,6 +39,7 @@ def fit_address(
         terms = [_bounded(multi, terms, position, total) for position in range(len(terms))]
         multiplied = [term for term in terms if term.routed and needs_multiplier(term.stride)]
         is_crowded = not chains and sum(term.routed for term in terms) > room
+        wraps = target.routes_pointers and not all(term.value.range.fits(multi.bits) for term in terms)
         if len(terms) > 1 and any(_is_longer_than_needed(multi, term, total) for term in terms):
             terms = _merge_first_two(multi, sorted(terms, key=lambda term: -term.span))
         elif is_crowded and sum(term.routed > 0 for term in terms) > 1:
@@ -46,8 +47,8 @@ def fit_address(
         elif min(room, sum(term.routed for term in multiplied)) > target.address_multipliers:
             plainest = min(multiplied, key=lambda term: term.stride.bit_count())
             terms[terms.index(plainest)] = _rescaled(multi, plainest, plainest.stride & -plainest.stride)
-        elif is_crowded and len(terms) == 1 and (steps := offset // terms[0].stride):
-            # Counted from the buffer's start, the index needs no sign.
+        elif (is_crowded or wraps) and len(terms) == 1 and (steps := offset // terms[0].stride):
+            # Counted from the buffer's start, the index needs no sign, and fits a word where pointers do.
             index, stride = terms[0]
             terms, offset = (
                 [ScaledIndex(multi.add(index, multi.constant(steps)), stride)],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neura.ir import PTR, Address, Function, Global, Op, Operand, Ordering, Type, Value
-from neura.ir.opcodes import LOADS, STORES
+from neura.ir.opcodes import LOADS, MATH, OPERATIONS, STORES
 from neura.passes.buffers import accessed_type
 from neura.passes.legalise.address_sums import AddressSum, reach
 from neura.passes.legalise.addresses import ScaledIndex, fit_address
@@ -15,6 +15,7 @@ from neura.passes.legalise.multiword import Integer
 from neura.passes.legalise.values import SplitValues
 
 _LOW_BIT_USERS = frozenset({"add", "sub", "mul", "and", "or", "xor", "zext"})
+_PURE = frozenset({"cast", *MATH, *(name for name, one in OPERATIONS.items() if one.meaning or one.body)})
 
 
 class WideAccess(NamedTuple):
@@ -32,7 +33,7 @@ class MemorySplitter:
     def __init__(self, values: SplitValues, function: Function) -> None:
         self.values, self.multi, self.build, self.function = values, values.multi, values.build, function
         self.globals = dict(function.globals)
-        self._unsigned = _read_as_unsigned(function)
+        self._unsigned, self._invariant = _read_as_unsigned(function), _invariant(function)
 
     def gep(self, op: Op) -> Integer:
         address, _ = self._fit("gep", AddressSum.of(op), self._reach(Value(PTR), 0))
@@ -114,6 +115,9 @@ class MemorySplitter:
         address = address._replace(offset=address.offset + at)
         if not self.values.covers(access.cause, [*stored, *address.operands]):
             address, stored = self._guarded(access.cause, address, stored)
+        if stored and self._invariant.intersection(access.cause.results):
+            # It would act in every wave, also in those behind the returning one.
+            stored = [build.emit("grant_once", stored[0].type, stored[0])]
         is_sum = bool(address.terms or address.offset)
         if f"{name}_indexed" in build.operations:
             is_indexed = is_sum or access.cause.name != name
@@ -147,3 +151,14 @@ def _read_as_unsigned(function: Function) -> set[Value]:
         elif op.name not in _LOW_BIT_USERS:
             signed.update(op.operands[op.name in STORES :])
     return {op.result for op in function.ops() if op.name in LOADS} & extended - signed
+
+
+def _invariant(function: Function) -> set[Value]:
+    """What pure operations make of immediates alone, and so is valid and the same in every wave."""
+    found: set[Value] = set()
+    for op in function.ops():
+        if op.name in _PURE and all(
+            operand in found for operand in op.operands if isinstance(operand, Value)
+        ):
+            found.update(op.results)
+    return found

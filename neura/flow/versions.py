@@ -110,6 +110,8 @@ def forms_of(kernel: Kernel) -> list[Function]:
         return [kernel.function]
     forms = rewrites(kernel.function, kernel.inputs)
     is_versioned = any(form.blocks.keys() >= kernel.function.blocks.keys() for form in forms)
+    for form in forms:  # known sizes may leave a block that nothing reaches
+        remove_unreachable(form)
     is_replaced = is_versioned and sum(kernel.block_counts.values()) > _SHORT_KERNEL
     return forms if is_replaced else [kernel.function, *forms]
 

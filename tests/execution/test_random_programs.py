@@ -16,6 +16,10 @@ def test_every_machine_agrees_with_native_code_under_every_setting(tmp_path, see
     assert disagreements(write_kernel(tmp_path, *program), array) == {}, program.source
 
 
+def test_a_rewritten_nest_may_have_a_block_that_nothing_reaches(tmp_path):
+    assert disagreements(write_kernel(tmp_path, *random_program(1020)), settings=["full"]) == {}
+
+
 def test_a_faulty_machine_is_noticed(tmp_path, monkeypatch):
     def wire_with_every_constant_changed(*arguments):
         wiring = wire(*arguments)

@@ -220,15 +220,15 @@ _VERIFY, _PRINT_ON_FAILURE = "--verify-each", "--mlir-print-ir-after-failure"
 _OTHERS = ("--neura-conversion", "--pass-pipeline", "--architecture-spec", "--latency-spec")
 
 
-class Pipeline(NamedTuple):
+class PassPipeline(NamedTuple):
     passes: list[tuple[str, Pass]]
     switches: dict[str, bool]
     """The flags that hold for every pass, wherever they stand."""
 
 
-def plan(flags: Sequence[str]) -> Pipeline:
+def plan(flags: Sequence[str]) -> PassPipeline:
     """Checks every flag before any pass runs."""
-    pipeline = Pipeline([], dict.fromkeys((_VERIFY, _PRINT_ON_FAILURE), False))
+    pipeline = PassPipeline([], dict.fromkeys((_VERIFY, _PRINT_ON_FAILURE), False))
     for flag, written in _expanded(flags):
         if flag in pipeline.switches:
             pipeline.switches[flag] = truth(flag, written)
@@ -254,7 +254,7 @@ def _expanded(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield flag, written
 
 
-def run_passes(module: Module, pipeline: Pipeline, array: Array) -> str:
+def run_passes(module: Module, pipeline: PassPipeline, array: Array) -> str:
     session = Session(module, array)
     for session.flag, run in pipeline.passes:
         try:

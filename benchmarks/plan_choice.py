@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from arch_space.build import build_array
 from arch_space.files import load_array
 from arch_space.spec import Array
 from neura import flow, kernels
-from neura.frontend.load import Kernel, load_kernel
+from neura.frontend.load import load_kernel
 from neura.options import CompileOptions, MapOptions
 
 HERE = Path(__file__).resolve().parent
@@ -25,11 +26,16 @@ LADDERS = {
 }
 
 
-def cycles(kernel: Kernel, array: Array, options: CompileOptions) -> float:
-    compiled = flow.compile_kernel(kernel, options, flow.Target.of(array))
-    row = flow.evaluate(compiled, array, MapOptions()).evaluation
+@cache
+def compiled(name: str, options: CompileOptions, target: flow.Target) -> flow.Compiled:
+    return flow.compile_kernel(load_kernel(kernels.bundled(name)), options, target)
+
+
+@cache
+def cycles(name: str, array: Array, options: CompileOptions) -> float:
+    row = flow.evaluate(compiled(name, options, flow.Target.of(array)), array, MapOptions()).evaluation
     if row.status == "mismatch":
-        raise SystemExit(f"{kernel.name}: {row.message}")
+        raise SystemExit(f"{name}: {row.message}")
     return row.cycles or float("inf")
 
 
@@ -40,13 +46,12 @@ def main() -> int:
     reference = load_array(HERE / "reference4x4.yaml")
     near = pairs = worse = 0
     for name in names:
-        kernel = load_kernel(kernels.bundled(name))
-        auto = cycles(kernel, reference, CompileOptions())
-        fixed, factor = min((cycles(kernel, reference, CompileOptions(unroll=n)), n) for n in FACTORS)
+        auto = cycles(name, reference, CompileOptions())
+        fixed, factor = min((cycles(name, reference, CompileOptions(unroll=n)), n) for n in FACTORS)
         near += auto <= TOLERANCE * fixed
         print(f"{name}: auto {auto}, unroll {factor} {fixed}", flush=True)
         for resource, arrays in LADDERS.items():
-            for less, more in pairwise(cycles(kernel, array, CompileOptions()) for array in arrays):
+            for less, more in pairwise(cycles(name, array, CompileOptions()) for array in arrays):
                 pairs, worse = pairs + 1, worse + (more > TOLERANCE * less)
                 if more > TOLERANCE * less:
                     print(f"  more {resource}: from {less} to {more} cycles", flush=True)

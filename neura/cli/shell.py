@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from neura.garbage import seldom_collected
 from userfiles.errors import InputError
 
 
@@ -48,10 +49,9 @@ def _with_home(argument: str) -> str:
     return re.sub(r"^(--[\w-]+=|-[Io])?(~.*)", lambda at: (at[1] or "") + os.path.expanduser(at[2]), argument)
 
 
+@seldom_collected()  # most of a short command's objects come from imports
 def run_app(app: typer.Typer) -> None:
     """Runs a command line. Bad input, and a file that cannot be read or written, end it with status 2."""
-    # Most of a short command's objects come from imports, and collecting among them is a fifth of its time.
-    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ² and ×

@@ -9,6 +9,7 @@ from neura.flow.partitions import Partition, PartitionBuilder
 from neura.flow.variants import Proposal, Variant
 from neura.flow.versions import KernelVersion, forms_of, streamed_version
 from neura.frontend.kernel import Kernel
+from neura.garbage import seldom_collected
 from neura.ir import Interface
 from neura.options import CompileOptions
 from neura.passes.nests.promises import check_promises
@@ -109,6 +110,7 @@ class Compiled:
         return list(dict.fromkeys(self._builder.build(version, code) for code in codes))
 
 
+@seldom_collected()
 def compile_kernel(kernel: Kernel, options: CompileOptions, target: Target) -> Compiled:
     """Compiles at once all that an array with room for the kernel needs, so that many can share the work."""
     compiled = Compiled(kernel, options, target)

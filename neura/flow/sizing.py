@@ -17,6 +17,7 @@ from neura.flow.needs import Needs, fitted
 from neura.flow.variants import propose
 from neura.flow.versions import KernelVersion
 from neura.frontend.kernel import Kernel
+from neura.garbage import seldom_collected
 from neura.ir import Op
 from neura.ir.capacities import computes_on_floats, encoding_fault, routed_strides
 from neura.ir.opcodes import LOADS, OPERATIONS, STORES, UNITS
@@ -52,6 +53,7 @@ def fitted_array(kernel: Kernel, options: CompileOptions) -> Array:
     return build_array(latencies=LATENCIES, **fitted(_needs(kernel), options=options))
 
 
+@seldom_collected()
 def _needs(kernel: Kernel) -> Needs:
     version = KernelVersion.of(kernel.function, kernel.inputs)
     code = version.outermost_phases(Target.of(build_array()).tiles)

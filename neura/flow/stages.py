@@ -18,6 +18,7 @@ from neura.flow.phase_rows import phase_rows
 from neura.flow.selection import Selection, VariantSelector
 from neura.flow.sizing import fitted_array
 from neura.frontend.load import Kernel, load_kernel
+from neura.garbage import seldom_collected
 from neura.mapping.utilization import utilization
 from neura.options import CompileOptions, KernelSource, MapOptions
 from neura.passes.target import Target
@@ -38,6 +39,7 @@ def run(
     return evaluate(Compiled(kernel, compile_options, Target.of(array)), array, map_options)
 
 
+@seldom_collected()
 def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
     kernel = compiled.kernel
     row = Evaluation("mismatch", footprint_bytes=kernel.data_bytes, fallback=_fallback(kernel))
@@ -144,6 +146,7 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
     )
 
 
+@seldom_collected()
 def bound(compiled: Compiled, array: Array) -> Bound:
     """The least over all that `evaluate` may choose. Raises `Unmappable`."""
     try:

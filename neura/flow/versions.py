@@ -16,7 +16,7 @@ from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.phases.cutting import Cut, Cutter
 from neura.passes.phases.loop_forest import add_preheaders
 from neura.passes.phases.outlining import Outlined, PhaseCode, outline
-from neura.passes.rewrite import copy_function, remove_unreachable
+from neura.passes.rewrite import copy_function
 from neura.passes.streaming.residency import Streamed, stream
 from neura.passes.streaming.tiling import MemorySystem
 from neura.state import State, buffer_sizes
@@ -54,7 +54,6 @@ class KernelVersion(NamedTuple):
             counts = control_flow.interpret(prepared, inputs).block_counts
         except Trap as trap:
             raise Mismatch(f"once its loops are rewritten, {trap}") from None
-        remove_unreachable(prepared)
         return KernelVersion(function, prepared, counts)
 
     def cutter(self, tiles: int) -> Cutter:
@@ -110,8 +109,6 @@ def forms_of(kernel: Kernel) -> list[Function]:
         return [kernel.function]
     forms = rewrites(kernel.function, kernel.inputs)
     is_versioned = any(form.blocks.keys() >= kernel.function.blocks.keys() for form in forms)
-    for form in forms:  # known sizes may leave a block that nothing reaches
-        remove_unreachable(form)
     is_replaced = is_versioned and sum(kernel.block_counts.values()) > _SHORT_KERNEL
     return forms if is_replaced else [kernel.function, *forms]
 

@@ -226,6 +226,8 @@ def _sharing(opcode: str) -> frozenset[str]:
 WIRING = frozenset({"reserve", "data_mov", "ctrl_mov", "yield"})
 LOADS, STORES, RETURNS, PHIS = map(_sharing, ("load", "store", "return", "phi"))
 DIVISIONS = frozenset(one.name for one in _DIVISIONS)
+PURE = frozenset({"cast", *MATH, *DIVISIONS, *(one.name for one in _PURE)})
+"""Their results depend on their operands alone."""
 MAX_ROUTED_OPERANDS = OPERAND_PORTS
 
 

@@ -22,14 +22,16 @@ from neura.options import MapOptions
 _MOVES = 700
 _PROBE_PATIENCE = 8000
 _PATIENCE = 23000
-_COMPACTION_PATIENCE = 14000
+_COMPACTION_PATIENCE = 4000
 _WORK_PER_II = 70000
 _FEW_CONFLICTS = 6
 """Of 100 operations. A trial that ends with no more than these came near."""
 _SMALL_GRAPH = 80
 """Smaller graphs get more work for each operation, since they are cheap."""
 _FINE_II = 16
-"""Above this, one cycle of II gains little, so steps are longer and budgets smaller in proportion."""
+"""Above this, one cycle of II gains little, so steps are longer in proportion."""
+_GREAT_GAIN = 0.12
+"""A smaller II that would save less than this share of a run's cycles gets less work."""
 _LEAST_ANNEALING = 0.3
 _FULL = 0.9
 """From this share of the scarcest tiles' slots on, annealing gets all its moves."""
@@ -65,7 +67,8 @@ class Anneal(Strategy):
         # Over one or two waves a smaller II saves less than its longer schedule costs.
         while lowest <= highest and (not best or self._waves > 2):
             ii = highest - min((highest - lowest + 1) // 2, highest // _FINE_II) if best else highest
-            if better := self._persist(ii):
+            gain = 1 - self._cycles(ii) / self._cycles(best.mapping.ii) if best else 1 / ii
+            if better := self._persist(ii, min(1.0, gain / _GREAT_GAIN)):
                 best, highest = better, ii - 1
             else:
                 lowest = ii + 1
@@ -74,19 +77,23 @@ class Anneal(Strategy):
     def attempt(self, ii: int) -> Mapping | None:
         return self.search(range(ii, ii + 1))
 
-    def _persist(self, ii: int) -> _Found | None:
+    def _cycles(self, ii: int) -> int:
+        """Of a whole run, roughly."""
+        return (self._waves - 1) * ii + self.problem.bounds.length + ii
+
+    def _persist(self, ii: int, worth: float) -> _Found | None:
         """Repeats trials at one II. The budget falls with the square of the conflicts that they leave."""
         start = self.work
         few = _FEW_CONFLICTS * sqrt(self.options.effort * max(self._ops, _SMALL_GRAPH) / 100)
-        budget = _WORK_PER_II * self._size * min(1.0, _FINE_II / ii) ** 2
+        budget = _WORK_PER_II * self._size * worth**2
         while True:
             share = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))
             if share < 0.25 or self.work - start >= budget * share * share:
                 return None
-            if found := self._trial(ii, _PATIENCE):
+            if found := self._trial(ii, max(_PROBE_PATIENCE, worth * _PATIENCE)):
                 return found
 
-    def _trial(self, ii: int, patience: int) -> _Found | None:
+    def _trial(self, ii: int, patience: float) -> _Found | None:
         """Each failure makes all later windows wider."""
         problem, earlier = self.problem, self._conflicts[ii]
         seed = (self.options.seed << 32) + (ii << 16) + len(earlier)
@@ -118,8 +125,7 @@ class Anneal(Strategy):
 
     def _shortened(self, found: _Found) -> Mapping:
         """A cycle off the schedule is worth more work the shorter the whole run is."""
-        cycles = (self._waves - 1) * found.mapping.ii + self.problem.bounds.length
-        worth, before = min(max(80 / cycles, 0.3), 1.5), found.pathfinder.work
+        worth, before = min(max(80 / self._cycles(found.mapping.ii), 0.3), 1.5), found.pathfinder.work
         shorter = compact(
             self.problem, found.pathfinder, round(_COMPACTION_PATIENCE * self._size * worth), self._waves
         )

@@ -1,12 +1,13 @@
 """Loads, stores and addresses on words: loads extend, stores truncate, and a wide access becomes several."""
 
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from neura.ir import PTR, Address, Function, Global, Op, Operand, Ordering, Type, Value
-from neura.ir.opcodes import LOADS, MATH, OPERATIONS, STORES
+from neura.ir.opcodes import LOADS, PURE, STORES
 from neura.passes.buffers import accessed_type
 from neura.passes.legalise.address_sums import AddressSum, reach
 from neura.passes.legalise.addresses import ScaledIndex, fit_address
@@ -15,7 +16,6 @@ from neura.passes.legalise.multiword import Integer
 from neura.passes.legalise.values import SplitValues
 
 _LOW_BIT_USERS = frozenset({"add", "sub", "mul", "and", "or", "xor", "zext"})
-_PURE = frozenset({"cast", *MATH, *(name for name, one in OPERATIONS.items() if one.meaning or one.body)})
 
 
 class WideAccess(NamedTuple):
@@ -23,6 +23,8 @@ class WideAccess(NamedTuple):
     """The operation that it is done for. It happens in the same waves."""
     address: AddressSum
     type: Type
+    once: bool = False
+    """Whether only the first wave stores, though the data is valid in all."""
 
     @staticmethod
     def of(op: Op) -> "WideAccess":
@@ -33,7 +35,7 @@ class MemorySplitter:
     def __init__(self, values: SplitValues, function: Function) -> None:
         self.values, self.multi, self.build, self.function = values, values.multi, values.build, function
         self.globals = dict(function.globals)
-        self._unsigned, self._invariant = _read_as_unsigned(function), _invariant(function)
+        self._unsigned = _read_as_unsigned(function)
 
     def gep(self, op: Op) -> Integer:
         address, _ = self._fit("gep", AddressSum.of(op), self._reach(Value(PTR), 0))
@@ -73,11 +75,22 @@ class MemorySplitter:
         name, source = f"bitcast.{len(self.globals)}", op.operands[0]
         self.globals[name] = Global(bytes(8), np.dtype(np.uint8), observable=False)
         address = AddressSum(Address(name), [], 0)
-        stores = self.store(WideAccess(op, address, source.type), self.values[source])
+        # A store of an invariant would act in every wave, also in those behind the returning one.
+        once = op.result in self._invariant
+        stores = self.store(WideAccess(op, address, source.type, once), self.values[source])
         value, loads = self.load(WideAccess(op, address, op.result.type))
         for store, load in product(stores, loads):
             self.build.orderings += [Ordering(store, load, 0), Ordering(load, store, 1)]
         return value
+
+    @cached_property
+    def _invariant(self) -> set[Value]:
+        """What pure operations make of immediates alone, and so is valid and the same in every wave."""
+        found: set[Value] = set()
+        for op in self.function.ops():
+            if op.name in PURE and found.issuperset(use for use in op.operands if isinstance(use, Value)):
+                found.update(op.results)
+        return found
 
     def _load_whole(self, access: WideAccess) -> tuple[Integer, list[Op]]:
         bits = access.type.bits
@@ -115,8 +128,7 @@ class MemorySplitter:
         address = address._replace(offset=address.offset + at)
         if not self.values.covers(access.cause, [*stored, *address.operands]):
             address, stored = self._guarded(access.cause, address, stored)
-        if stored and self._invariant.intersection(access.cause.results):
-            # It would act in every wave, also in those behind the returning one.
+        if access.once:
             stored = [build.emit("grant_once", stored[0].type, stored[0])]
         is_sum = bool(address.terms or address.offset)
         if f"{name}_indexed" in build.operations:
@@ -151,14 +163,3 @@ def _read_as_unsigned(function: Function) -> set[Value]:
         elif op.name not in _LOW_BIT_USERS:
             signed.update(op.operands[op.name in STORES :])
     return {op.result for op in function.ops() if op.name in LOADS} & extended - signed
-
-
-def _invariant(function: Function) -> set[Value]:
-    """What pure operations make of immediates alone, and so is valid and the same in every wave."""
-    found: set[Value] = set()
-    for op in function.ops():
-        if op.name in _PURE and all(
-            operand in found for operand in op.operands if isinstance(operand, Value)
-        ):
-            found.update(op.results)
-    return found

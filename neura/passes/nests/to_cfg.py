@@ -6,13 +6,16 @@ from itertools import groupby
 
 from neura.ir import I1, I64, Block, Const, Function, Jump, Op, Operand, Type, Value
 from neura.passes.optimise.nest import Counter, Guard, Item, Loop, Poison, Step, Test, count_uses
+from neura.passes.rewrite import remove_unreachable
 
 
 def to_cfg(function: Function, body: list[Item], first_label: int = 0) -> Function:
     """`function` with new blocks and values, for a nest that has not been unrolled."""
     builder = _CfgBuilder(body, first_label)
     builder.body(body)
-    return replace(function, blocks=builder.blocks)
+    rebuilt = replace(function, blocks=builder.blocks)
+    remove_unreachable(rebuilt)  # known sizes may leave a block that nothing reaches
+    return rebuilt
 
 
 class _CfgBuilder:

@@ -1,6 +1,9 @@
 """A phase's instructions as rows of configuration words."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import lshift
+from typing import NamedTuple
 
 from arch_space.instruction_format import (
     NONE,
@@ -11,9 +14,10 @@ from arch_space.instruction_format import (
     ZERO,
     ArrayFormat,
     Source,
+    TileFormat,
 )
 from arch_space.spec import FILE_SIZE, OPERAND_PORTS
-from neura.codegen.program import Instruction, Place, Program
+from neura.codegen.program import Instruction, Move, Place, Program
 from neura.errors import Mismatch
 from neura.ir import Immediate
 from neura.ir.encoding import Code, address_terms, encode
@@ -25,97 +29,124 @@ Resolve = Callable[[Immediate], int]
 """An immediate's word, now that buffers have addresses and arguments have values."""
 
 _ADVANCE = OPERAND_PORTS
+_OPERAND_FIELDS = [f"operand{number}" for number in range(OPERAND_PORTS)]
 
 
 def encode_rows(program: Program, resolve: Resolve) -> list[int]:
     """One for each slot. Raises `Mismatch` for anything that the array has no wires or bits for."""
     formats, ii = ArrayFormat.of(program.array), program.ii
-    words: dict[tuple[int, int], _Word] = {}
-
-    def word_at(tile: int, time: int) -> _Word:
-        if (key := (tile, time % ii)) not in words:
-            words[key] = _Word(formats, *key)
-        return words[key]
-
-    counters = [0] * len(formats.tiles)
+    words = [_TileWords(formats, tile, ii) for tile in range(len(formats.tiles))]
     for instruction in program.instructions:
-        tile, time, name = instruction.tile, instruction.time, instruction.operation.name
-        word = word_at(tile, time)
-        word.issue(instruction, time // ii, resolve)
-        if name == "loop_control":
-            if counters[tile] == word.format.counters:
-                raise Mismatch(f"{word.name} has only {word.format.counters} counters")
-            word.set("counter", counters[tile])
-            counters[tile] += 1
-        cycles = word.format.cycles(*UNITS[name])
-        for kind, places in zip(RESULT_KINDS, instruction.targets, strict=False):
-            for place in places:
-                word_at(tile, time + cycles - 1).drive(place, Source(kind, cycles))
+        words[instruction.tile].issue(instruction, resolve)
     for move in program.moves:
-        word = word_at(move.tile, move.time)
-        source = word.read(move.source)
-        if move.bypasses and not (program.array.hops > 1 and move.source.is_link and move.target.is_link):
-            raise Mismatch(f"{word.name} cannot pass a value on within its cycle")
-        word.drive(move.target, source._replace(kind="bypass") if move.bypasses else source)
-    rows = [0] * ii
-    for (tile, slot), word in words.items():
-        rows[slot] |= word.bits << formats.words[tile].offset
-    return rows
+        words[move.tile].move(move)
+    offsets = [word.offset for word in formats.words]
+    return [sum(map(lshift, row, offsets)) for row in zip(*(tile.bits for tile in words), strict=True)]
 
 
-class _Word:
-    """What one tile does in one slot."""
+class _Port(NamedTuple):
+    """How a word reads or writes one place."""
 
-    def __init__(self, formats: ArrayFormat, tile: int, slot: int) -> None:
-        self._formats, self._tile, self._slot = formats, tile, slot
-        self.format, self.bits = formats.tiles[tile], 0
-        self._taken: dict[str, int] = {}
+    source: Source
+    """The link or register file that it goes through."""
+    address: int
+    """The bits that choose the register."""
+    select: int = 0
+    """For writing, the offset of the field that chooses what."""
+
+
+@lru_cache(maxsize=4096)
+def _register_ports(format: TileFormat, way: str) -> dict[Place, _Port]:
+    return {
+        Place(False, file * FILE_SIZE + number): _Port(
+            Source("file", file),
+            number << format.fields[f"file{file}_{way}"].offset,
+            format.fields[f"file{file}"].offset,
+        )
+        for file, size in enumerate(format.files)
+        for number in range(size)
+    }
+
+
+@lru_cache(maxsize=4096)
+def _ports(format: TileFormat, links: tuple[int, ...], way: str) -> dict[Place, _Port]:
+    return _register_ports(format, way) | {
+        Place(True, link): _Port(
+            Source("link", n), 0, format.fields[f"link{n}"].offset if way == "write" else 0
+        )
+        for n, link in enumerate(links)
+    }
+
+
+class _TileWords:
+    """What one tile does in each slot."""
+
+    def __init__(self, formats: ArrayFormat, tile: int, ii: int) -> None:
+        self._array, self._tile, self._ii = formats.array, formats.array.tiles[tile], ii
+        self.format = format = formats.tiles[tile]
+        self._inputs = _ports(format, formats.links_in[tile], "read")
+        self._outputs = _ports(format, formats.links_out[tile], "write")
+        self.bits, self._slot, self._counters = [0] * ii, 0, 0
+        self._reads: dict[tuple[int, Source], int] = {}
+        self._driven: set[tuple[int, Source | None]] = set()
         self._constants: list[int] = []
 
     @property
     def name(self) -> str:
-        tile = self._formats.array.tiles[self._tile]
-        return f"tile ({tile.x}, {tile.y})"
+        return f"tile ({self._tile.x}, {self._tile.y})"
 
-    def set(self, name: str, value: int) -> None:
+    def move(self, move: Move) -> None:
+        self._slot = move.time % self._ii
+        source = self._read(move.source)
+        if move.bypasses and not (self._array.hops > 1 and move.source.is_link and move.target.is_link):
+            raise Mismatch(f"{self.name} cannot pass a value on within its cycle")
+        self._drive(move.target, source._replace(kind="bypass") if move.bypasses else source)
+
+    def issue(self, instruction: Instruction, resolve: Resolve) -> None:
+        stage, self._slot = divmod(instruction.time, self._ii)
+        self._constants = []
+        self._start(instruction, stage, resolve)
+        cycles = self.format.cycles(*UNITS[instruction.operation.name])
+        self._slot = (instruction.time + cycles - 1) % self._ii
+        for kind, places in zip(RESULT_KINDS, instruction.targets, strict=False):
+            for place in places:
+                self._drive(place, Source(kind, cycles))
+
+    def _set(self, name: str, value: int) -> None:
         offset, bits = self.format.fields[name]
-        self.bits |= (value & (1 << bits) - 1) << offset
+        self.bits[self._slot] |= (value & (1 << bits) - 1) << offset
 
-    def _claim(self, what: str, user: int = -1) -> None:
-        """Only a read port can be shared, by those who read the same register."""
-        if what in self._taken and not self._taken[what] == user >= 0:
-            raise Mismatch(f"{what} of {self.name} is driven twice in slot {self._slot}")
-        self._taken[what] = user
+    def _read(self, place: Place) -> Source:
+        """A read port can be shared by those who read the same register."""
+        if not (port := self._inputs.get(place)):
+            raise self._absent(place, "enter")
+        if self._reads.setdefault((self._slot, port.source), port.address) != port.address:
+            raise self._conflict(f"the read port of file {port.source.number}")
+        self.bits[self._slot] |= port.address
+        return port.source
 
-    def _link_port(self, links: Sequence[int], number: int, verb: str) -> int:
-        if number not in links:
-            raise Mismatch(f"link {number} does not {verb} {self.name}")
-        return links.index(number)
+    def _drive(self, place: Place, source: Source) -> None:
+        if not (port := self._outputs.get(place)):
+            raise self._absent(place, "leave")
+        if (self._slot, port.source) in self._driven:
+            file = f"the write port of file {port.source.number}"
+            raise self._conflict(f"link {place.number}" if place.is_link else file)
+        self._driven.add((self._slot, port.source))
+        self.bits[self._slot] |= port.address | self.format.crossbar_sources.index(source) << port.select
 
-    def _file_port(self, number: int, port: str) -> int:
-        if not 0 <= number < self.format.registers:
-            raise Mismatch(f"{self.name} has no register {number}")
-        file, register = divmod(number, FILE_SIZE)
-        self._claim(f"the {port} port of file {file}", number if port == "read" else -1)
-        self.set(f"file{file}_{port}", register)
-        return file
-
-    def read(self, place: Place) -> Source:
+    def _absent(self, place: Place, verb: str) -> Mismatch:
         if place.is_link:
-            return Source("link", self._link_port(self._formats.links_in[self._tile], place.number, "enter"))
-        return Source("file", self._file_port(place.number, "read"))
+            return Mismatch(f"link {place.number} does not {verb} {self.name}")
+        return Mismatch(f"{self.name} has no register {place.number}")
 
-    def drive(self, place: Place, source: Source) -> None:
-        if place.is_link:
-            self._claim(f"link {place.number}")
-            field = f"link{self._link_port(self._formats.links_out[self._tile], place.number, 'leave')}"
-        else:
-            field = f"file{self._file_port(place.number, 'write')}"
-        self.set(field, self.format.crossbar_sources.index(source))
+    def _conflict(self, what: str) -> Mismatch:
+        return Mismatch(f"{what} of {self.name} is driven twice in slot {self._slot}")
 
-    def issue(self, instruction: Instruction, stage: int, resolve: Resolve) -> None:
+    def _start(self, instruction: Instruction, stage: int, resolve: Resolve) -> None:
         operation, format = instruction.operation, self.format
-        self._claim("the functional unit")
+        if (self._slot, None) in self._driven:
+            raise self._conflict("the functional unit")
+        self._driven.add((self._slot, None))
         if not runs(format.units, operation.name):
             raise Mismatch(f"{self.name} has no unit for {operation.label}")
         if not 0 <= stage < 1 << format.stage_bits:
@@ -123,23 +154,27 @@ class _Word:
                 f"{operation.label} is in stage {stage}, which {format.stage_bits} bits cannot hold"
             )
         code = self._operation(instruction)
-        self.set("issue", 1)
-        self.set("stage", stage)
+        self._set("issue", 1)
+        self._set("stage", stage)
         operands = [x if isinstance(x, Place) else resolve(x) for x in instruction.sources]
         if code in (Code.GEP, Code.LOAD, Code.STORE):
             operands = self._address(operation, operands, is_store=code == Code.STORE)
         elif code == Code.LOOP_CONTROL:
-            self.set("advance", format.operand_sources.index(self._advance(operation, operands[_ADVANCE:])))
+            if self._counters == format.counters:
+                raise Mismatch(f"{self.name} has only {format.counters} counters")
+            self._set("counter", self._counters)
+            self._counters += 1
+            self._set("advance", format.operand_sources.index(self._advance(operation, operands[_ADVANCE:])))
             operands = operands[:_ADVANCE]
         if len(operands) > OPERAND_PORTS:
             raise Mismatch(f"{operation.label} has more than {OPERAND_PORTS} operands")
         sources = [self._source(operation, operand) for operand in operands]
         sources += [NONE if code == Code.PHI else ZERO] * (OPERAND_PORTS - len(sources))
-        for number, source in enumerate(sources):
-            self.set(f"operand{number}", format.operand_sources.index(source))
+        for field, source in zip(_OPERAND_FIELDS, sources, strict=True):
+            self._set(field, format.operand_sources.index(source))
 
     def _operation(self, instruction: Instruction) -> int:
-        operation, array = instruction.operation, self._formats.array
+        operation, array = instruction.operation, self._array
         pairs = zip(operation.operand_types, instruction.sources, strict=True)
         for type in (*operation.result_types, *(type for type, source in pairs if isinstance(source, Place))):
             most = (
@@ -150,12 +185,12 @@ class _Word:
         code, mode, *widths = encode(operation, pointer_bits=array.word_bits)
         if code == Code.ICMP and operation.operand_types[0].kind == "ptr":
             mode &= ~UNSIGNED  # a pointer just before the first buffer is negative
-        self.set("opcode", code)
-        self.set("mode", mode | INDEXED * (operation.name == "load_indexed"))
+        self._set("opcode", code)
+        self._set("mode", mode | INDEXED * (operation.name == "load_indexed"))
         for field, bits in zip(("size", "source_size"), widths, strict=True):
             if bits not in SIZES:
                 raise Mismatch(f"{operation.label} works on {bits} bits, which no unit does")
-            self.set(field, SIZES.index(bits))
+            self._set(field, SIZES.index(bits))
         return int(code)
 
     def _advance(self, operation: Operation, given: Sequence[Place | int]) -> Source:
@@ -163,11 +198,11 @@ class _Word:
             return ZERO if given and not given[0] else ONE
         if operation.operand_types[_ADVANCE].bits != 1:
             raise Mismatch(f"{operation.label} advances on more than one bit")
-        return self.read(given[0])
+        return self._read(given[0])
 
     def _source(self, operation: Operation, operand: Place | int) -> Source:
         if isinstance(operand, Place):
-            return self.read(operand)
+            return self._read(operand)
         if operand in (0, 1):
             return ONE if operand else ZERO
         if operand not in self._constants:
@@ -175,7 +210,7 @@ class _Word:
                 raise Mismatch(f"{operation.label} has more than {self.format.constants} constants")
             if not -1 <= operand >> self.format.datapath_bits - 1 <= 0:
                 raise Mismatch(f"{operation.label} has the constant {operand}, which no word holds")
-            self.set(f"constant{len(self._constants)}", operand)
+            self._set(f"constant{len(self._constants)}", operand)
             self._constants.append(operand)
         return Source("constant", self._constants.index(operand))
 
@@ -194,18 +229,18 @@ class _Word:
             raise Mismatch(
                 f"{self.name} cannot form the address of {operation.label} from {len(terms)} terms"
             )
-        self.set("offset", offset)
+        self._set("offset", offset)
         for number, (shifts, _, stride, mask) in enumerate(terms):
             if number < format.address_multipliers:
-                self.set(f"stride{number}", stride)
+                self._set(f"stride{number}", stride)
             elif shifts:
-                self.set(f"shift{number}", min(abs(stride).bit_length() - 1, format.pointer_bits))
-                self.set(f"negate{number}", stride < 0)
+                self._set(f"shift{number}", min(abs(stride).bit_length() - 1, format.pointer_bits))
+                self._set(f"negate{number}", stride < 0)
             else:
                 raise Mismatch(f"{self.name} has no multiplier for the stride {stride} of {operation.label}")
             if mask != -1:
                 if not format.has_unsigned_terms or mask.bit_length() != format.word_bits:
                     raise Mismatch(f"{self.name} cannot extend an index of {operation.label} with zeros")
-                self.set(f"unsigned{number}", 1)
+                self._set(f"unsigned{number}", 1)
         indices: list[Place | int] = [term[1] for term in terms]
         return [*indices, *[0] * (STORED_OPERAND - len(terms)), operands[0]] if is_store else indices

@@ -4,7 +4,7 @@ A cell holds a word and a valid bit. Operation `i` writes its results to the cel
 the rest are immediates and whatever storage a machine adds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,15 +55,17 @@ class Core(NamedTuple):
         return Const(type, int(self.words[cell])) if self.valid[cell] else None
 
 
-class Row(NamedTuple):
-    """An operation whose operands are cells."""
+class Rows(NamedTuple):
+    """Operations whose operands are cells."""
 
-    encoding: Encoding
-    cells: list[int]
-    terms: list[tuple[int, int]]
-    """For each operand, its stride and mask in an address."""
-    offset: int
-    body: Body | None = None
+    encodings: np.ndarray
+    counts: np.ndarray
+    """How many operands each has."""
+    operands: np.ndarray
+    """For each, its cell, and its stride and mask in an address."""
+    offsets: np.ndarray
+    bodies: Mapping[int, Body]
+    """Of the custom units' operations, by position."""
 
 
 class Cells:
@@ -75,20 +77,21 @@ class Cells:
         self._presets: list[tuple[int, int]] = []
         self._unused = self.constant(0)
 
-    def fresh(self) -> int:
-        """A cell that is invalid until it is written."""
-        self._count += 1
-        return self._count - 1
+    def fresh(self, count: int = 1) -> int:
+        """The first of some cells that are invalid until they are written."""
+        self._count += count
+        return self._count - count
 
     def constant(self, word: int) -> int:
         if word not in self._constants:
-            self._constants[word] = self._table([word])
+            self._constants[word] = self.table([word])
         return self._constants[word]
 
-    def _table(self, words: Sequence[int]) -> int:
-        self._presets += zip(range(self._count, self._count + len(words)), words, strict=True)
-        self._count += len(words)
-        return self._count - len(words)
+    def table(self, words: Sequence[int]) -> int:
+        """The first of the cells that hold them."""
+        first = self.fresh(len(words))
+        self._presets += enumerate(words, first)
+        return first
 
     def _steps(self, body: Body, inputs: list[int]) -> Iterator[tuple[int, ...]]:
         cells = dict(zip(body.inputs, inputs, strict=False))
@@ -98,7 +101,7 @@ class Cells:
             ]
             cells[step.result] = self.fresh()
             encoding = Encoding(Code.LOAD, 0, 0, 0) if step.table else encode(operation_of(step))
-            table = self._table(step.table)
+            table = self.table(step.table)
             yield (
                 *encoding,
                 *(operands + [self._unused] * 2)[:3],
@@ -109,22 +112,25 @@ class Cells:
                 table,
             )
 
-    def core(self, rows: Sequence[Row], memory: np.ndarray, starts: np.ndarray) -> Core:
-        ops = []
-        operands: list[tuple[int, int, int]] = []
+    def core(self, rows: Rows, memory: np.ndarray, starts: np.ndarray) -> Core:
+        ops, operands = np.zeros(len(rows.counts), _OP), np.zeros(len(rows.operands), _OPERAND)
+        firsts = np.cumsum(rows.counts) - rows.counts
+        operands["cell"], operands["stride"], operands["mask"] = rows.operands.T
+        ops["first"], ops["count"], ops["offset"] = firsts, rows.counts, rows.offsets
+        for name, column in zip(Encoding._fields, rows.encodings.T, strict=True):
+            ops[name] = column
+        padded = np.append(operands["cell"], self._unused)
+        for number, name in enumerate("abc"):
+            ops[name] = padded[np.where(number < rows.counts, firsts + number, -1)]
         steps: list[tuple[int, ...]] = []
-        padding = [self._unused] * 3
-        for encoding, cells, terms, offset, body in rows:
-            ranges = len(operands), len(cells), len(steps), len(body.steps) if body else 0
-            ops.append((*encoding, *(cells + padding)[:3], *ranges, offset))
-            operands += ((cell, *term) for cell, term in zip(cells, terms, strict=True))
-            steps += self._steps(body, cells) if body else ()
+        for index, body in rows.bodies.items():
+            ops["first_step"][index], ops["steps"][index] = len(steps), len(body.steps)
+            steps += self._steps(body, padded[firsts[index] :][: rows.counts[index]].tolist())
         words, valid = np.zeros(self._count, np.int64), np.zeros(self._count, np.bool_)
         cells, preset = map(list, zip(*self._presets, strict=True))
         words[cells], valid[cells] = preset, True
         counts, latches = np.zeros(RESULTS * len(ops), np.int64), np.zeros(len(ops), _LATCHES)
-        tables = np.array(ops, _OP), np.array(operands, _OPERAND), np.array(steps, _OP)
-        return Core(*tables, words, valid, counts, latches, memory, starts)
+        return Core(ops, operands, np.array(steps, _OP), words, valid, counts, latches, memory, starts)
 
 
 class ValueCells(Cells):
@@ -150,13 +156,19 @@ class ValueCells(Cells):
         return self._cells[operand]
 
     def wired(self) -> Core:
-        rows = []
-        for op in self._ops:
-            operation, cells = Operation.of(op), [self.of(operand) for operand in op.operands]
-            body = _body(op) if op.name in CUSTOM_UNITS else None
-            rows.append(
-                Row(encode(operation), cells, address_terms(operation), op.attrs.get("offset", 0), body)
-            )
+        ops, operations = self._ops, [Operation.of(op) for op in self._ops]
+        operands = [
+            (self.of(operand), *term)
+            for op, operation in zip(ops, operations, strict=True)
+            for operand, term in zip(op.operands, address_terms(operation), strict=True)
+        ]
+        rows = Rows(
+            np.array([*map(encode, operations)], np.int64).reshape(-1, len(Encoding._fields)),
+            np.array([len(op.operands) for op in ops], np.int64),
+            np.array(operands, np.int64).reshape(-1, 3),
+            np.array([op.attrs.get("offset", 0) for op in ops], np.int64),
+            {index: _body(op) for index, op in enumerate(ops) if op.name in CUSTOM_UNITS},
+        )
         return self.core(rows, self._memory.bytes, self._memory.starts)
 
 

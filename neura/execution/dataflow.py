@@ -1,6 +1,5 @@
 """The interpreter that runs a flattened function in waves."""
 
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -120,17 +119,21 @@ class WaveMachine:
                 8 * self.wave + (4 if self.trace else 4096), _MAX_STEPS_BETWEEN_CHECKS // (len(self.ops) + 1)
             )
             self._advance(min(stop, self.wave + stretch))
-            turn = self.wave + len(self.work.ready)
-            if turn <= stop and not self.returned:
-                before = self._remembered()
-                self._advance(turn)
-                if not self.returned and self._remembered() == before:
-                    raise Trap(f"{self.memory.interface.name} stalls without returning; {self.waiting()}")
+            if self._repeats(stop):
+                raise Trap(f"{self.memory.interface.name} stalls without returning; {self.waiting()}")
 
-    def _remembered(self) -> list[bytes | int]:
-        """All that one wave hands to later ones. A copy of the memory could be hundreds of megabytes."""
-        small = (self.work.ready, self.work.carried, self.core.latches)
-        return [*(array.tobytes() for array in small), zlib.crc32(self.core.memory.data)]
+    def _repeats(self, stop: int) -> bool:
+        """Runs on, to see if nothing changes. Memory may be huge, so it is compared last."""
+        small = self.work.ready, self.work.carried, self.core.latches
+        for compared in (small, (*small, self.core.memory)):
+            turn = self.wave + len(self.work.ready)
+            if turn > stop or self.returned:
+                return False
+            before = [array.copy() for array in compared]
+            self._advance(turn)
+            if self.returned or not all(map(np.array_equal, before, compared)):
+                return False
+        return True
 
     def _advance(self, stop: int) -> None:
         while self.wave < stop and not self.returned:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from arch_space.command_format import DMA_QUEUE, CommandKind
 from arch_space.instruction_format import ArrayFormat
 from arch_space.spec import Array
-from neura.codegen.decoder import Issue, decode_command, decode_rows
+from neura.codegen.decoder import decode_command, decode_rows
 from neura.errors import Mismatch
 from neura.execution.circuit import wire
 from neura.execution.clocking import MISALIGNED, Clock, idle, run_phase
@@ -39,9 +39,9 @@ class PhaseTally:
 
 
 class OperationFault(Exception):
-    """An operation did what no correct program does."""
+    """An operation did what no correct program does. `issue` is its position among all the decoded ones."""
 
-    def __init__(self, phase: int, issue: Issue, cause: str) -> None:
+    def __init__(self, phase: int, issue: int, cause: str) -> None:
         self.phase, self.issue, self.cause = phase, issue, cause
 
 
@@ -52,22 +52,20 @@ class Sequencer:
         formats = ArrayFormat.of(array)
         self._beats = formats.beats
         self._commands = [*takewhile(lambda command: command["kind"], map(decode_command, lines))]
-        sizes = {
-            c["line"]: c["ii"] * self._beats for c in self._commands if c["kind"] == CommandKind.CONFIGURE
-        }
-        self._phases = {line: number for number, line in enumerate(sorted(sizes))}
-        decoded = [decode_rows(lines[line : line + sizes[line]], formats) for line in self._phases]
-        self.wiring = wire(decoded, array, image)
+        loads = sorted({(c["line"], c["ii"]) for c in self._commands if c["kind"] == CommandKind.CONFIGURE})
+        self._phases = {line: number for number, (line, _) in enumerate(loads)}
+        beats = [beat for line, ii in loads for beat in lines[line : line + ii * self._beats]]
+        self.wiring = wire(decode_rows(beats, formats), [ii for _, ii in loads], array, image)
         self._clock, self._dma = Clock.of(formats.memory_ports, array.banks or 0), Dma.of(formats, image)
         self._state = self._clock.state[0]
         self._loaded: list[tuple[int, int] | None] = [None] * array.config_words
         self._origin: int | None = None
         self._gap = {"reconfiguration_cycles": 0, "dma_wait_cycles": 0, "change_cycles": 0}
         self._traffic = 0, 0
-        self.tallies = [PhaseTally() for _ in decoded]
+        self.tallies = [PhaseTally() for _ in loads]
         self.first_filling_cycles = self.config_loads = self.cycles = 0
-        self.returned: tuple[int, Issue, int] | None = None
-        """The last return: its phase, its instruction and its value."""
+        self.returned: tuple[int, int, int] | None = None
+        """The last return: its phase, its issue and its value."""
 
     @property
     def dram_bytes(self) -> int:
@@ -136,29 +134,30 @@ class Sequencer:
         core, circuit, issues, _ = self.wiring
         stop, last = 0, max_waves + command["last_stage"]
         while effect == QUIET and stop < last:
-            stop = min(last, stop + _OPERATIONS_BETWEEN_PAUSES // len(issues) + 1)
+            stop = min(last, stop + _OPERATIONS_BETWEEN_PAUSES // len(issues.slot) + 1)
             effect, index = run_phase(core, circuit, self._clock, self._dma, stop)
         if effect == QUIET:
             return 0
         if effect != RETURNED:
-            raise OperationFault(phase, issues[index], self._trap_cause(effect, issues[index]))
+            raise OperationFault(phase, index, self._trap_cause(effect, index))
         waves = int(state["return_wave"]) + 1
         if state["latest_wave"] >= waves:
             cause = f"acts in wave {state['latest_wave']}, after the return in wave {waves - 1}"
-            raise OperationFault(phase, issues[state["latest"]], cause)
-        self.returned = phase, issues[index], int(state["value"])
+            raise OperationFault(phase, int(state["latest"]), cause)
+        self.returned = phase, index, int(state["value"])
         tally = self.tallies[phase]
         tally.runs, tally.waves = tally.runs + 1, tally.waves + waves
         tally.stall_cycles += int(state["stalls"]) - stalls
         self._charge(tally, int(state["clock"]) - clock)
         return waves
 
-    def _trap_cause(self, effect: int, issue: Issue) -> str:
+    def _trap_cause(self, effect: int, issue: int) -> str:
+        code, stage = self.wiring.core.ops["code"][issue], self.wiring.issues.stage[issue]
         if effect == MISALIGNED:
             cause = "has an address that is no multiple of its size"
         else:
-            cause = "reaches past the last buffer" if issue.encoding.code > Code.UREM else "divides by zero"
-        return f"{cause} in wave {self._state['turn'] - issue.stage} on the array"
+            cause = "reaches past the last buffer" if code > Code.UREM else "divides by zero"
+        return f"{cause} in wave {self._state['turn'] - stage} on the array"
 
     def _charge(self, tally: PhaseTally, running: int) -> None:
         tally.cycles += running + sum(self._gap.values())

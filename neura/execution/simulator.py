@@ -6,7 +6,6 @@ import numpy as np
 
 from arch_space.activity import Activity
 from neura.codegen.bitstream import assemble
-from neura.codegen.decoder import Issue
 from neura.codegen.layout import single_phase
 from neura.codegen.program import Executable, Program
 from neura.errors import Mismatch
@@ -96,20 +95,26 @@ class _Machine:
         except OperationFault as fault:
             raise Mismatch(f"{self._operation(fault.phase, fault.issue).label} {fault.cause}") from None
 
-    def _operation(self, phase: int, issue: Issue) -> Operation:
-        program = self.executable.phases[self.loaded[phase]]
-        time = issue.stage * program.ii + issue.slot
-        return next(
-            one.operation for one in program.instructions if (one.tile, one.time) == (issue.tile, time)
+    def _operation(self, phase: int, issue: int) -> Operation:
+        return (
+            self.executable.phases[self.loaded[phase]]
+            .instructions[self._issues(phase).index(issue)]
+            .operation
         )
 
-    def _by_instruction(self, phase: int, by_cell: np.ndarray) -> np.ndarray:
+    def _issues(self, phase: int) -> list[int]:
+        """For each instruction, the position of what it was decoded to."""
         _, circuit, issues, first_slots = self.sequencer.wiring
         program = self.executable.phases[self.loaded[phase]]
-        ops = range(*circuit.first_ops[first_slots[phase : phase + 2]])
-        rows = {(issues[index].tile, issues[index].slot): index for index in ops}
-        order = [rows[one.tile, one.time % program.ii] for one in program.instructions]
-        return by_cell[: RESULTS * len(issues)].reshape(-1, RESULTS)[order]
+        first, stop = circuit.first_ops[first_slots[phase : phase + 2]]
+        slots, tiles = issues.slot[first:stop] - first_slots[phase], issues.tile[first:stop]
+        positions = dict(
+            zip(zip(slots.tolist(), tiles.tolist(), strict=True), range(first, stop), strict=True)
+        )
+        return [positions[one.time % program.ii, one.tile] for one in program.instructions]
+
+    def _by_instruction(self, phase: int, by_cell: np.ndarray) -> np.ndarray:
+        return by_cell.reshape(-1, RESULTS)[self._issues(phase)]
 
     def finished(self) -> Simulation:
         sequencer, programs = self.sequencer, self.executable.phases

@@ -13,18 +13,18 @@ def assemble(executable: Executable, resolve: Resolve) -> list[int]:
     formats, bandwidth = ArrayFormat.of(executable.array), executable.array.config_bandwidth
     stop = len(executable.sequence)
     beats: list[int] = []
-    first_lines = []
-    for phase in executable.phases:
-        first_lines.append(stop + 1 + len(beats))
+    row_lines: list[list[int]] = [[] for _ in executable.phases]
+    for phase, lines in zip(executable.phases, row_lines, strict=True):
         for row in encode_rows(phase, resolve):
+            lines.append(stop + 1 + len(beats))
             beats += (row >> beat * bandwidth & (1 << bandwidth) - 1 for beat in range(formats.beats))
     if stop + len(beats) >= 1 << LINE_ADDRESS_BITS:
         raise Unmappable(f"needs more than the {1 << LINE_ADDRESS_BITS:,} lines of the configuration store")
-    commands = [_command(command, executable, first_lines, resolve) for command in executable.sequence]
+    commands = [_command(command, executable, row_lines, resolve) for command in executable.sequence]
     return [*commands, _packed(CommandKind.STOP), *beats]
 
 
-def _command(command: Command, executable: Executable, first_lines: list[int], resolve: Resolve) -> int:
+def _command(command: Command, executable: Executable, row_lines: list[list[int]], resolve: Resolve) -> int:
     def line_of(position: int) -> int:
         return len(executable.sequence) if position == END else position
 
@@ -43,7 +43,9 @@ def _command(command: Command, executable: Executable, first_lines: list[int], r
     phase = executable.phases[command.phase]
     rows = {"next": following, "home": executable.homes[command.phase], "ii": phase.ii}
     if isinstance(command, Configure):
-        return _packed(CommandKind.CONFIGURE, line=first_lines[command.phase], **rows)
+        skipped = command.first_slot or 0
+        rows |= {"home": rows["home"] + skipped, "ii": command.slots or phase.ii}
+        return _packed(CommandKind.CONFIGURE, line=row_lines[command.phase][skipped], **rows)
     last_stage, last_slot = divmod(max(instruction.time for instruction in phase.instructions), phase.ii)
     if_zero = following if command.next_if_zero is None else line_of(command.next_if_zero)
     return _packed(CommandKind.RUN, next_if_zero=if_zero, last_stage=last_stage, last_slot=last_slot, **rows)

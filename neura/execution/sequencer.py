@@ -46,23 +46,23 @@ class OperationFault(Exception):
 
 
 class Sequencer:
-    """Phases are numbered in the order of their rows in the bitstream, among those that it ever loads."""
+    """Phases are numbered in the order of their rows in the bitstream, among those that it can reach."""
 
     def __init__(self, lines: Sequence[int], array: Array, image: Image) -> None:
         formats = ArrayFormat.of(array)
         self._beats = formats.beats
         self._commands = [*takewhile(lambda command: command["kind"], map(decode_command, lines))]
-        loads = sorted({(c["line"], c["ii"]) for c in self._commands if c["kind"] == CommandKind.CONFIGURE})
-        self._phases = {line: number for number, (line, _) in enumerate(loads)}
-        beats = [beat for line, ii in loads for beat in lines[line : line + ii * self._beats]]
-        self.wiring = wire(decode_rows(beats, formats), [ii for _, ii in loads], array, image)
+        self._loaded: list[int | None] = [None] * array.config_words
+        """The first line of the row in each word."""
+        self._phases = {rows: number for number, rows in enumerate(sorted(self._reachable_phases(), key=min))}
+        beats = [line for rows in self._phases for row in rows for line in lines[row : row + self._beats]]
+        self.wiring = wire(decode_rows(beats, formats), [*map(len, self._phases)], array, image)
         self._clock, self._dma = Clock.of(formats.memory_ports, array.banks or 0), Dma.of(formats, image)
         self._state = self._clock.state[0]
-        self._loaded: list[tuple[int, int] | None] = [None] * array.config_words
         self._origin: int | None = None
         self._gap = {"reconfiguration_cycles": 0, "dma_wait_cycles": 0, "change_cycles": 0}
         self._traffic = 0, 0
-        self.tallies = [PhaseTally() for _ in loads]
+        self.tallies = [PhaseTally() for _ in self._phases]
         self.first_filling_cycles = self.config_loads = self.cycles = 0
         self.returned: tuple[int, int, int] | None = None
         """The last return: its phase, its issue and its value."""
@@ -108,23 +108,47 @@ class Sequencer:
             self._state["clock"] += cycles
         self._gap[cause] += int(self._state["clock"]) - before
 
-    def _configure(self, command: dict[str, int]) -> None:
-        home, ii = command["home"], command["ii"]
-        if home + ii > len(self._loaded):
-            raise Mismatch(f"a phase lies beyond the array's {len(self._loaded)} configuration words")
-        self._loaded[home : home + ii] = [(self._phases[command["line"]], slot) for slot in range(ii)]
-        self.config_loads += ii
-        self._idle("reconfiguration_cycles", ii * self._beats + 2)
+    def _reachable_phases(self) -> set[range]:
+        """The rows that each `RUN` finds, on one way to it."""
+        phases, seen, ways = set(), set(), [(0, self._loaded)]
+        while ways:
+            position, loaded = ways.pop()
+            if position in seen or position >= len(self._commands):
+                continue
+            seen.add(position)
+            command = self._commands[position]
+            if command["kind"] == CommandKind.CONFIGURE:
+                loaded = self._after_loading(loaded, command)
+            elif command["kind"] == CommandKind.RUN:
+                phases.add(self._resident_rows(loaded, command))
+                ways.append((command["next_if_zero"], loaded))
+            ways.append((command["next"], loaded))
+        return phases
 
-    def _resident_phase(self, home: int, ii: int) -> int:
-        first = self._loaded[home]
-        if first is None or self._loaded[home : home + ii] != [(first[0], slot) for slot in range(ii)]:
-            raise Mismatch(f"the phase at configuration word {home} is run without having been loaded")
-        return first[0]
+    def _after_loading(self, loaded: list[int | None], command: dict[str, int]) -> list[int | None]:
+        home, ii, line = command["home"], command["ii"], command["line"]
+        if home + ii > len(loaded):
+            raise Mismatch(f"a phase lies beyond the array's {len(loaded)} configuration words")
+        return [*loaded[:home], *range(line, line + ii * self._beats, self._beats), *loaded[home + ii :]]
+
+    def _configure(self, command: dict[str, int]) -> None:
+        self._loaded = self._after_loading(self._loaded, command)
+        self.config_loads += command["ii"]
+        self._idle("reconfiguration_cycles", command["ii"] * self._beats + 2)
+
+    def _resident_rows(self, loaded: list[int | None], command: dict[str, int]) -> range:
+        home, ii = command["home"], command["ii"]
+        first = loaded[home] or 0
+        rows = range(first, first + ii * self._beats, self._beats)
+        if loaded[home : home + ii] != [*rows]:
+            raise _not_loaded(command)
+        return rows
 
     def _run_phase(self, command: dict[str, int], max_waves: int) -> int:
         """Its waves; 0 if it has not returned."""
-        phase, state = self._resident_phase(command["home"], command["ii"]), self._state
+        phase, state = self._phases.get(self._resident_rows(self._loaded, command)), self._state
+        if phase is None:
+            raise _not_loaded(command)
         self._idle("change_cycles", 1)
         self._start_counting()
         for name in ("ii", "last_slot", "last_stage"):
@@ -185,3 +209,7 @@ class Sequencer:
         last.cycles += rest
         last.dma_wait_cycles += max(rest, 0)
         last.stall_cycles -= int(self._state["stalls"] - self._state["effect_stalls"])
+
+
+def _not_loaded(command: dict[str, int]) -> Mismatch:
+    return Mismatch(f"the phase at configuration word {command['home']} is run without having been loaded")

@@ -17,7 +17,7 @@ from neura.execution.image import Image
 from neura.execution.sequencer import OperationFault, PhaseTally, Sequencer
 from neura.ir import Const
 from neura.ir.operation import Operation
-from neura.ir.sequence import Configure
+from neura.ir.sequence import RunPhase
 from neura.state import State
 
 
@@ -87,7 +87,7 @@ class _Machine:
     def __init__(self, executable: Executable, inputs: State) -> None:
         self.executable, self.image = executable, Image(executable, inputs)
         self.sequencer = Sequencer(assemble(executable, self.image.word), executable.array, self.image)
-        self.loaded = sorted({one.phase for one in executable.sequence if isinstance(one, Configure)})
+        self.loaded = sorted({one.phase for one in executable.sequence if isinstance(one, RunPhase)})
 
     def run(self, waves: int) -> bool:
         try:

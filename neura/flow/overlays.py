@@ -1,12 +1,16 @@
 """Shares the configuration memory among phases, as overlays share a small program memory.
 
-Each phase has a fixed home. The phases that run first fill the memory before the start. A loop of the
-sequencer whose phases fit together is loaded once, on the way in. In one that does not fit, the parts that
-are entered most often are pinned, and the others take turns in the words that are left.
+Each phase has a fixed home, and only the rows that another has overwritten are loaded again. The phases that
+run first fill the memory before the start. A loop of the sequencer whose phases fit together is loaded once,
+on the way in. In one that does not fit, the parts that are entered most often get words of their own, and the
+others take turns in the rest.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import accumulate
+from operator import or_
 
 from neura.ir.sequence import END, Command, Configure, RunPhase, successors, with_successors
 from neura.passes.phases.loop_forest import Cycle, Node, forest_of, labels_of
@@ -45,113 +49,141 @@ class Overlays:
         if sum(iis) <= words:
             return 0
         plan = _Plan(self, iis, words)
-        return sum(
-            count * sum(plan.sizes[at] for at in plan.missing(source, target))
-            for (source, target), count in self.transitions.items()
-        )
+        return sum(count * plan.missing(*way).bit_count() for way, count in self.transitions.items())
 
     def configured(self, iis: Sequence[int], words: int) -> tuple[tuple[int, ...], tuple[Command, ...]]:
         """Each phase's home, and the sequence with its `Configure` commands."""
         plan = _Plan(self, iis, words)
-        phases = {at: one.phase for at, one in enumerate(self.sequence) if isinstance(one, RunPhase)}
-        filling = [Configure(phases[at], n) for n, at in enumerate(plan.missing(END, 0), 1)]
+        filling = [load._replace(next=n) for n, load in enumerate(plan.loads(END, 0), 1)]
         loads: dict[Configure, int] = {}
 
         def way(source: int, target: int) -> int:
             following = target + len(filling) * (target != END)
-            for at in reversed([*plan.missing(source, target)]):
+            for load in reversed([*plan.loads(source, target)]):
                 end = len(filling) + len(self.sequence) + len(loads)
-                following = loads.setdefault(Configure(phases[at], following), end)
+                following = loads.setdefault(load._replace(next=following), end)
             return following
 
         commands = [
             with_successors(command, [way(at, target) for target in successors(command)])
             for at, command in enumerate(self.sequence)
         ]
-        homes = {phase: plan.homes[at] for at, phase in phases.items()}
+        homes = {phase: plan.homes[at] for at, phase in plan.phases.items()}
         return tuple(homes[phase] for phase in range(len(iis))), (*filling, *commands, *loads)
 
 
 class _Plan:
-    """Homes, and what must be loaded when each command starts. Commands are known by their positions."""
+    """Homes, and the rows that must be in them when each command starts.
+
+    Commands are known by their positions. Sets of rows and sets of words are integers, with a bit for each.
+    """
 
     def __init__(self, overlays: Overlays, iis: Sequence[int], words: int) -> None:
-        self.entries, self.words = overlays.entries, words
-        self.sizes = [iis[one.phase] if isinstance(one, RunPhase) else 0 for one in overlays.sequence]
-        self.homes = [0] * len(self.sizes)
-        self.resident = {END: 0}
-        """As sets of bits."""
+        self.entries, self.words, sequence = overlays.entries, words, overlays.sequence
+        self.phases = {at: one.phase for at, one in enumerate(sequence) if isinstance(one, RunPhase)}
+        self.sizes = [iis[self.phases[at]] if at in self.phases else 0 for at in range(len(sequence))]
+        self.first_rows = list(accumulate(self.sizes, initial=0))
+        self.homes = self.first_rows[:-1]
+        self.resident = {END: 0} | dict.fromkeys(range(len(sequence)), _ones(sum(iis)))
         if sum(iis) <= words:
-            self._place(range(len(self.sizes)), 0, 0)
             return
-        first: list[Node] = []
-        used, later, is_filling = 0, 0, True
+        used = 0
         for node in overlays.forest:
-            if is_filling and self.entries[node] and used + self._size(node) <= words:
-                self._place(labels_of(node), used, 0)
-                first.append(node)
-                used += self._size(node)
-            elif is_filling and self.entries[node]:
-                is_filling, later = False, self._wrap_round(node, used)
-            else:
-                self._share(node, 0, 0)
-        for node in reversed(first):
-            later |= _bits(labels_of(node))
-            self.resident |= dict.fromkeys(labels_of(node), later)
+            # The first part that overflows reaches to the last word, so that the first filling leaves none.
+            size = self._size(node)
+            is_filling = self.entries[node] and used < words
+            self._place(node, max(0, min(used, words - size)) if is_filling else 0)
+            used += size * bool(is_filling)
+            self._keep(node, 0)
+        self._fill([node for node in overlays.forest if self.entries[node]])
 
-    def missing(self, source: int, target: int) -> Iterator[int]:
-        bits = self.resident[target] & ~self.resident[source]
-        while bits:
-            at = (bits & -bits).bit_length() - 1
-            bits ^= 1 << at
-            if self.sizes[at]:
-                yield at
+    def missing(self, source: int, target: int) -> int:
+        return self.resident[target] & ~self.resident[source]
+
+    def loads(self, source: int, target: int) -> Iterator[Configure]:
+        """One for each stretch of a phase's missing rows."""
+        missing = self.missing(source, target)
+        while missing:
+            row = _lowest(missing)
+            at = bisect_right(self.first_rows, row) - 1
+            slots = min(_lowest(~(missing >> row)), self.first_rows[at + 1] - row)
+            missing ^= _ones(slots) << row
+            part = () if slots == self.sizes[at] else (row - self.first_rows[at], slots)
+            yield Configure(self.phases[at], END, *part)
 
     def _size(self, node: Node) -> int:
         return sum(self.sizes[at] for at in labels_of(node))
 
-    def _place(self, commands: Sequence[int], first: int, pinned: int) -> None:
-        starts = accumulate((self.sizes[at] for at in commands), initial=first)
-        resident = pinned | _bits(commands)
-        for at, home in zip(commands, starts, strict=False):
-            self.homes[at], self.resident[at] = home, resident
-
-    def _wrap_round(self, node: Node, used: int) -> int:
-        """For the first part that overflows the first filling. Gives what of it is in that filling."""
-        if self._size(node) > self.words:
-            self._share(node, 0, 0)
-            return 0
-        early, room = [], self.words - used
-        for at in sorted(labels_of(node), key=self.sizes.__getitem__, reverse=True):
-            if self.sizes[at] <= room:
-                early.append(at)
-                room -= self.sizes[at]
-        self._place([at for at in labels_of(node) if at not in early], 0, _bits(early))
-        self._place(early, used + room, _bits(labels_of(node)))
-        return _bits(early)
-
-    def _share(self, node: Node, first: int, pinned: int) -> None:
-        """Lays a part out in the words from `first` on."""
+    def _place(self, node: Node, first: int) -> None:
+        """Gives a part homes in the words from `first` on."""
         room = self.words - first
         if not isinstance(node, Cycle) or self._size(node) <= room:
-            self._place(labels_of(node), first, pinned)
+            for at in labels_of(node):
+                self.homes[at], first = first, first + self.sizes[at]
             return
         # An inner loop that does not fit is the hottest part, and takes all the room that there is.
-        needs = {part: min(room, self._size(part)) for part in node.body if self.entries[part]}
-        kept: list[int] = []
+        needs = {part: min(room, self._size(part)) for part in self._hot_parts(node)}
         for part in sorted(needs, key=lambda part: (self.entries[part], needs[part]), reverse=True):
             others = max((need for other, need in needs.items() if other != part), default=0)
             if self._size(part) + others <= room:
-                kept += labels_of(part)
-                room -= self._size(part)
-                del needs[part]
-        self._place(kept, first, pinned)
-        for part in needs:
-            self._share(part, self.words - room, pinned | _bits(kept))
-        # What never ran on these inputs has no claim: if it does run, what it displaces is loaded again.
-        for part in (part for part in node.body if not self.entries[part]):
-            self._share(part, 0, 0)
+                self._place(part, self.words - room)
+                room -= needs.pop(part)
+        # The largest of the rest lies at one end and the others at the other, so that they overlap least.
+        for number, part in enumerate(sorted(needs, key=needs.__getitem__, reverse=True)):
+            self._place(part, self.words - (needs[part] if number else room))
+        for part in set(node.body).difference(self._hot_parts(node)):
+            self._place(part, 0)
+
+    def _hot_parts(self, loop: Cycle) -> list[Node]:
+        """What never ran on these inputs has no claim: if it does run, what it displaces is loaded again."""
+        return [part for part in loop.body if self.entries[part] or not self.entries[loop]]
+
+    def _hot_commands(self, node: Node) -> list[int]:
+        if isinstance(node, Cycle):
+            return [at for part in self._hot_parts(node) for at in self._hot_commands(part)]
+        return [node]
+
+    def _keep(self, node: Node, kept: int) -> None:
+        """A row stays throughout a loop if nothing else in the loop uses its word."""
+        commands, used, shared = self._hot_commands(node), 0, 0
+        for words in map(self._words, commands):
+            used, shared = used | words, shared | used & words
+        kept |= self._rows(commands, ~shared)
+        if not isinstance(node, Cycle):
+            self.resident[node] = kept
+            return
+        hot = self._hot_parts(node)
+        for part in node.body:
+            self._keep(part, kept * (part in hot))
+
+    def _fill(self, parts: list[Node]) -> None:
+        """Each word holds from the start the row that it would be given first."""
+        early, used = [], 0
+        for part in parts:
+            commands = self._hot_commands(part)
+            early.append(self.resident[labels_of(part)[0]] & self._rows(commands, ~used))
+            used |= _union(map(self._words, commands))
+        later = 0
+        for part, rows in zip(reversed(parts), reversed(early), strict=True):
+            for at in self._hot_commands(part):
+                self.resident[at] |= later
+            later |= rows
+
+    def _words(self, at: int) -> int:
+        return _ones(self.sizes[at]) << self.homes[at]
+
+    def _rows(self, commands: list[int], words: int) -> int:
+        """Those that lie in these words."""
+        return _union((words & self._words(at)) >> self.homes[at] << self.first_rows[at] for at in commands)
 
 
-def _bits(positions: Sequence[int]) -> int:
-    return sum(1 << at for at in positions)
+def _ones(count: int) -> int:
+    return (1 << count) - 1
+
+
+def _lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
+
+
+def _union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)

@@ -34,6 +34,9 @@ class Configure(NamedTuple):
 
     phase: int
     next: int
+    first_slot: int | None = None
+    slots: int | None = None
+    """Both are given if it loads only some of the phase's rows."""
 
 
 class Transfer(NamedTuple):

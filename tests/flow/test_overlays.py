@@ -35,9 +35,10 @@ def loaded_words(sequence, homes, iis, words, seed):
         home, ii = homes[command.phase], iis[command.phase]
         assert home + ii <= words
         if isinstance(command, Configure):
-            memory[home : home + ii], loaded = [command.phase] * ii, loaded + ii * has_run
+            for slot in range(ii)[command.first_slot :][: command.slots]:
+                memory[home + slot], loaded = (command.phase, slot), loaded + has_run
         else:
-            assert memory[home : home + ii] == [command.phase] * ii
+            assert memory[home : home + ii] == [(command.phase, slot) for slot in range(ii)]
             has_run = True
     return loaded
 
@@ -59,11 +60,16 @@ def test_every_phase_is_loaded_when_it_runs_at_the_predicted_cost(first):
             loaded_words(configured, homes, iis, words, other)
 
 
-@pytest.mark.parametrize(("words", "loads"), [(15, 0), (12, 5), (9, 5 + 5), (6, None)])
-def test_a_loop_that_fits_is_loaded_on_the_way_in(words, loads):
-    sequence = [RunPhase(0, 1), RunPhase(1, 2), RunPhase(2, 3, 1), RunPhase(3)]
-    transitions = {(0, 1): 1, (1, 2): 100, (2, 1): 99, (2, 3): 1, (3, END): 1}
-    reloaded = Overlays(sequence, transitions).reloaded_words(
-        [3, 4, 3, 5] if words > 9 else [3, 5, 4, 5], words
-    )
-    assert reloaded > 800 if loads is None else reloaded <= loads
+LOOP = [RunPhase(0, 1), RunPhase(1, 2), RunPhase(2, 3, 1), RunPhase(3)]
+TURNS = {(0, 1): 1, (1, 2): 100, (2, 1): 99, (2, 3): 1, (3, END): 1}
+
+
+@pytest.mark.parametrize("words", [17, 15, 12, 9])
+def test_if_each_loop_fits_only_the_rows_beyond_the_first_filling_are_loaded(words):
+    assert Overlays(LOOP, TURNS).reloaded_words([3, 5, 4, 5], words) == 17 - words
+
+
+@pytest.mark.parametrize("excess", [1, 2, 4])
+def test_a_loop_that_does_not_fit_reloads_only_the_words_that_its_phases_share(excess):
+    reloaded = Overlays(LOOP, TURNS).reloaded_words([3, 5, 4, 5], 9 - excess)
+    assert 199 * excess <= reloaded <= 199 * excess + 5 + 4 + 5

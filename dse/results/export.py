@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from arch_space.files import array_yaml
+from arch_space.files import OUR_UNITS, array_yaml
 from dse.experiment.parameters import COMPILER, MAPPER
 from dse.experiment.rows import Row
 from dse.results.scored import choose_row, rtl_check, stored_data, stored_mapping, stored_rows, why_no_mapping
@@ -14,7 +14,7 @@ from neura.rtl.design import array_verilog
 from userfiles.errors import InputError
 from userfiles.outputs import write_files
 
-ARCHITECTURE = "architecture.yaml"
+ARCHITECTURE, FOR_UPSTREAM = "architecture.yaml", "upstream.yaml"
 
 
 def export(store: Store, design_id: str, out: Path, seed: int | None, rtl: bool) -> list[str]:
@@ -29,8 +29,11 @@ def export(store: Store, design_id: str, out: Path, seed: int | None, rtl: bool)
     settings = ", ".join(f"{name} {rows[0][name]}" for name in (*COMPILER, *MAPPER))
     array = store.experiment.space.from_row(rows[0]).array
     heading = f"# Exported design {design_id}.\n# Scored with {settings}.\n"
-    files = {ARCHITECTURE: heading + array_yaml(array, portable=True)}
-    lines = [str(out / ARCHITECTURE)]
+    files, lines = {ARCHITECTURE: heading + array_yaml(array, portable=True)}, [str(out / ARCHITECTURE)]
+    if ours := sorted(OUR_UNITS & {unit for tile in array.tiles for unit in tile.units}):
+        # No one file can list a unit for those who know it, and hide it from upstream, which aborts on it.
+        files = {ARCHITECTURE: heading + array_yaml(array), FOR_UPSTREAM: files[ARCHITECTURE]}
+        lines.append(f"{out / FOR_UPSTREAM}: the same for upstream Neura, which lacks {' and '.join(ours)}")
     try:
         if rtl:
             files |= _within("rtl", array_verilog(array))

@@ -217,6 +217,20 @@ def test_export_needs_only_the_results_and_gives_what_was_scored(project, comman
     assert Path("chosen/scale/mapped.mlir").exists()
 
 
+@pytest.mark.parametrize("fmath", ["all", "none"])
+def test_an_export_lists_every_unit_and_hides_ours_only_in_a_file_for_upstream(project, fmath):
+    space = {"size": "2x2", "floating_point": "all", "fmath": fmath}
+    dse.run(write_experiment(project, kernels=["fir"], space=space), "out").export(
+        "best", "chosen", rtl=False
+    )
+    texts = {path.name: path.read_text() for path in Path("chosen").glob("*.yaml")}
+    assert "extra_fu_types" not in texts["architecture.yaml"]
+    assert ("fmath" in texts["architecture.yaml"]) == ("upstream.yaml" in texts) == (fmath == "all")
+    if fmath == "all":
+        assert "extra_fu_types: [fmath]" in texts["upstream.yaml"]
+        assert load_array("chosen/upstream.yaml") == load_array("chosen/architecture.yaml")
+
+
 def forge(**columns):
     """Gives every stored evaluation these values."""
     store = Store.open("out")

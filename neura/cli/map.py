@@ -55,7 +55,7 @@ def map_graph(
     if no_memory_order:
         chosen.orderings = []
     elif chosen.orderings is None:
-        order_memory(chosen)
+        order_memory(chosen, is_whole_kernel=True)
     flat = Graph.of(chosen)
     report: dict[str, Any] = dict.fromkeys(("status", "ii", "rec_mii", "res_mii", "map_seconds")) | {
         "ops": len(flat.ops)

@@ -61,7 +61,7 @@ class MapPass:
         for source, function in zip(session.marked(), session.required(FLATTEN, MOVE), strict=True):
             session.need(function.name, [MOVE] * _lacks_moves(function))
             if function.orderings is None:
-                order_memory(function)
+                order_memory(function, is_whole_kernel=True)
             graph = Graph.of(function)
             result = map_graph(graph, session.array, self.options)
             mapped = mapped_function(graph, result, session.array, self.options.mapping_mode)

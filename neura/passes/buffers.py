@@ -18,6 +18,16 @@ def accessed_type(access: Op) -> Type:
     return access.result.type if access.name in LOADS else access.operands[0].type
 
 
+def private_buffers(kernel: Function) -> Buffers:
+    """Escape analysis: the local arrays whose address is never stored or cast, so no unknown pointer has it.
+
+    It must be a whole kernel, since another phase may store one.
+    """
+    escaping = (op.operands[0] for op in kernel.ops() if op.name in STORES or op.name == "cast")
+    local: Buffers = {Address(name) for name, buffer in kernel.globals.items() if not buffer.observable}
+    return local.difference(*map(buffers_of(kernel), escaping))
+
+
 def buffers_of(function: Function) -> Callable[[Operand], Buffers]:
     found: dict[Operand, Buffers] = defaultdict(set)
     flows: list[tuple[Operand, Operand]] = []

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from neura.ir import Const, Function, Op, Operand, Ordering
 from neura.ir.opcodes import LOADS, STORES
-from neura.passes.buffers import accessed_type, address_of, buffers_of
+from neura.passes.buffers import accessed_type, address_of, buffers_of, private_buffers
 from neura.passes.rewrite import producers_of
 
 _Sum = Counter[Operand | None]
@@ -14,16 +14,21 @@ _Sum = Counter[Operand | None]
 _MAX_DEPTH = 8
 
 
-def order_memory(function: Function, together: Callable[[Op, Op], bool] = lambda a, b: True) -> None:
+def order_memory(
+    function: Function, together: Callable[[Op, Op], bool] = lambda a, b: True, is_whole_kernel: bool = False
+) -> None:
     """`together(earlier, later)` may rule out that two accesses are valid in one wave."""
     accesses = [op for op in function.ops() if op.name in LOADS | STORES | {"memset"}]
     pointed, producers = buffers_of(function), producers_of(function)
     buffers = [pointed(address_of(op)) for op in accesses]
+    private = private_buffers(function) if is_whole_kernel else set()
+    is_private = [bool(each) and each <= private for each in buffers]
     addresses = [_address(op, producers) for op in accesses]
     conflicts: list[set[int]] = [set() for _ in accesses]
     in_wave: list[list[int]] = [[] for _ in accesses]
     for (a, first), (b, second) in combinations(enumerate(accesses), 2):
-        shared = buffers[a] & buffers[b] or None in buffers[a] | buffers[b]
+        is_unknown = None in buffers[a] | buffers[b] and not (is_private[a] or is_private[b])
+        shared = is_unknown or buffers[a] & buffers[b]
         if shared and not (first.name in LOADS and second.name in LOADS):
             conflicts[a].add(b)
             conflicts[b].add(a)

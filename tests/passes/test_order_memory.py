@@ -2,9 +2,10 @@ import itertools
 import random
 
 import networkx as nx
+import numpy as np
 import pytest
 
-from neura.ir import I1, I32, I64, PTR, Argument, Block, Const, Function, Op, Value
+from neura.ir import I1, I32, I64, PTR, Address, Argument, Block, Const, Function, Global, Op, Value
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.order_memory import order_memory
 
@@ -75,3 +76,19 @@ def test_every_conflict_follows_from_the_orderings_also_once_loads_are_removed(s
     assert [op.result for op in function.ops() if op.results] == kept
     assert {op for ordering in function.orderings for op in ordering[:2]} <= {*function.ops()}
     assert_all_pairs_ordered(function, places)
+
+
+@pytest.mark.parametrize(
+    ("escapes", "is_whole_kernel", "is_ordered"),
+    [(False, True, False), (True, True, True), (False, False, True)],
+)
+def test_a_loaded_pointer_reaches_a_local_array_only_if_its_address_may_be_stored(
+    escapes, is_whole_kernel, is_ordered
+):
+    local, pointer = Address("local"), load(A, type=PTR)
+    first, second = store(pointer.result), load(local)
+    ops = [*[Op("store", [local, B])] * escapes, pointer, first, second]
+    buffers = {"local": Global(bytes(16), np.dtype(np.int32), observable=False)}
+    function = Function("k", [], None, {0: Block([], ops)}, buffers, dataflow=True)
+    order_memory(function, is_whole_kernel=is_whole_kernel)
+    assert ((first, second, 0) in function.orderings) == is_ordered

@@ -25,8 +25,9 @@ _MACHINE_KEYS = (
     "config_bandwidth",
     "hops",
     "lanes",
+    "instruction_set",
 )
-_OUR_UNITS = ONE_WAY_MEMORY | {"fmath"}
+OUR_UNITS = ONE_WAY_MEMORY | {"fmath"}
 """Upstream asserts that it knows each name under `fu_types`."""
 
 
@@ -118,7 +119,7 @@ def array_content(array: Array, portable: bool = False) -> dict[str, Any]:
     units, registers = _commonest((tile.units, tile.registers) for tile in array.tiles)
     if portable:  # upstream skips an override to no registers or no units
         registers *= all(tile.registers for tile in array.tiles)
-        units = next((tile.units for tile in array.tiles if tile.units <= _OUR_UNITS), units)
+        units = next((tile.units for tile in array.tiles if tile.units <= OUR_UNITS), units)
     latency = _commonest([link.latency for link in array.links] or [1])
     changes = {topology: _link_overrides(array, topology, latency) for topology in TOPOLOGIES}
     topology = min(changes, key=lambda name: len(changes[name]))
@@ -134,7 +135,7 @@ def array_content(array: Array, portable: bool = False) -> dict[str, Any]:
     if portable:
         content["link_overrides"] += _restated_links(array, topology)
         for section in (content["tile_defaults"], *content["tile_overrides"]):
-            if extra := section.get("fu_types", frozenset()) & _OUR_UNITS:
+            if extra := section.get("fu_types", frozenset()) & OUR_UNITS:
                 section |= {"fu_types": section["fu_types"] - extra, "extra_fu_types": extra}
     if custom:
         content["custom_units"] = [entry.model_dump(exclude_none=True) for entry in custom]

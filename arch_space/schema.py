@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from arch_space.custom_entries import UnitEntry
 from arch_space.custom_units import CUSTOM_UNITS
-from arch_space.spec import OPERAND_PORTS, Array
+from arch_space.spec import INSTRUCTION_SETS, OPERAND_PORTS, Array
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import LATENCIES, LATENCY_LIMIT, ONE_WAY_MEMORY, UNITS, Timing
 from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
@@ -97,6 +97,7 @@ class Grid(Section):
     config_bandwidth: Annotated[int, CONFIG_BANDWIDTH] = Array.config_bandwidth
     hops: Annotated[int, HOPS] = Array.hops
     lanes: Annotated[int, LANES] = Array.lanes
+    instruction_set: Annotated[str, one_of("instruction set", INSTRUCTION_SETS)] = Array.instruction_set
     dram: _Dram = _Dram.model_construct()
 
 

@@ -11,6 +11,7 @@ FILE_SIZE = 8
 OPERAND_PORTS = 4
 """Routed operands of one operation."""
 MAX_ADDRESS_BITS = 30
+INSTRUCTION_SETS = ("extended", "upstream")
 
 
 def register_files(registers: int) -> int:
@@ -70,6 +71,8 @@ class Array:
     """Tiles and timings know them by the names in `CUSTOM_UNITS`."""
     lanes: int = 1
     """Of 8 or 16 bits, that adders and multipliers work on at once, as far as a word holds them."""
+    instruction_set: str = "extended"
+    """`upstream` keeps programs to what upstream Neura's code generator can write."""
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())

@@ -9,7 +9,7 @@ import numpy as np
 
 from neura.codegen.ports import port_names
 from neura.codegen.program import Instruction, Place, Program
-from neura.ir import Address, Argument, Immediate, Type
+from neura.ir import Address, Argument, Const, Immediate, Type
 from neura.mapping.timing import latency
 
 _ADDED_ATTRS = {
@@ -91,9 +91,16 @@ def _assembly_operand(operand: _Operand) -> str:
 
 def _lines_by_tile(program: Program) -> list[tuple[tuple[int, int], list[tuple[int, list[_Line]]]]]:
     """For each (row, column) in use, the lines of each slot in use."""
-    ports = port_names(program.array)
+    ports, is_upstream = port_names(program.array), program.array.instruction_set == "upstream"
+    # Upstream has no name for a global, so there each is a further argument.
+    symbols = {
+        name: f"arg{number}" if is_upstream else f"@{name}"
+        for number, name in enumerate(program.interface.globals, start=len(program.interface.params))
+    }
 
     def named(place: Place | Immediate, enters: bool, result: int = 0) -> _Operand:
+        if isinstance(place, Address):
+            return _Operand(symbols[place.name])
         if not isinstance(place, Place):
             return _Operand(_immediate_name(place))
         return _Operand(
@@ -106,9 +113,8 @@ def _lines_by_tile(program: Program) -> list[tuple[tuple[int, int], list[tuple[i
         targets = [
             named(place, False, result) for result, places in enumerate(one.targets) for place in places
         ]
-        placed.append(
-            (one.tile, _Line(_opcode(one), one.id, one.time, sources, targets, _added(one, program)))
-        )
+        added = {} if is_upstream else _added(one, program)
+        placed.append((one.tile, _Line(_opcode(one), one.id, one.time, sources, targets, added)))
     for number, move in enumerate(program.moves, start=len(placed)):
         opcode = "CTRL_MOV" if move.crosses_waves else "DATA_MOV"
         line = _Line(
@@ -154,10 +160,8 @@ def _type_name(type: Type) -> str:
     return f"vector<{type.lanes}x{scalar}>" if type.lanes else scalar
 
 
-def _immediate_name(immediate: Immediate) -> str:
+def _immediate_name(immediate: Argument | Const) -> str:
     if isinstance(immediate, Argument):
         return immediate.name
-    if isinstance(immediate, Address):
-        return f"@{immediate.name}"
     is_single = immediate.type.kind == "float" and immediate.type.bits == 32
     return f"#{np.float32(immediate.number) if is_single else immediate.number!s}"

@@ -53,7 +53,7 @@ class Compiled:
     @cached_property
     def partitions(self) -> list[Partition]:
         """For arrays that hold all the data."""
-        if self.options.opt == "baseline":
+        if self.options.opt == "baseline" or self.target.is_upstream:
             return [self.uncut()]
         return [partition for version in self.versions for partition in self._partitions(version)]
 
@@ -77,6 +77,8 @@ class Compiled:
         """With enough of the data in DRAM for that scratchpad. Raises `Unmappable`."""
         if memory not in self._streamed:
             try:
+                if self.target.is_upstream:
+                    raise Unmappable("the instruction set `upstream` has no DMA")
                 version = streamed_version(self.versions, self.kernel.inputs, memory)
                 self._streamed[memory] = version, self._partitions(version)
             except Unmappable as cause:
@@ -93,6 +95,8 @@ class Compiled:
 
         `excess` takes a phase's variants and its size before unrolling, and says by what factor it is.
         """
+        if self.target.is_upstream:
+            return None
         cutter = version.cutter(self.target.tiles)
         for _ in range(_MAX_SHRINKINGS):
             code = version.outlined(cutter, cutter.cut(open_loops=False))

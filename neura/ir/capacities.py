@@ -4,6 +4,7 @@ from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.spec import OPERAND_PORTS, Array
 from neura.ir.function import Op
 from neura.ir.opcodes import LOADS, PACKED, STORES
+from neura.ir.upstream_set import operation_fault
 from neura.ir.values import Const, Operand, Type, Value
 
 INTEGER_WIDTHS = (1, 8, 16, 32, 64)
@@ -41,6 +42,8 @@ def term_limit(name: str, address_terms: int) -> int:
 
 def encoding_fault(op: Op, array: Array) -> str | None:
     """Why no tile of the array could encode the operation, whatever its units; None if any could."""
+    if array.instruction_set == "upstream" and (fault := operation_fault(op)):
+        return fault
     routed = [operand for operand in op.operands if isinstance(operand, Value)]
     for value in (*op.results, *routed, *op.operands[: base_position(op)]):
         if fault := _width_fault(value.type, array):

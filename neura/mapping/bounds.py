@@ -11,6 +11,7 @@ from neura.errors import CompileError, Unmappable
 from neura.ir.capacities import encoding_fault
 from neura.ir.opcodes import UNITS
 from neura.ir.size import check_size
+from neura.ir.upstream_set import routing_fault
 from neura.mapping.graph import Graph
 from neura.mapping.precedence import precedence
 from neura.mapping.supply import Kind, Supply, groups
@@ -59,6 +60,8 @@ def bounds(graph: Graph, array: Array, spatial_only: bool = False) -> Bounds:
     """
     counts, supply = _kind_counts(graph), Supply.of(array)
     if fault := _encoding_fault(graph, supply.one_tile):
+        raise Unmappable(fault)
+    if array.instruction_set == "upstream" and (fault := routing_fault(array)):
         raise Unmappable(fault)
     where = {kind: supply.hosts(kind) for kind in counts}
     _check_counters(counts, where, array)

@@ -19,6 +19,10 @@ OPTIONAL = frozenset(
     {"mul_add", "fmul_fadd", "fadd_fadd", "load_indexed", "store_indexed", "loop_control", "sel", "constant"}
     | {"and", "or", "xor", "not", "shl", "lshr", "ashr", "cast", "mul", *DIVISIONS}
 )
+_BEYOND_UPSTREAM = (
+    frozenset({"loop_control", "load_indexed", "store_indexed", "fmul_fadd", "fadd_fadd"}) | PACKED
+)
+"""Its code generator drops a counter's bounds, and its simulator has none of these."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Target:
     address_multipliers: int = OPERAND_PORTS
     custom_units: tuple[CustomUnit, ...] = ()
     lanes: int = 1
+    is_upstream: bool = False
+    """Whether it has the instruction set `upstream`, and so one phase, flattened as upstream does."""
 
     def is_native(self, type: Type) -> bool:
         """Whether units work at that width. Only integers are ever split."""
@@ -61,6 +67,8 @@ class Target:
             operations |= {SHIFT_ADD}
         if array.lanes > 1:
             operations |= {name for name in PACKED if any(runs(units, name) for units in kinds)}
+        if is_upstream := array.instruction_set == "upstream":
+            operations -= _BEYOND_UPSTREAM
         word, routes_pointers = array.word_bits, array.pointer_bits <= array.word_bits
         address_bits = word - 2 if routes_pointers else -(-array.address_bits // word) * word
         side = 4 if len(array.tiles) <= 16 else 8 if len(array.tiles) <= 64 else 16
@@ -74,9 +82,10 @@ class Target:
             word_bits=word,
             routes_pointers=routes_pointers,
             address_bits=max(array.address_bits, min(address_bits, MAX_ADDRESS_BITS)),
-            custom_units=array.custom_units,
+            custom_units=() if is_upstream else array.custom_units,
             constants=array.constants,
             address_terms=array.address_terms,
             address_multipliers=array.address_multipliers,
-            lanes=array.lanes,
+            lanes=1 if is_upstream else array.lanes,
+            is_upstream=is_upstream,
         )

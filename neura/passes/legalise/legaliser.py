@@ -11,6 +11,7 @@ from neura.passes.legalise.fuse import fuse
 from neura.passes.legalise.pointers import lower_pointers
 from neura.passes.legalise.ranges import Ranges
 from neura.passes.legalise.split import Unsplittable, split_into_words
+from neura.passes.legalise.upstream import lower_to_upstream
 from neura.passes.rewrite import copy_function
 from neura.passes.target import FAN_IN, OPTIONAL, Target
 
@@ -42,6 +43,8 @@ def legalise(function: Function, target: Target, optimise: bool = False) -> Func
     use_custom_units(function, target.custom_units)
     if target.routes_pointers and target.address_terms > 1:
         split_wide_addresses(function, min(target.address_terms, FAN_IN if optimise else OPERAND_PORTS))
+    if target.is_upstream:
+        function = lower_to_upstream(function, target.word_bits)
     route_spare_constants(function, target)
     return function
 

@@ -187,6 +187,6 @@ class _Splitter:
             and self.build.target.is_native(half)
             and all(x.range.fits(half.bits) for x in factors)
         )
-        if not fit or "mul" not in self.build.operations:
+        if not fit or "mul" not in self.build.operations or self.build.target.is_upstream:
             return None
         return self.values.whole(self.build.op("mul_high", factors[0].words[0], factors[1].words[0], half))

@@ -11,10 +11,10 @@ from neura.errors import CompileError
 from neura.execution import control_flow
 from neura.ir import I1, PTR, Const, Function, Op, Value
 from neura.ir.opcodes import STORES
-from neura.passes.nests.to_cfg import to_cfg
 from neura.passes.optimise.if_conversion import Unstructured, if_convert
 from neura.passes.optimise.linear import access_type
 from neura.passes.optimise.nest import Item, Loop, Step, bodies, walk
+from neura.passes.optimise.to_cfg import to_cfg
 from neura.state import State
 
 _MAX_WATCHED = 300_000

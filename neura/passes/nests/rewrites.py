@@ -2,7 +2,6 @@
 
 from neura.ir import Function
 from neura.passes.nests.stage_unrolling import unroll_stages
-from neura.passes.nests.to_cfg import to_cfg
 from neura.passes.nests.versioning import sizes_of, versioned
 from neura.passes.optimise import nest
 from neura.passes.optimise.if_conversion import Unstructured, if_convert
@@ -10,6 +9,7 @@ from neura.passes.optimise.induction_variables import count_loops
 from neura.passes.optimise.optimiser import remove_accesses
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.speculate import extents_of
+from neura.passes.optimise.to_cfg import to_cfg
 from neura.state import State
 
 

@@ -21,12 +21,14 @@ from neura.passes.optimise.speculate import Extents, extents_of, speculate_loads
 from neura.passes.optimise.store_bypass import bypass_stores
 from neura.passes.optimise.store_forwarding import forward_across_iterations, forward_within_iterations
 from neura.passes.optimise.store_sinking import sink_stores
+from neura.passes.optimise.to_cfg import to_cfg
 from neura.passes.optimise.to_dataflow import to_dataflow
 from neura.passes.optimise.tree_height import reduce_tree_height
 from neura.passes.optimise.unroll import unroll
 from neura.passes.optimise.unroll_and_jam import unroll_and_jam
 from neura.passes.optimise.unroll_factors import Factors, jammed
 from neura.passes.optimise.vectorise import vectorise
+from neura.passes.pipelines import baseline
 from neura.passes.target import Target
 
 
@@ -56,6 +58,21 @@ def remove_accesses(body: list[nest.Item], extents: Extents) -> None:
     simplify(body)
 
 
+def _flattened_as_upstream(function: Function, body: list[nest.Item], selects: bool) -> Function | None:
+    """With no counters, and no `phi` that two values reach at once. None if a value must wait for waves."""
+    if any(loop.pause for loop in nest.loops(body)) or any(s.name == "delay" for s in nest.steps(body)):
+        return None
+    lanes = {nest.Test(lane.running) for loop in nest.loops(body) for lane in loop.lanes}
+    for step in nest.steps(body):
+        # Only a counter makes an index invalid past its loop's end.
+        step.guard = (*(test for test in step.wanted if test in lanes), *step.guard)
+        match step.arms:
+            case ((nest.Test(test, wanted),),) if selects:
+                step.operands = [test, *(step.operands if wanted else step.operands[::-1])]
+                step.name, step.arms, step.guard = "sel", (), ()
+    return baseline(to_cfg(function, body))
+
+
 class Optimiser:
     """Does once what all plans share. Raises `Unstructured` for control flow that has no form as a nest."""
 
@@ -69,7 +86,7 @@ class Optimiser:
         self.extents = extents_of(function)
         self.body = body = if_convert(function)
         simplify(body)
-        if "loop_control" in operations:
+        if "loop_control" in operations or target.is_upstream:  # there, only to unroll by
             count_loops(body, self.extents)
         remove_accesses(body, self.extents)
         find_min_max(body)
@@ -121,6 +138,9 @@ class Optimiser:
         reduce_tree_height(body, self.reassociate, plan.run)
         expand_min_max(body)
         simplify(body)
+        if target.is_upstream:
+            plain = _flattened_as_upstream(self.function, body, "sel" in self.operations)
+            return (legalise(plain, target, optimise=True), body) if plain else None
         merge_nested_accumulators(body)
         flat = to_dataflow(self.function, body, self.operations)
         remove_dead_code(flat)

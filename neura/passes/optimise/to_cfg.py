@@ -10,7 +10,7 @@ from neura.passes.rewrite import remove_unreachable
 
 
 def to_cfg(function: Function, body: list[Item], first_label: int = 0) -> Function:
-    """`function` with new blocks and values, for a nest that has not been unrolled."""
+    """`function` with new blocks and values."""
     builder = _CfgBuilder(body, first_label)
     builder.body(body)
     rebuilt = replace(function, blocks=builder.blocks)
@@ -112,15 +112,23 @@ class _CfgBuilder:
         if counter:
             values.append(counter.index)
             first.append(self._as(counter.index.type, self._name(counter.start)))
-            last = self._emit("add", I64, self._as(I64, self._name(counter.end)), Const(I64, -counter.step))
+            last = self._short_of_end(counter, counter.step)
         self._jump(header, *first)
         self.names.update(zip(values, self._start(header, *(value.type for value in values)), strict=True))
+        for lane in loop.lanes:
+            assert counter
+            limit = self._short_of_end(counter, lane.ahead)
+            relation = "slt" if counter.step > 0 else "sgt"
+            self.names[lane.running], self.names[lane.counter.index] = self._count(
+                counter, lane.ahead, relation, limit
+            )
         self.body(loop.body)
         self.line = loop.line or self.line
         self._require(loop.proceed, after)
         following = [self._name(carried.next) for carried in loop.carried]
         if counter:
-            more, index = self._count(counter, last)
+            relation = "ne" if abs(counter.step) == 1 else "slt" if counter.step > 0 else "sgt"
+            more, index = self._count(counter, counter.step, relation, last)
             self._test(more, Jump(header, [*following, index]), Jump(after))
         else:
             self._jump(header, *following)
@@ -128,12 +136,16 @@ class _CfgBuilder:
             self.block.ops[-1].attrs["parallel"] = loop.promise
         self._start(after)
 
-    def _count(self, counter: Counter, last: Operand) -> tuple[Value, Value]:
-        """Whether there is another index, and that index. It is tested before it steps, lest it overflow."""
+    def _short_of_end(self, counter: Counter, distance: int) -> Operand:
+        if isinstance(end := self._as(I64, self._name(counter.end)), Const):
+            return Const.of(I64, end.word - distance)
+        return self._emit("add", I64, end, Const(I64, -distance))
+
+    def _count(self, counter: Counter, step: int, relation: str, last: Operand) -> tuple[Value, Value]:
+        """Whether there is an index `step` on, and that index. It is tested first, lest it overflow."""
         index = self._name(counter.index)
-        relation = "ne" if abs(counter.step) == 1 else "slt" if counter.step > 0 else "sgt"
         more = self._emit("icmp", I1, self._as(I64, index), last, cmpType=relation)
-        return more, self._emit("add", index.type, index, Const.of(index.type, counter.step), nsw=True)
+        return more, self._emit("add", index.type, index, Const.of(index.type, step), nsw=True)
 
     def _as(self, type: Type, number: Operand) -> Operand:
         if isinstance(number, Const):

@@ -10,10 +10,10 @@ import numpy as np
 from neura.errors import Unmappable
 from neura.ir import PTR, Address, Argument, Function, Global
 from neura.ir.sequence import DRAM_MARGIN
-from neura.passes.nests.to_cfg import to_cfg
 from neura.passes.optimise import nest
 from neura.passes.optimise.nest import Item, Loop
 from neura.passes.optimise.simplify import simplify
+from neura.passes.optimise.to_cfg import to_cfg
 from neura.passes.rewrite import remove_unreachable
 from neura.passes.streaming.canonical import canonical_nest, peel_remainder
 from neura.passes.streaming.double_buffering import StreamedNest

@@ -16,7 +16,6 @@ from arch_space.build import build_array
 from neura import flow
 from neura.driver.interpreter import jobs_in, run_job
 from neura.execution.compare import difference
-from neura.ir.sequence import Configure
 from neura.options import CompileOptions, KernelSource, MapOptions
 from userfiles.errors import InputError
 
@@ -93,12 +92,10 @@ def test_a_branch_that_the_inputs_do_not_take_displaces_nothing():
     source = f"""void kernel(const unsigned x[512], unsigned y[512], unsigned z[16], int rare) {{
       if (rare) {{ {SCRAMBLE} }}\n {SCALE} }}"""
     arguments = [list(range(512)), [0] * 512, [0] * 16]
-    outcome = run(load(source, [*arguments, 0]), build_array(config_words=6))
-    assert outcome.evaluation.reconfiguration_cycles == 0
-    assert (
-        sum(isinstance(command, Configure) for command in outcome.executable.sequence)
-        > len(outcome.phases) - 1
-    )
+    outcome = run(load(source, [*arguments, 0]), build_array(2, 2, config_words=6))
+    row = outcome.evaluation
+    taken, untaken = (sum(one.ii for one in row.phases if bool(one.runs) == ran) for ran in (True, False))
+    assert untaken > 6 and row.activity.config_loads == max(0, taken - 6)
     other = load(source, [*arguments, 1])
     flow.write_outputs(outcome, Path("out"))
     (job,) = jobs_in(KernelSource(Path("out/mapped.mlir"), inputs=Path("in.json")))

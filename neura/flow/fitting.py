@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from math import inf
+from math import hypot, inf
 from typing import NamedTuple
 
 from arch_space.instruction_format import ArrayFormat
@@ -11,7 +11,7 @@ from neura.codegen.layout import lay_out
 from neura.errors import Unmappable
 from neura.flow.compiler import Compiled
 from neura.flow.partitions import Partition
-from neura.flow.variants import CHANGE_CYCLES, Proposal, Variant
+from neura.flow.variants import Proposal, Variant
 from neura.flow.versions import KernelVersion
 from neura.mapping.banks import likely_stalls
 from neura.mapping.bounds import Bounds, bounds
@@ -20,8 +20,6 @@ from neura.passes.streaming.tiling import MemorySystem
 
 _FILL = 0.88
 """The share of an array's slots that a mapper can usually fill."""
-_DETOURS = 1.4
-"""How much longer than its critical path a schedule usually is."""
 _CROWDED = (0.75, 0.4)
 """A phase that needs more of the configuration words may not map: at first, and once one has failed."""
 _HARD_OPS = 100
@@ -48,8 +46,11 @@ class Fit:
     def likely_cycles(self, array: Array, ii: float) -> float:
         runs, waves = self.variant.profile.runs, self.variant.profile.waves
         stalls = likely_stalls(self.variant.graph, array, self.bounds.mii, waves // runs) if runs else 0
-        each_run = _DETOURS * self.bounds.length + ii / 2 + CHANGE_CYCLES
-        return (waves - runs) * ii + waves * stalls + runs * each_run - CHANGE_CYCLES * bool(runs)
+        times = _earliest(self.order, self.bounds.mii)
+        path = max(times) + 1
+        # Fitted to mapped kernels: the longer of the two sets a schedule's length, and near a tie both add.
+        detours = hypot(path, 1.3 * self.bounds.res_mii + 1) - path
+        return self.variant.cycles(ii, times) + waves * stalls + runs * detours
 
 
 class FittedPartition(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from arch_space.activity import Activity
 from neura.execution.activity import least_activity
@@ -21,6 +21,8 @@ from neura.passes.optimise.optimiser import Optimiser
 from neura.passes.optimise.plans import Candidate, Planner, recurrence_of
 from neura.passes.pipelines import baseline
 from neura.passes.target import Target
+
+Number = TypeVar("Number", int, float)
 
 CHANGE_CYCLES = 2
 """Between one phase's last operation and the next one's first."""
@@ -74,7 +76,7 @@ class Variant:
         """What it does on any array, routing and time aside."""
         return least_activity(self.graph.ops, self.profile.result_counts, 0)
 
-    def cycles(self, ii: int, times: Sequence[int]) -> int:
+    def cycles(self, ii: Number, times: Sequence[int]) -> Number:
         """Of all its runs, without stalls, if operations start at `times`."""
         runs, waves = self.profile.runs, self.profile.waves
         drain = max(times) + 1 + CHANGE_CYCLES

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
 from typing import Literal
 
 from arch_space.spec import Array
@@ -44,12 +46,16 @@ class Candidate:
     def recurrence(self) -> int:
         return recurrence_of(self.graph, self.target)
 
+    @cached_property
+    def fractional_ii(self) -> float:
+        ops, target = self.graph.ops, self.target
+        accesses = sum(op.name in LOADS or op.name in STORES for op in ops)
+        return max(self.recurrence, len(ops) / target.tiles, accesses / target.memory_tiles)
+
     @property
     def cycles(self) -> float:
         """A rough figure."""
-        ops, target = self.graph.ops, self.target
-        accesses = sum(op.name in LOADS or op.name in STORES for op in ops)
-        return self.waves * max(self.recurrence, len(ops) / target.tiles, accesses / target.memory_tiles)
+        return self.waves * ceil(self.fractional_ii)
 
 
 class Planner:
@@ -182,7 +188,8 @@ class Planner:
             if not wider or len(wider.graph.ops) > max_ops:
                 return
             cycles = wider.cycles
-            misses = misses + 1 if cycles > 0.97 * best else 0
+            # While a whole II wastes slots, a larger factor may still fill them.
+            misses = misses + 1 if wider.waves * wider.fractional_ii > 0.95 * best else 0
             if cycles < 1.25 * best:
                 yield wider
             best, latest = min(best, cycles), wider

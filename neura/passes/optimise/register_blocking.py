@@ -21,10 +21,11 @@ _BUDGETS = (2, 4, 6, 9, 14, 20, 31, 44, 64)
 """IIs. They are the same for all arrays, so one with more words has all the choices of one with fewer."""
 _WORTHWHILE = 0.96
 """A larger proposal takes less than this share of the smaller ones' cycles."""
+_NEAR = 0.85
 
 
 def blocking_factors(models: list[WaveModel], max_operations: int) -> list[tuple[Factors, WaveModel]]:
-    """From the smallest to the fastest, each with the model under which it is best."""
+    """Each with the model under which it is best."""
     found = [
         (estimate, factors, model) for model in models for estimate, factors in _search(model, max_operations)
     ]
@@ -36,6 +37,11 @@ def blocking_factors(models: list[WaveModel], max_operations: int) -> list[tuple
             estimate, factors, model = min(within, key=lambda entry: entry[0].cycles)
             proposals.append((factors, model))
             to_beat = _WORTHWHILE * estimate.cycles
+    # The model knows least about the recurrences that remain once the inner loops are gone.
+    whole = {loop.header: models[0].fixed[loop] or 1 if loop.is_innermost else 1 for loop in models[0].loops}
+    estimate = models[0].estimate(whole)
+    if estimate.operations <= max_operations and _NEAR * estimate.cycles < to_beat:
+        proposals += [] if any(factors == whole for factors, _ in proposals) else [(whole, models[0])]
     return proposals
 
 

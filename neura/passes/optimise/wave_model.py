@@ -24,8 +24,6 @@ from neura.passes.target import Target
 
 FILL = 0.94
 """The share of an array's slots that a mapper can usually fill."""
-_DETOURS = 1.5
-"""How much longer than its critical path a schedule usually is."""
 _SIBLING_LOOPS, _MOVING_BOUNDS = 6, 4
 """The recurrences of counters that start each other: one after another, or one inside another."""
 _FREE = frozenset({"sext", "zext", "gep", "return"})
@@ -112,9 +110,12 @@ class WaveModel:
                     diagonal = sum((factors[o.header] - 1) * self.chains[o][1] for o in self.loops[loop])
                     recurrence = max(recurrence, 2 + factor * through_memory + diagonal)
         operations += accesses
-        ii = max(recurrence, operations / (FILL * self.target.tiles), accesses / self.target.memory_tiles)
+        res_mii = max(operations / (FILL * self.target.tiles), accesses / self.target.memory_tiles)
+        ii = max(recurrence, res_mii)
         waves = self._waves([loop for loop, path in self.loops.items() if not path], factors, 1)
-        return WaveEstimate((waves - 0.5) * ii + _DETOURS * depth, ii, operations)
+        # On the hopeful side: what it proposes is compiled, and judged again.
+        length = max(depth, res_mii) + min(depth, res_mii) / 4
+        return WaveEstimate((waves - 1) * ii + length, ii, operations)
 
     def _waves(self, siblings: list[Loop], factors: Factors, entries: float) -> float:
         waves = entries

@@ -82,14 +82,10 @@ class KernelVersion(NamedTuple):
         cuts = [coarse] if not codes or cutter.is_substantial(coarse) else []
         if finest.cycles + _RELOAD_CYCLES * cutter.runs(finest) < _WORTH_OPENING * coarse.cycles:
             cuts = []  # the finest wins even if its phases never stay loaded
+        cuts += [finest] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
         codes += [self.outlined(cutter, cut) for cut in cuts]
-        if tiles > _FEW_TILES and finest.cycles >= _WORTH_OPENING * coarse.cycles:
-            # The estimate counts on using every tile, which a recurrence may prevent.
-            cutter = self.cutter(_FEW_TILES)
-            finest, coarse = cutter.cut(open_loops=True), cutter.cut(open_loops=False)
-        return codes + (
-            [self.outlined(cutter, finest)] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
-        )
+        # The estimate counts on using every tile, which a recurrence or the distances may prevent.
+        return codes + (self.cuts(_FEW_TILES, is_rewrite) if tiles > _FEW_TILES else [])
 
     def interface(self, code: Outlined, added: Mapping[str, Global] = {}) -> Interface:
         """With the globals that cutting adds, and those that are `added` later."""

@@ -10,8 +10,9 @@ import yaml
 
 from arch_space.build import slow_units, with_machine
 from arch_space.custom_entries import UnitCompiler, compiled_entries, split_custom_units, with_custom_units
-from arch_space.schema import ArrayFile, Grid
-from arch_space.spec import Array, Link, Tile
+from arch_space.pruning import crosspoints
+from arch_space.schema import ArrayFile, Grid, TileOverride
+from arch_space.spec import Array, End, Link, Tile
 from arch_space.topology import TOPOLOGIES, Position, Wire, grid, wires
 from arch_space.units import ONE_WAY_MEMORY
 from userfiles.documents import Mistake, load_document, within
@@ -56,6 +57,7 @@ def parse_array(content: Any, folder: Path = Path(), compiler: UnitCompiler | No
         dram_bandwidth=file.grid.dram.bandwidth,
         dram_latency=file.grid.dram.latency,
     )
+    _check_crosspoints(file, array)
     array = with_machine(array, **{key: getattr(file.grid, key) for key in _MACHINE_KEYS})
     with within("custom_units"):
         return with_custom_units(array, compiled_entries(file.custom_units, folder, compiler))
@@ -79,15 +81,36 @@ def _read_tiles(file: ArrayFile) -> dict[Position, Tile]:
             elif (old := tiles.get(position)) is None:
                 raise Mistake(f"an earlier override removes tile {position}")
             else:
-                named = old.units if change.fu_types is None else frozenset(change.fu_types)
-                tiles[position] = Tile(
-                    *position,
-                    named.union(change.extra_fu_types),
-                    old.registers if change.num_registers is None else change.num_registers,
-                )
+                tiles[position] = _overridden(old, change, shape.ctrl_mem_items)
     if not tiles:
         raise Mistake("every tile is removed", "tile_overrides")
+    if all(tile.config_words for tile in tiles.values()):
+        raise Mistake(f"no tile has the array's {shape.ctrl_mem_items} configuration words", "tile_overrides")
     return tiles
+
+
+def _overridden(tile: Tile, change: TileOverride, most_words: int) -> Tile:
+    named = tile.units if change.fu_types is None else frozenset(change.fu_types)
+    if (words := change.ctrl_mem_items or tile.config_words or most_words) > most_words:
+        raise Mistake(f"is more than the array's {most_words}", "ctrl_mem_items")
+    return Tile(
+        *tile.position,
+        named.union(change.extra_fu_types),
+        tile.registers if change.num_registers is None else change.num_registers,
+        words if words < most_words else None,
+        tile.missing_crosspoints.union((one.origin, one.goal) for one in change.missing_crosspoints),
+    )
+
+
+def _check_crosspoints(file: ArrayFile, array: Array) -> None:
+    tiles = {tile.position: tile for tile in array.tiles}
+    for number, change in enumerate(file.tile_overrides):
+        if change.missing_crosspoints and (tile := tiles.get((change.tile_x, change.tile_y))):
+            possible = crosspoints(tile, array)
+            for at, one in enumerate(change.missing_crosspoints):
+                if (one.origin, one.goal) not in possible:
+                    cause = f"tile {tile.position} has no crosspoint from {one.origin} to {one.goal}"
+                    raise Mistake(cause, "tile_overrides", number, "missing_crosspoints", at)
 
 
 def _read_links(file: ArrayFile, tiles: list[Position]) -> dict[Wire, int]:
@@ -159,6 +182,15 @@ _Dumper.add_representer(
 )
 
 
+class _OneLine(dict[str, End]):
+    pass
+
+
+_Dumper.add_representer(
+    _OneLine, lambda dumper, keys: dumper.represent_mapping("tag:yaml.org,2002:map", keys.items(), True)
+)
+
+
 def _commonest(values: Iterable[T]) -> T:
     return Counter(values).most_common(1)[0][0]
 
@@ -200,16 +232,21 @@ def _tile_overrides(array: Array, units: frozenset[str], registers: int) -> list
         place = {"cgra_x": 0, "cgra_y": 0, "tile_x": x, "tile_y": y}
         if (tile := tiles.get((x, y))) is None:
             overrides.append({**place, "existence": False})
-        elif (tile.units, tile.registers) != (units, registers):
+        elif tile != Tile(x, y, units, registers):
             kind = {"fu_types": tile.units, "num_registers": tile.registers}
-            overrides.append({**place, **kind, "existence": True})
+            missing = [_OneLine({"from": a, "to": b}) for a, b in sorted(tile.missing_crosspoints, key=str)]
+            ours = _given({"ctrl_mem_items": tile.config_words, "missing_crosspoints": missing or None})
+            overrides.append({**place, **kind, **ours, "existence": True})
     return overrides
+
+
+def _latencies(array: Array) -> dict[Wire, int]:
+    return {wire: link.latency for wire, link in zip(array.wires, array.links, strict=True)}
 
 
 def _link_overrides(array: Array, topology: str, default: int) -> list[dict[str, Any]]:
     """What turns the topology's links into the array's, in the array's order."""
-    tiles = [(tile.x, tile.y) for tile in array.tiles]
-    wanted = {(tiles[link.source], tiles[link.target]): link.latency for link in array.links}
+    tiles, wanted = [tile.position for tile in array.tiles], _latencies(array)
     order, kept, overrides = list(wanted), 0, []
     for wire in wires(topology, tiles, array.rows, array.columns):
         if order[kept : kept + 1] != [wire]:
@@ -225,8 +262,7 @@ def _restated_links(array: Array, topology: str) -> list[dict[str, Any]]:
     """Overrides that change nothing here. Upstream starts from a mesh, or for `ring` from part of one."""
     if topology in ("mesh", "king_mesh"):
         return []
-    tiles = [(tile.x, tile.y) for tile in array.tiles]
-    wanted = {(tiles[link.source], tiles[link.target]): link.latency for link in array.links}
+    tiles, wanted = [tile.position for tile in array.tiles], _latencies(array)
     mesh = dict.fromkeys(wires("mesh", tiles, array.rows, array.columns))
     return [_link_override(wire, existence=False) for wire in mesh if wire not in wanted] + [
         _link_override(wire, latency=cycles, existence=True)

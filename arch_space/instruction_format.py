@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from arch_space.spec import FILE_SIZE, OPERAND_PORTS, Array
+from arch_space.spec import FILE_SIZE, OPERAND_PORTS, REGISTERS, UNIT, Array, End, Tile
 from arch_space.units import LOAD_UNIT, MEMORY, ONE_WAY_MEMORY, STORE_UNIT, Timing
 
 SIZES = (1, 8, 16, 32, 64)
@@ -40,6 +40,8 @@ class Source(NamedTuple):
 RESULT_KINDS = ("result", "flag", "last")
 """Only a counter has all three."""
 NONE, ZERO, ONE = Source("none"), Source("zero"), Source("one")
+Port = int | str
+"""An end of a crosspoint: one of the tile's incoming or outgoing links, `UNIT` or `REGISTERS`."""
 
 
 def select_bits(choices: int) -> int:
@@ -76,6 +78,7 @@ class TileFormat:
     """0 on a tile that forms no addresses."""
     address_multipliers: int
     hops: int = 1
+    missing_crosspoints: frozenset[tuple[Port, Port]] = frozenset()
 
     @property
     def loads(self) -> bool:
@@ -137,18 +140,30 @@ class TileFormat:
         return *self._routed, *(Source("result", cycles) for cycles in self.latencies), *flags, *bypasses
 
     @cached_property
+    def sources(self) -> Mapping[str, tuple[Source, ...]]:
+        """By the field that steers each multiplexer, the inputs that its crosspoints give it."""
+        operands = [f"operand{number}" for number in range(OPERAND_PORTS)] + ["advance"] * bool(self.counters)
+        goals: dict[str, Port] = dict.fromkeys(operands, UNIT)
+        goals |= {f"link{number}": number for number in range(self.links_out)}
+        goals |= {f"file{number}": REGISTERS for number in range(len(self.files))}
+        return {
+            field: tuple(
+                source
+                for source in (self.operand_sources if goal == UNIT else self.crossbar_sources)
+                if (_origin(source), goal) not in self.missing_crosspoints
+            )
+            for field, goal in goals.items()
+        }
+
+    @cached_property
     def fields(self) -> Mapping[str, Field]:
         """A word of zeros does nothing. An address shares its bits with all constants but the first."""
-        operand, route = select_bits(len(self.operand_sources)), select_bits(len(self.crossbar_sources))
-        widths = [
-            *self.operation_widths(),
-            *((f"operand{number}", operand) for number in range(OPERAND_PORTS)),
-        ]
-        widths += [("advance", operand)] * bool(self.counters)
-        widths += [(f"link{number}", route) for number in range(self.links_out)]
-        for number, size in enumerate(self.files):
-            widths.append((f"file{number}", route))
-            widths += [(f"file{number}_{port}", select_bits(size)) for port in ("write", "read")]
+        widths = [*self.operation_widths()]
+        sizes = {f"file{number}": size for number, size in enumerate(self.files)}
+        for field, sources in self.sources.items():
+            widths.append((field, select_bits(len(sources))))
+            if field in sizes:
+                widths += [(f"{field}_{port}", select_bits(sizes[field])) for port in ("write", "read")]
         fields = pack([*widths, ("constant0", self.datapath_bits)])
         shared = sum(fields["constant0"])
         constants = [(f"constant{number}", self.datapath_bits) for number in range(1, self.constants)]
@@ -174,6 +189,13 @@ class TileFormat:
     @cached_property
     def bits(self) -> int:
         return max(map(sum, self.fields.values()))
+
+
+def _origin(source: Source) -> Port | None:
+    """None for an immediate, which passes no crosspoint."""
+    if source.kind in ("link", "bypass"):
+        return source.number
+    return REGISTERS if source.kind == "file" else UNIT if source.kind in RESULT_KINDS else None
 
 
 _shared_format = lru_cache(maxsize=4096)(TileFormat)
@@ -209,6 +231,7 @@ class ArrayFormat:
                 *common,
                 *_capacities(tile.units, array),
                 array.hops,
+                _missing_crosspoints(tile, entering, leaving, array),
             )
             for tile, entering, leaving in zip(array.tiles, links_in, links_out, strict=True)
         )
@@ -255,6 +278,17 @@ class ArrayFormat:
         """Words that the DMA engine moves at once. A scratchpad that holds any kernel has no engine."""
         lanes = -(-self.array.dram_bandwidth // self.word_bytes)
         return min(lanes, self.array.banks or lanes) if self.array.memory_bytes else 0
+
+
+def _missing_crosspoints(
+    tile: Tile, entering: list[int], leaving: list[int], array: Array
+) -> frozenset[tuple[Port, Port]]:
+    if not tile.missing_crosspoints:
+        return frozenset()
+    own: dict[End, Port] = {UNIT: UNIT, REGISTERS: REGISTERS}
+    origins = own | {array.wires[link][0]: port for port, link in enumerate(entering)}
+    goals = own | {array.wires[link][1]: port for port, link in enumerate(leaving)}
+    return frozenset((origins[origin], goals[goal]) for origin, goal in tile.missing_crosspoints)
 
 
 def _stage_bits(array: Array) -> int:

@@ -6,10 +6,22 @@ from pydantic import Field, model_validator
 
 from arch_space.custom_entries import UnitEntry
 from arch_space.custom_units import CUSTOM_UNITS
-from arch_space.spec import INSTRUCTION_SETS, OPERAND_PORTS, Array
+from arch_space.spec import INSTRUCTION_SETS, OPERAND_PORTS, UNIT, Array, End
+from arch_space.spec import REGISTERS as REGISTER_FILES
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import LATENCIES, LATENCY_LIMIT, ONE_WAY_MEMORY, UNITS, Timing
-from userfiles.documents import BYTES, Mistake, Read, Section, bits, one_of, read_name, whole, within
+from userfiles.documents import (
+    BYTES,
+    Mistake,
+    Read,
+    Section,
+    bits,
+    expected,
+    one_of,
+    read_name,
+    whole,
+    within,
+)
 
 MAX_SIDE, MAX_CONFIG_WORDS, MAX_BANKS = 32, 1024, 64
 SIDE = whole(1, MAX_SIDE)
@@ -121,6 +133,19 @@ def _read_only_array(written: Any) -> int:
 _OnlyArray = Annotated[int, Read(_read_only_array)]
 
 
+def _read_end(written: Any) -> Any:
+    if not isinstance(written, list | tuple):
+        return read_name(written, "end", (UNIT, REGISTER_FILES))
+    if len(written) != 2:
+        raise expected("unit, registers or a neighbour's [x, y]", written)
+    return tuple(map(whole(0, MAX_SIDE - 1).read, written))
+
+
+class _Crosspoint(Section):
+    origin: Annotated[End, Read(_read_end), Field(alias="from")]
+    goal: Annotated[End, Read(_read_end), Field(alias="to")]
+
+
 class TileOverride(Section):
     cgra_x: _OnlyArray = 0
     cgra_y: _OnlyArray = 0
@@ -129,6 +154,8 @@ class TileOverride(Section):
     fu_types: Units | None = None
     extra_fu_types: Units = Field(default_factory=list)
     num_registers: Annotated[int | None, REGISTERS] = None
+    ctrl_mem_items: Annotated[int | None, CONFIG_WORDS] = None
+    missing_crosspoints: Annotated[tuple[_Crosspoint, ...], Field(fail_fast=True)] = ()
     existence: bool = True
 
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Final, Literal
 
 from arch_space.custom_units import CustomUnit
+from arch_space.topology import Position, Wire
 from arch_space.units import FLOAT, Timing
 
 FILE_SIZE = 8
@@ -12,6 +14,11 @@ OPERAND_PORTS = 4
 """Routed operands of one operation."""
 MAX_ADDRESS_BITS = 30
 INSTRUCTION_SETS = ("extended", "upstream")
+
+UNIT: Final = "unit"
+REGISTERS: Final = "registers"
+End = Position | Literal["unit", "registers"]
+"""Of a crosspoint: the tile's own unit or register files, or the link from or to the tile at a position."""
 
 
 def register_files(registers: int) -> int:
@@ -24,6 +31,14 @@ class Tile:
     y: int
     units: frozenset[str]
     registers: int
+    config_words: int | None = None
+    """Only if fewer than the array's. The tile takes no part in a phase that reaches beyond them."""
+    missing_crosspoints: frozenset[tuple[End, End]] = frozenset()
+    """Each from where a value comes to where it cannot go."""
+
+    @property
+    def position(self) -> Position:
+        return self.x, self.y
 
 
 @dataclass(frozen=True)
@@ -76,6 +91,14 @@ class Array:
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())
+
+    @cached_property
+    def wires(self) -> tuple[Wire, ...]:
+        """Each link's ends."""
+        return tuple((self.tiles[k.source].position, self.tiles[k.target].position) for k in self.links)
+
+    def words_of(self, tile: Tile) -> int:
+        return tile.config_words or self.config_words
 
     @cached_property
     def has_floats(self) -> bool:

@@ -60,9 +60,10 @@ class Hardware:
 
     def _configuration_memories(self) -> Sram:
         """All of them together."""
-        widths = [tile.bits for tile in self._logic.formats.tiles]
-        each = {bits: sram(bits * self.array.config_words, bits, 1, self.table) for bits in set(widths)}
-        return Sram(*map(sum, zip(*map(each.__getitem__, widths), strict=True)))
+        widths = (tile.bits for tile in self._logic.formats.tiles)
+        shapes = list(zip(widths, map(self.array.words_of, self.array.tiles), strict=True))
+        each = {(bits, words): sram(bits * words, bits, 1, self.table) for bits, words in set(shapes)}
+        return Sram(*map(sum, zip(*map(each.__getitem__, shapes), strict=True)))
 
     def _scratchpad_bank(self) -> Sram:
         array, formats = self.array, self._logic.formats

@@ -6,8 +6,8 @@ from functools import lru_cache
 from math import log2
 
 from arch_space.datapath import UnitBlock
-from arch_space.instruction_format import ArrayFormat, TileFormat, select_bits
-from arch_space.spec import OPERAND_PORTS
+from arch_space.instruction_format import ArrayFormat, Port, TileFormat, select_bits
+from arch_space.spec import OPERAND_PORTS, REGISTERS, UNIT
 
 Terms = Mapping[str, float]
 
@@ -66,9 +66,18 @@ def crossbar(tile: TileFormat) -> Bill:
     bits, inputs = tile.datapath_bits + 1, tile.links_in + len(tile.files)
     routes = (tile.links_out + len(tile.files)) * (inputs + len(tile.latencies))
     routes += tile.links_out * (tile.hops - 1) * (tile.links_in + 1)
+    routes -= sum(_route_inputs(tile, *ends) for ends in tile.missing_crosspoints if ends[1] != UNIT)
+    operands = len(tile.sources["operand0"])
+    inputs -= len(tile.operand_sources) - operands
     size = {"operand_bit": OPERAND_PORTS * (inputs + tile.constants) * bits, "route_bit": routes * bits}
-    size["select"] = (OPERAND_PORTS + 1) * len(tile.operand_sources) + routes
+    size["select"] = (OPERAND_PORTS + 1) * operands + routes
     return Bill("crossbar", size | {"bypass_bit": tile.has_late_loads * tile.links_out * bits})
+
+
+def _route_inputs(tile: TileFormat, origin: Port, goal: Port) -> int:
+    """Those of multiplexers that one crosspoint stands for."""
+    ways: dict[Port, int] = {UNIT: len(tile.latencies), REGISTERS: len(tile.files)}
+    return ways.get(origin, 1 if goal in ways else tile.hops) * ways.get(goal, 1)
 
 
 @lru_cache(maxsize=256)

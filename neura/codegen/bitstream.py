@@ -14,8 +14,8 @@ def assemble(executable: Executable, resolve: Resolve) -> list[int]:
     stop = len(executable.sequence)
     beats: list[int] = []
     row_lines: list[list[int]] = [[] for _ in executable.phases]
-    for phase, lines in zip(executable.phases, row_lines, strict=True):
-        for row in encode_rows(phase, resolve):
+    for phase, home, lines in zip(executable.phases, executable.homes, row_lines, strict=True):
+        for row in encode_rows(phase, resolve, home):
             lines.append(stop + 1 + len(beats))
             beats += (row >> beat * bandwidth & (1 << bandwidth) - 1 for beat in range(formats.beats))
     if stop + len(beats) >= 1 << LINE_ADDRESS_BITS:

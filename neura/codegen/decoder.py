@@ -5,6 +5,7 @@ All the words of all phases are read at once, as NumPy arrays: a sweep decodes a
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from arch_space.command_format import COMMAND_FIELDS, COMMAND_HEADER, CommandKin
 from arch_space.custom_units import CUSTOM_UNITS
 from arch_space.instruction_format import (
     MODE_BITS,
+    NONE,
     RESULT_KINDS,
     SIZES,
     STORED_OPERAND,
     ArrayFormat,
-    Source,
     TileFormat,
 )
 from arch_space.spec import FILE_SIZE, OPERAND_PORTS
@@ -28,7 +29,7 @@ from neura.ir.words import INDEXED
 _KINDS = ("none", "zero", "one", "constant", "link", "bypass", "file", *RESULT_KINDS)
 NOTHING, _ZERO, _ONE, CONSTANT, LINK, BYPASS, REGISTER, FIRST_RESULT = range(8)
 """What a multiplexer selects. The kinds of result follow the first."""
-_INPUTS = [*(f"operand{number}" for number in range(OPERAND_PORTS)), "advance"]
+_INPUTS = (*(f"operand{number}" for number in range(OPERAND_PORTS)), "advance")
 _STORED_FIRST = [STORED_OPERAND, *range(STORED_OPERAND), OPERAND_PORTS]
 
 
@@ -115,11 +116,14 @@ class _Words:
         first = self._columns[pattern.format(0)] if count else 0
         return self._values[..., first : first + count]
 
-    def selected(self, slot: np.ndarray, tile: np.ndarray, select: np.ndarray, menus: str) -> Selected:
-        """`menus` is the attribute of a `TileFormat` that lists the multiplexer's inputs."""
-        tables = [_menu(getattr(format, menus)) for format in self.formats.tiles]
+    def selected(
+        self, slot: np.ndarray, tile: np.ndarray, fields: tuple[str, ...], which: np.ndarray
+    ) -> Selected:
+        """What multiplexers choose. `which` has the position in `fields` of the one that steers each."""
+        tables = [_menus(format, fields) for format in self.formats.tiles]
         firsts = np.cumsum([0, *map(len, tables)])
-        kind, number = np.concatenate(tables)[firsts[tile] + select].T
+        select = self._values[slot, tile, np.array([self._columns[name] for name in fields], int)[which]]
+        kind, number = np.concatenate(tables)[firsts[tile] + select * len(fields) + which].T
         at = np.nonzero((kind == LINK) | (kind == BYPASS))
         number[at] = self._links_in[tile[at], number[at]]
         at = np.nonzero(kind == REGISTER)
@@ -153,9 +157,7 @@ def _operands(words: _Words, issues: Issues) -> Operands:
     issue = np.repeat(np.arange(len(code)), ports)
     port = np.where(code == Code.STORE, _STORED_FIRST, range(ports)).reshape(-1)
     slot, tile, code = issues.slot[issue], issues.tile[issue], code[issue, 0]
-    kind, number = words.selected(
-        slot, tile, words.series("operand{}", ports)[slot, tile, port], "operand_sources"
-    )
+    kind, number = words.selected(slot, tile, _INPUTS, port)
     is_term = _addresses(code) & ((code != Code.STORE) | (port != STORED_OPERAND))
     is_used = np.where(
         is_term,
@@ -179,7 +181,8 @@ def _routes(words: _Words) -> Crosspoints:
         [words.series("link{}", words.ports), words.series("file{}", words.files)], axis=2
     )
     slot, tile, output = np.nonzero(selects)
-    source = words.selected(slot, tile, selects[slot, tile, output], "crossbar_sources")
+    fields = (*(f"link{n}" for n in range(words.ports)), *(f"file{n}" for n in range(words.files)))
+    source = words.selected(slot, tile, fields, output)
     is_link, number = output < words.ports, np.empty_like(output)
     number[is_link] = _padded(words.formats.links_out)[tile[is_link], output[is_link]]
     at = np.nonzero(~is_link)
@@ -225,9 +228,13 @@ def _field_places(format: TileFormat, names: tuple[str, ...]) -> np.ndarray:
     return np.array([format.fields.get(name, (0, 0)) for name in names]).T
 
 
-@lru_cache(maxsize=1024)
-def _menu(sources: tuple[Source, ...]) -> np.ndarray:
-    return np.array([(_KINDS.index(kind), number) for kind, number in sources])
+@lru_cache(maxsize=4096)
+def _menus(format: TileFormat, fields: tuple[str, ...]) -> np.ndarray:
+    """The kind and number of each multiplexer's first input, then of each one's second, and so on."""
+    rows = zip_longest(*(format.sources.get(field, (NONE,)) for field in fields), fillvalue=NONE)
+    return np.array([(_KINDS.index(kind), number) for row in rows for kind, number in row], int).reshape(
+        -1, 2
+    )
 
 
 @lru_cache(maxsize=4096)

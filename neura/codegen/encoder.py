@@ -32,7 +32,7 @@ _ADVANCE = OPERAND_PORTS
 _OPERAND_FIELDS = [f"operand{number}" for number in range(OPERAND_PORTS)]
 
 
-def encode_rows(program: Program, resolve: Resolve) -> list[int]:
+def encode_rows(program: Program, resolve: Resolve, home: int = 0) -> list[int]:
     """One for each slot. Raises `Mismatch` for anything that the array has no wires or bits for."""
     formats, ii = ArrayFormat.of(program.array), program.ii
     words = [_TileWords(formats, tile, ii) for tile in range(len(formats.tiles))]
@@ -40,6 +40,8 @@ def encode_rows(program: Program, resolve: Resolve) -> list[int]:
         words[instruction.tile].issue(instruction, resolve)
     for move in program.moves:
         words[move.tile].move(move)
+    for tile in words:
+        tile.check_depth(home + ii)
     offsets = [word.offset for word in formats.words]
     return [sum(map(lshift, row, offsets)) for row in zip(*(tile.bits for tile in words), strict=True)]
 
@@ -51,8 +53,8 @@ class _Port(NamedTuple):
     """The link or register file that it goes through."""
     address: int
     """The bits that choose the register."""
-    select: int = 0
-    """For writing, the offset of the field that chooses what."""
+    field: str
+    """For writing, the one that chooses what."""
 
 
 @lru_cache(maxsize=4096)
@@ -61,7 +63,7 @@ def _register_ports(format: TileFormat, way: str) -> dict[Place, _Port]:
         Place(False, file * FILE_SIZE + number): _Port(
             Source("file", file),
             number << format.fields[f"file{file}_{way}"].offset,
-            format.fields[f"file{file}"].offset,
+            f"file{file}",
         )
         for file, size in enumerate(format.files)
         for number in range(size)
@@ -71,10 +73,7 @@ def _register_ports(format: TileFormat, way: str) -> dict[Place, _Port]:
 @lru_cache(maxsize=4096)
 def _ports(format: TileFormat, links: tuple[int, ...], way: str) -> dict[Place, _Port]:
     return _register_ports(format, way) | {
-        Place(True, link): _Port(
-            Source("link", n), 0, format.fields[f"link{n}"].offset if way == "write" else 0
-        )
-        for n, link in enumerate(links)
+        Place(True, link): _Port(Source("link", n), 0, f"link{n}") for n, link in enumerate(links)
     }
 
 
@@ -112,6 +111,20 @@ class _TileWords:
             for place in places:
                 self._drive(place, Source(kind, cycles))
 
+    def check_depth(self, needed: int) -> None:
+        if needed > (depth := self._array.words_of(self._tile)) and any(self.bits):
+            raise Mismatch(f"{self.name} has {depth} configuration words, and the phase needs {needed}")
+
+    def _select(self, field: str, source: Source) -> None:
+        try:
+            self.bits[self._slot] |= (
+                self.format.sources[field].index(source) << self.format.fields[field].offset
+            )
+        except ValueError:
+            raise Mismatch(
+                f"{self.name} has no crosspoint from {source.kind}{source.number} to {field}"
+            ) from None
+
     def _set(self, name: str, value: int) -> None:
         offset, bits = self.format.fields[name]
         self.bits[self._slot] |= (value & (1 << bits) - 1) << offset
@@ -132,7 +145,8 @@ class _TileWords:
             file = f"the write port of file {port.source.number}"
             raise self._conflict(f"link {place.number}" if place.is_link else file)
         self._driven.add((self._slot, port.source))
-        self.bits[self._slot] |= port.address | self.format.crossbar_sources.index(source) << port.select
+        self.bits[self._slot] |= port.address
+        self._select(port.field, source)
 
     def _absent(self, place: Place, verb: str) -> Mismatch:
         if place.is_link:
@@ -164,14 +178,14 @@ class _TileWords:
                 raise Mismatch(f"{self.name} has only {format.counters} counters")
             self._set("counter", self._counters)
             self._counters += 1
-            self._set("advance", format.operand_sources.index(self._advance(operation, operands[_ADVANCE:])))
+            self._select("advance", self._advance(operation, operands[_ADVANCE:]))
             operands = operands[:_ADVANCE]
         if len(operands) > OPERAND_PORTS:
             raise Mismatch(f"{operation.label} has more than {OPERAND_PORTS} operands")
         sources = [self._source(operation, operand) for operand in operands]
         sources += [NONE if code == Code.PHI else ZERO] * (OPERAND_PORTS - len(sources))
         for field, source in zip(_OPERAND_FIELDS, sources, strict=True):
-            self._set(field, format.operand_sources.index(source))
+            self._select(field, source)
 
     def _operation(self, instruction: Instruction) -> int:
         operation, array = instruction.operation, self._array

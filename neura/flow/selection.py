@@ -15,6 +15,7 @@ from neura.errors import NotFound, Unmappable
 from neura.flow.fitting import Fit, FittedPartition
 from neura.flow.partitions import Partition
 from neura.flow.variants import Variant
+from neura.mapping.legality import words_at_hand
 from neura.mapping.mapper import MappingCache, map_graph
 from neura.mapping.result import MapResult
 from neura.options import MapOptions
@@ -65,15 +66,43 @@ class VariantSelector:
             found = choices[number].settle(best[0] if best else inf)
             if found and (not best or found[0] < best[0]):
                 best = found
-        return best[1] if best else None
+        return self._off_shallow_tiles(best[1]) if best else None
 
-    def map(self, variant: Variant, max_ii: int, starts: dict[int | str, int]) -> MapResult | None:
+    def _off_shallow_tiles(self, selection: Selection) -> Selection | None:
+        """Maps a phase again if it lies beyond the words of a tile that it uses. Others may then move."""
+        array, results = self.array, list(selection.results)
+        while any(tile.config_words for tile in array.tiles):
+            homes, _ = selection.partition.overlays.configured(
+                [one.mapping.ii for one in results], array.config_words
+            )
+            room = [words_at_hand(array, one.mapping) - one.mapping.ii for one in results]
+            if not (late := [phase for phase, home in enumerate(homes) if home > room[phase]]):
+                break
+            for phase in late:
+                result = self.map(
+                    selection.variants[phase], array.config_words, selection.starts, homes[phase]
+                )
+                if not result:
+                    return None
+                results[phase] = result
+        return selection._replace(results=tuple(results))
+
+    def map(
+        self, variant: Variant, max_ii: int, starts: dict[int | str, int], home: int = 0
+    ) -> MapResult | None:
         # Code that never ran only has to fit.
         effort = self.options.effort * (1 if variant.profile.runs else _COLD_EFFORT)
         options = replace(self.options, effort=effort)
         try:
             result = map_graph(
-                variant.graph, self.array, options, max_ii, variant.typical_last_waves, starts, self._cache
+                variant.graph,
+                self.array,
+                options,
+                max_ii,
+                variant.typical_last_waves,
+                starts,
+                self._cache,
+                home,
             )
         except NotFound as failure:
             self.failure, self.seconds, self.work = (

@@ -63,17 +63,23 @@ def bounds(graph: Graph, array: Array, spatial_only: bool = False) -> Bounds:
         raise Unmappable(fault)
     if array.instruction_set == "upstream" and (fault := routing_fault(array)):
         raise Unmappable(fault)
-    where = {kind: supply.hosts(kind) for kind in counts}
-    _check_counters(counts, where, array)
+    pressures = pressures_on(graph, array)
     if spatial_only:
-        _check_a_tile_each(counts, where, array)
-    pressures = [*_pressures(counts, where, array), *_island_pressures(graph, where, supply)]
+        _check_a_tile_each(counts, {kind: supply.hosts(kind) for kind in counts}, array)
     res_mii, order = max(pressure.ii for pressure in pressures), precedence(graph, array)
     rec_mii, cycle = order.recurrence
     if (mii := max(rec_mii, res_mii)) > array.config_words:
         raise Unmappable(f"needs II {mii}, the array has {array.config_words} configuration words", mii)
     bottlenecks = tuple(pressure for pressure in pressures if pressure.ii == res_mii)
     return Bounds(rec_mii, res_mii, cycle, bottlenecks, max(res_mii, order.least_length(array.config_words)))
+
+
+def pressures_on(graph: Graph, array: Array) -> list[Pressure]:
+    """Of each set of tiles to which some operations are confined. Raises `Unmappable` if one has none."""
+    counts, supply = _kind_counts(graph), Supply.of(array)
+    where = {kind: supply.hosts(kind) for kind in counts}
+    _check_counters(counts, where, array)
+    return [*_pressures(counts, where, array), *_island_pressures(graph, where, supply)]
 
 
 @lru_cache(maxsize=256)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arch_space.build import build_array
-from arch_space.spec import Array, Link
+from arch_space.spec import REGISTERS, UNIT, Array, Link
 from arch_space.units import Timing
 from neura.errors import Mismatch
 from neura.ir import I32, Block, Function, Op, Ordering, Value
@@ -51,6 +51,11 @@ def _row(hops: int) -> Array:
     return replace(array, tiles=tuple(tiles))
 
 
+def _with_first(array: Array, count: int, **fields: Any) -> Array:
+    changed = (replace(tile, **fields) for tile in array.tiles[:count])
+    return replace(array, tiles=(*changed, *array.tiles[count:]))
+
+
 _ACROSS = _chain("load", "mul", more=[(1, 0, 1)])
 _SMALL, _SQUARE = build_array(2, 2), build_array(3, 3)
 _ACCUMULATOR = _chain("phi", "mul", "add", more=[(2, 0, 1)])
@@ -87,6 +92,10 @@ CASES = {
     "hops on slow links": Case(
         _chain("phi", "mul", "add", more=[(2, 0, 2)]), build_array(2, 2, link_latency=2, hops=3), 3
     ),
+    "missing crosspoints": Case(
+        _ACCUMULATOR, _with_first(_SMALL, 4, missing_crosspoints=frozenset({(UNIT, REGISTERS)})), 4
+    ),
+    "tiles with few words": Case(_chain(*["add"] * 6), _with_first(_SMALL, 3, config_words=1), 6),
     "no registers": Case(_chain("phi", "mul", "add", more=[(2, 0, 1)]), build_array(2, 2, registers=0), 4),
     "one register file": Case(_chain(*["add"] * 6, more=[(0, 5), (1, 4)]), build_array(1, 2, registers=8), 3),
     "ordered memory": Case(

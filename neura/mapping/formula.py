@@ -5,19 +5,21 @@ without numbering them, so a solution is a placement that the router has yet to 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 import numpy as np
 from pysat.card import CardEnc, EncType
 
-from arch_space.spec import Link, register_files
+from arch_space.spec import REGISTERS, UNIT, End, Link, register_files
 from neura.mapping.core.conflicts import ALWAYS
 from neura.mapping.graph import Edge
 from neura.mapping.problem import Problem
 
 TRUE, FALSE = 1, -1
 _EVERY_SLOT = -1
+_Present = Callable[[int, int, End], int]
+"""The variable that says that a value is on a tile in a cycle, and can go on from there to that end."""
 
 
 class Formula:
@@ -103,20 +105,32 @@ class Formula:
         last_cycle = self._problem.precedence.latencies[source] - 1
         end = max(self._times[edge.target].stop + edge.distance * self._ii for edge in edges)
         cycles = range(self._times[source].start + last_cycle, end)
-        present = {(tile, time): next(self._fresh) for tile in range(len(array.tiles)) for time in cycles}
-        causes = {key: [self.places[source].get((key[0], key[1] - last_cycle), FALSE)] for key in present}
+        variables: defaultdict[tuple[int, int, frozenset[End]], int] = defaultdict(lambda: next(self._fresh))
+
+        def present(tile: int, time: int, goal: End) -> int:
+            barred = frozenset(origin for origin, to in array.tiles[tile].missing_crosspoints if to == goal)
+            return variables[tile, time, barred] if time in cycles else FALSE
+
+        causes: dict[tuple[int, int], dict[End, int]] = {
+            (tile, time): {UNIT: self.places[source].get((tile, time - last_cycle), FALSE)}
+            for tile in range(len(array.tiles))
+            for time in cycles
+        }
         for time in cycles:
             for link, sent in self._send(time, cycles, present):
-                causes[link.target, time + link.latency].append(sent)
+                causes[link.target, time + link.latency][array.tiles[link.source].position] = sent
         for tile in range(len(array.tiles)):
             for time, read in self._hold(tile, cycles[:-1], present):
-                causes[tile, time + 1].append(read)
-        self.clauses += [[-present[key], *reasons] for key, reasons in causes.items()]
+                causes[tile, time + 1][REGISTERS] = read
         for edge in edges:
             for (tile, time), place in self.places[edge.target].items():
-                self.clauses.append([-place, present.get((tile, time + edge.distance * self._ii), FALSE)])
+                self.clauses.append([-place, present(tile, time + edge.distance * self._ii, UNIT)])
+        for (tile, time, barred), there in variables.items():
+            self.clauses.append(
+                [-there, *(way for end, way in causes[tile, time].items() if end not in barred)]
+            )
 
-    def _send(self, time: int, cycles: range, present: dict[tuple[int, int], int]) -> list[tuple[Link, int]]:
+    def _send(self, time: int, cycles: range, present: _Present) -> list[tuple[Link, int]]:
         """One cycle's links. Each takes the value from its tile, or from a chain of fewer than `hops`."""
         array = self._problem.array
         sends = [
@@ -131,21 +145,20 @@ class Formula:
                 if layer and link.latency > 1:
                     continue
                 in_chain = next(self._fresh) if layer else sent
-                self.clauses.append([-in_chain, present[link.source, time], *shorter[link.source]])
+                there = present(link.source, time, array.tiles[link.target].position)
+                self.clauses.append([-in_chain, there, *shorter[link.source]])
                 if layer:
                     self.clauses.append([-in_chain, sent])
                     arriving[link.target].append(in_chain)
         return sends
 
-    def _hold(
-        self, tile: int, cycles: range, present: dict[tuple[int, int], int]
-    ) -> Iterable[tuple[int, int]]:
+    def _hold(self, tile: int, cycles: range, present: _Present) -> Iterable[tuple[int, int]]:
         """Yields each cycle's read. It needs a write at most an II old, and a register ever since."""
         writes, kept_before = [], FALSE
         for time in cycles if self._problem.array.tiles[tile].registers else ():
             write, kept, read = (self._use(kind, tile, time) for kind in ("write", "register", "read"))
             writes.append(write)
-            self.clauses += [[-write, present[tile, time]], [-kept, write, kept_before]]
+            self.clauses += [[-write, present(tile, time, REGISTERS)], [-kept, write, kept_before]]
             self.clauses += [[-read, kept], [-read, *writes[-self._ii :]]]
             kept_before = kept
             yield time, read

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from arch_space.spec import FILE_SIZE, Array
+from arch_space.spec import FILE_SIZE, REGISTERS, UNIT, Array, End
 from neura.ir.capacities import encoding_fault
 from neura.ir.opcodes import UNITS, runs
 from neura.mapping.graph import Edge, Graph
@@ -42,7 +42,39 @@ def faults(graph: Graph, array: Array, mapping: Mapping, spatial_only: bool = Fa
     for edge, route in zip(graph.edges, mapping.routes, strict=True):
         if fault := _route_fault(graph, array, mapping, edge, route):
             found.append(f"the route from {_name(graph, edge.source)} to {_name(graph, edge.target)} {fault}")
-    return found or list(dict.fromkeys(_conflicts(graph, array, mapping)))
+    return found or list(
+        dict.fromkeys([*_conflicts(graph, array, mapping), *_pruning_faults(graph, array, mapping)])
+    )
+
+
+def closed_crosspoints(graph: Graph, array: Array, mapping: Mapping) -> Iterator[tuple[int, End, End]]:
+    """The tile and the two ends of each that a route passes."""
+    for edge, route in zip(graph.edges, mapping.routes, strict=True):
+        tile = mapping.tiles[edge.source]
+        origin: End = UNIT
+        for hop in route:
+            if hop.is_link:
+                yield tile, origin, array.wires[hop.resource][1]
+                tile, origin = array.links[hop.resource].target, array.wires[hop.resource][0]
+            else:
+                yield tile, origin, REGISTERS
+                origin = REGISTERS
+        yield tile, origin, UNIT
+
+
+def words_at_hand(array: Array, mapping: Mapping) -> int:
+    """The configuration words of the tile with fewest, of those that the mapping uses."""
+    passed = (array.links[hop.resource].target for route in mapping.routes for hop in route if hop.is_link)
+    return min(array.words_of(array.tiles[tile]) for tile in {*mapping.tiles, *passed})
+
+
+def _pruning_faults(graph: Graph, array: Array, mapping: Mapping) -> Iterator[str]:
+    if any(tile.config_words for tile in array.tiles) and mapping.ii > words_at_hand(array, mapping):
+        yield f"II {mapping.ii} does not fit a tile with {words_at_hand(array, mapping)} configuration words"
+    if any(tile.missing_crosspoints for tile in array.tiles):
+        for tile, origin, goal in closed_crosspoints(graph, array, mapping):
+            if (origin, goal) in array.tiles[tile].missing_crosspoints:
+                yield f"tile {tile} has no crosspoint from {origin} to {goal}"
 
 
 def claims(graph: Graph, array: Array, mapping: Mapping) -> Iterator[Claim]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache
 from time import perf_counter
 
+from arch_space.pruning import without
 from arch_space.spec import Array, Tile
-from neura.errors import Mismatch, NotFound
+from neura.errors import Mismatch, NotFound, Unmappable
 from neura.ir import I32, PTR, Argument, Block, Function, Op, Value
 from neura.mapping.addresses import Buffer
 from neura.mapping.diagnosis import diagnose
@@ -32,14 +33,18 @@ def map_graph(
     last_waves: Sequence[int] | None = None,
     starts: dict[Buffer, int] | None = None,
     cache: MappingCache | None = None,
+    home: int = 0,
 ) -> MapResult:
     """Raises `Unmappable` when no mapping can exist, and `NotFound` when none is found up to `max_ii`.
 
     `last_waves` has, for each store and return, the last wave of a typical run in which it is valid, and
     -1 for the rest. With it a strategy can shorten that run, and not just one wave. `starts` has the first
     bank of each buffer that is already placed. With a `cache`, a graph that differs from an earlier one
-    only in its immediates gets that one's mapping.
+    only in its immediates gets that one's mapping. `home` is the first configuration word that it will take.
     """
+    if any(tile.config_words for tile in array.tiles):
+        problem = Problem(graph, array, last_waves, options.mapping_mode == "spatial-only", starts)
+        return _on_deep_tiles(problem, options, max_ii or array.config_words, last_waves, cache, home)
     check_options(options)
     strategy_class = find_strategy(options.mapper)
     _load_compiled_code(options.mapper if options.mapper in BUILT_IN else "anneal", array.banks is not None)
@@ -66,6 +71,36 @@ def map_graph(
     if cache is not None:
         cache[shape] = result
     return result
+
+
+def _on_deep_tiles(
+    problem: Problem,
+    options: MapOptions,
+    max_ii: int,
+    last_waves: Sequence[int] | None,
+    cache: MappingCache | None,
+    home: int,
+) -> MapResult:
+    """For tiles that differ in their configuration words: the larger the II, the fewer of them take part."""
+    graph, array, starts = problem.graph, problem.array, dict(problem.fixed_starts)
+    failure = NotFound()
+    for depth in sorted(set(map(array.words_of, array.tiles))):
+        part = without(array, [tile.position for tile in array.tiles if array.words_of(tile) < depth])
+        part = replace(part, tiles=tuple(replace(tile, config_words=None) for tile in part.tiles))
+        last = max_ii if depth == array.config_words else min(max_ii, depth - home)
+        try:
+            found = map_graph(graph, part, options, last, last_waves, starts, cache)
+        except NotFound as cause:
+            failure = NotFound(str(cause), failure.seconds + cause.seconds, failure.work + cause.work)
+        except Unmappable as cause:
+            failure = NotFound(f"on the tiles with {depth} words, {cause}", failure.seconds, failure.work)
+        else:
+            optimal = found.optimal and not failure.seconds  # then bounds alone ruled out the others
+            result = _checked(
+                problem, options, found.mapping.moved(part, array), failure.work + found.work, optimal
+            )
+            return replace(result, seconds=failure.seconds + found.seconds)
+    raise failure
 
 
 def _checked(problem: Problem, options: MapOptions, mapping: Mapping, work: int, optimal: bool) -> MapResult:

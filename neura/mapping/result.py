@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from arch_space.spec import Array
 from neura.mapping.bounds import Bounds
 from neura.mapping.limit import split_limit
 
@@ -27,6 +28,18 @@ class Mapping:
     """The cycle in which each operation starts in wave 0. The earliest is 0."""
     routes: tuple[tuple[Hop, ...], ...]
     """For each of the graph's edges: from its producer's last cycle to the cycle before its use."""
+
+    def moved(self, old: Array, new: Array) -> "Mapping":
+        """On another array, which has the tiles and links that it uses under other numbers."""
+        tiles = {tile.position: number for number, tile in enumerate(new.tiles)}
+        links = {wire: number for number, wire in enumerate(new.wires)}
+        routes = tuple(
+            tuple(
+                hop._replace(resource=links[old.wires[hop.resource]]) if hop.is_link else hop for hop in route
+            )
+            for route in self.routes
+        )
+        return Mapping(self.ii, tuple(tiles[old.tiles[n].position] for n in self.tiles), self.times, routes)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from arch_space.spec import Array, Tile, register_files
+from arch_space.spec import REGISTERS, UNIT, Array, Tile, register_files
 from neura.errors import Unmappable
 from neura.ir.opcodes import MAX_ROUTED_OPERANDS, UNITS, runs
 
@@ -27,9 +27,12 @@ class Supply:
     def __init__(self, array: Array) -> None:
         self.array = array
         self.islands = groups(len(array.tiles), ((link.source, link.target) for link in array.links))
-        ways_in = [register_files(tile.registers) for tile in array.tiles]
-        for link in array.links:
-            ways_in[link.target] += 1
+        ways_in = [
+            register_files(tile.registers) * ((REGISTERS, UNIT) not in tile.missing_crosspoints)
+            for tile in array.tiles
+        ]
+        for link, (origin, _) in zip(array.links, array.wires, strict=True):
+            ways_in[link.target] += (origin, UNIT) not in array.tiles[link.target].missing_crosspoints
         self._alike: dict[tuple[frozenset[str], int], list[int]] = defaultdict(list)
         for index, (tile, ways) in enumerate(zip(array.tiles, ways_in, strict=True)):
             self._alike[tile.units, min(ways, _MOST_INPUTS)].append(index)

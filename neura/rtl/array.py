@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from amaranth.hdl import Cat, ClockDomain, ClockSignal, Module, ResetSignal
+from amaranth.hdl import Cat, ClockDomain, ClockSignal, Module, Mux, ResetSignal
 from amaranth.lib.wiring import In, Out
 
 from arch_space.command_format import CYCLE_BITS, LINE_ADDRESS_BITS, line_bits
@@ -12,7 +12,7 @@ from arch_space.instruction_format import ArrayFormat, select_bits
 from arch_space.spec import Array
 from neura.rtl.dma import DmaEngine, dram_ports
 from neura.rtl.functional_unit import MATH_SELECT
-from neura.rtl.hierarchy import Part, any_of, named, pass_through, place
+from neura.rtl.hierarchy import Part, any_of, delayed, named, pass_through, place
 from neura.rtl.scratchpad import Scratchpad
 from neura.rtl.sequencer import ArraySequencer
 from neura.rtl.sram import place_sram
@@ -80,18 +80,20 @@ class Cgra(Part):
         beat = array.config_bandwidth
         parts = list(pairwise([first, *range(first - first % beat + beat, first + bits, beat), first + bits]))
         lanes = [stop - start for start, stop in parts]
-        (sram,) = place_sram(
-            m, self.memories, f"sram_config_{name}", f"config_{name}", array.config_words, lanes
-        )
+        depth = array.words_of(array.tiles[tile])
+        (sram,) = place_sram(m, self.memories, f"sram_config_{name}", f"config_{name}", depth, lanes)
         m.d.comb += sram.write.eq(Cat(sequencer.beats[start // beat] for start, _ in parts))
         m.d.comb += sram.write_data.eq(
             Cat(self.line[start % beat :][: stop - start] for start, stop in parts)
         )
-        m.d.comb += [
-            sram.enable.eq(sequencer.word_read | sram.write.any()),
-            sram.address.eq(sequencer.word_address),
-        ]
-        return sram.read_data
+        wanted = sequencer.word_read | sram.write.any()
+        if depth == array.config_words:
+            m.d.comb += [sram.enable.eq(wanted), sram.address.eq(sequencer.word_address)]
+            return sram.read_data
+        # A row beyond a tile's last word reads as zeros, which do nothing.
+        is_held = named(m, f"config_{name}_holds", sequencer.word_address < depth)
+        m.d.comb += [sram.enable.eq(wanted & is_held), sram.address.eq(sequencer.word_address)]
+        return Mux(delayed(m, is_held, 1, sequencer.word_read, f"config_{name}_held"), sram.read_data, 0)
 
     def _link(self, m: Module, tiles: list[Any], enable: Any) -> None:
         formats = self._formats

@@ -62,31 +62,35 @@ class TileLogic(Part):
                 self.links_in[source.number] if source.kind == "link" else files[source.number].read
             ).as_value()
 
-        inputs, crossbar = (
-            [*map(value_of, sources)] for sources in (format.operand_sources, format.crossbar_sources)
-        )
+        values = {source: value_of(source) for source in (*format.operand_sources, *format.crossbar_sources)}
+
+        def selected(field: str) -> Any:
+            return Array(values[source] for source in format.sources[field])[fields[field]]
+
         for number, operand in enumerate(unit.operands):
-            m.d.comb += operand.eq(Array(inputs)[fields[f"operand{number}"]])
+            m.d.comb += operand.eq(selected(f"operand{number}"))
         if format.counters:
+            inputs = (values[source] for source in format.sources["advance"])
             m.d.comb += unit.advance.eq(Array(value[0] & value[-1] for value in inputs)[fields["advance"]])
 
-        def is_late(select: Any) -> Any:
-            return unit.late & (select == format.crossbar_sources.index(Source("result", 1)))
+        def is_late(field: str) -> Any:
+            sources, result = format.sources[field], Source("result", 1)
+            return unit.late & (fields[field] == sources.index(result)) if result in sources else Const(0)
 
         for number, file in enumerate(files):
-            select = fields[f"file{number}"]
-            m.d.comb += [file.write.eq(select.any()), file.written.eq(Array(crossbar)[select])]
+            name = f"file{number}"
+            m.d.comb += [file.write.eq(fields[name].any()), file.written.eq(selected(name))]
             m.d.comb += file.write_address.eq(fields[f"file{number}_write"])
             m.d.comb += file.read_address.eq(fields[f"file{number}_read"])
             if late_loads:
-                m.d.comb += [file.late.eq(is_late(select)), file.load_data.eq(unit.load_data)]
+                m.d.comb += [file.late.eq(is_late(name)), file.load_data.eq(unit.load_data)]
         for number, link in enumerate(self.links_out):
             name, sent = f"link{number}", Signal(token(bits), name=f"link{number}_sent")
-            m.d.comb += sent.eq(Array(crossbar)[fields[name]])
+            m.d.comb += sent.eq(selected(name))
             own = Signal.like(sent, name=f"{name}_own")
             m.d.comb += own.eq(link_register(m, sent, self.enable, name))
             if late_loads:  # the scratchpad's own output register stands in for the link's
-                late = delayed(m, is_late(fields[name]), 1, self.enable, f"{name}_late")
+                late = delayed(m, is_late(name), 1, self.enable, f"{name}_late")
                 with m.If(late):
                     m.d.comb += own.data.eq(unit.load_data)
             m.d.comb += link.eq(own)
@@ -101,7 +105,7 @@ class TileLogic(Part):
         chosen = delayed(m, select, 1, self.enable, f"link{number}_select", cleared=True)
         levels = [*self.nearer_out[number], self.links_out[number]]
         m.d.comb += [level.eq(own) for level in levels]
-        for code, source in enumerate(self._format.crossbar_sources):
+        for code, source in enumerate(self._format.sources[f"link{number}"]):
             if source.kind == "bypass":
                 with m.If(chosen == code):
                     m.d.comb += [

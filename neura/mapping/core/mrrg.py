@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arch_space import spec
 from arch_space.spec import Array, register_files
 from neura.jit import entry, record
 
@@ -35,6 +36,11 @@ class Mrrg(NamedTuple):
     """The latency of the slowest link."""
     hops: int
     """The links of latency 1 that a value may cross in one cycle."""
+    missing: np.ndarray
+    """Whether the crosspoint from one resource to another is; empty if all crossbars are full.
+
+    A tile's registers are known here by their WRITE, and any tile's unit by the first tile's.
+    """
 
 
 @lru_cache(maxsize=8)
@@ -54,7 +60,21 @@ def build_mrrg(array: Array) -> Mrrg:
         transit = _all_pairs(np.vstack([links, np.insert(in_one_cycle, 2, 1, axis=1)], dtype=np.int32), count)
     tiles = [(register_files(t.registers), register_files(t.registers), t.registers, 1) for t in array.tiles]
     capacity = np.concatenate([np.ravel(tiles), np.ones(len(links))]).astype(np.int32)
-    return Mrrg(distance, transit, ports, first_port, capacity, int(links[:, 2].max(initial=1)), array.hops)
+    stride = int(links[:, 2].max(initial=1))
+    return Mrrg(distance, transit, ports, first_port, capacity, stride, array.hops, _missing(array))
+
+
+def _missing(array: Array) -> np.ndarray:
+    first_link = 4 * len(array.tiles)
+    size = (first_link + len(array.links)) * any(tile.missing_crosspoints for tile in array.tiles)
+    missing = np.zeros((size, size), np.bool_)
+    links: dict[tuple[spec.End, spec.End], int] = {wire: n for n, wire in enumerate(array.wires, first_link)}
+    for number, tile in enumerate(array.tiles):
+        own: dict[spec.End, int] = {spec.UNIT: UNIT, spec.REGISTERS: 4 * number + WRITE}
+        for origin, goal in tile.missing_crosspoints:
+            source = own[origin] if origin in own else links[origin, tile.position]
+            missing[source, own[goal] if goal in own else links[tile.position, goal]] = True
+    return missing
 
 
 def _all_pairs(links: np.ndarray, tiles: int) -> np.ndarray:

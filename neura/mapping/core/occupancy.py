@@ -43,6 +43,7 @@ class Routing(NamedTuple):
     first_port: np.ndarray
     stride: int
     hops: int
+    missing: np.ndarray
     costs: np.ndarray
     """The router's table, by row and tile. It and the rest are scratch space."""
     chained: np.ndarray
@@ -75,6 +76,7 @@ def empty_routing(mrrg: Mrrg, placement: Placement, overuse_price: np.ndarray) -
         first_port=mrrg.first_port,
         stride=mrrg.stride,
         hops=mrrg.hops,
+        missing=mrrg.missing,
         costs=np.empty((rows, tiles), np.int32),
         chained=np.empty((rows, mrrg.hops if mrrg.hops > 1 else 0, tiles), np.int32),
         slots=np.empty(rows, np.int32),
@@ -160,7 +162,31 @@ def congested(routing: Routing, edge: np.void) -> bool:
         if step_excess(routing, routing.nodes[index]) > 0:
             return True
         index = routing.nodes[index]["parent"]
-    return False
+    return len(routing.missing) > 0 and blame_crosspoints(routing, edge, int64(0)) > 0
+
+
+@inline
+def step_resource(node: np.void) -> int:
+    return int64(node["link"] if node["link"] != HOLD else 4 * node["tile"] + WRITE)
+
+
+@inner
+def blame_crosspoints(routing: Routing, edge: np.void, rise: int) -> int:
+    """Counts the steps of a route that lie beside a missing crosspoint, and adds to their history.
+
+    The maze knows a value's tile but not how it came there, so these are negotiated away like congestion.
+    """
+    count, following, index = 0, int64(UNIT), edge["leaf"]
+    while index != ROOT:
+        node = routing.nodes[index]
+        resource, index = step_resource(node), node["parent"]
+        preceding = int64(UNIT) if index == ROOT else step_resource(routing.nodes[index])
+        if routing.missing[preceding, resource] or routing.missing[resource, following]:
+            count += 1
+            routing.history[node["slot"], resource] += rise
+            use(routing, int64(node["slot"]), resource, int64(0))
+        following = resource
+    return count
 
 
 @inline

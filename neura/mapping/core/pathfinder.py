@@ -13,6 +13,7 @@ from neura.jit import entry, inline, inner, int64, spliced
 from neura.mapping.core.mrrg import UNIT, Mrrg
 from neura.mapping.core.occupancy import (
     Routing,
+    blame_crosspoints,
     congested,
     empty_routing,
     excess,
@@ -150,6 +151,9 @@ def _raise_prices(placement: Placement, routing: Routing, tuning: _Tuning, forge
                 routing.history[slot, resource] = kept + rise * over
                 use(routing, slot, resource, int64(0))
                 total += over
+    if len(routing.missing):
+        for edge in placement.edges:
+            total += blame_crosspoints(routing, edge, int64(tuning.history_rise)) > 0
     if forget:
         for edge in placement.edges:
             edge["penalty"] -= (edge["penalty"] - _FIRST_PENALTY) * _PENALTY_FADE >> 8

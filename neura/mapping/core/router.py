@@ -4,8 +4,8 @@ import numpy as np
 
 from neura.jit import inline, inner, int64, spliced
 from neura.mapping.core.maze import UNREACHED, due_time, expand_from_source, ready_time
-from neura.mapping.core.mrrg import READ, REGISTER, WRITE
-from neura.mapping.core.occupancy import HOLD, ROOT, Routing, grow, rip_up, step_excess
+from neura.mapping.core.mrrg import READ, REGISTER, UNIT, WRITE
+from neura.mapping.core.occupancy import HOLD, ROOT, Routing, grow, rip_up, step_excess, step_resource
 from neura.mapping.core.placement import UNROUTED, Placement, shortfall
 from neura.mapping.core.randomness import below
 
@@ -36,22 +36,24 @@ def _trace(placement: Placement, routing: Routing, start: int, tile: int, due: i
 
     Each step's `chain` is left as the most links by which it may arrive, if it goes on in the same cycle.
     """
-    row, steps, links = due - start, 0, 0
+    row, steps, links, following = due - start, 0, 0, int64(UNIT)
     while True:
         step = routing.path[steps]
         step["tile"], step["time"], step["chain"] = tile, start + row, links
         cost = int64(routing.chained[row, links - 1, tile] if links else routing.costs[row, tile])
         if cost == 0:
             return steps
-        tile, links = _step_back(placement, routing, step, row, cost)
+        tile, links = _step_back(placement, routing, step, row, cost, following)
         step["slot"] = routing.slots[row - step["cycles"] + 1]
-        step["users"] = step_excess(routing, step)
+        step["users"], following = step_excess(routing, step), step_resource(step)
         row, steps = row if links else row - step["cycles"], steps + 1
 
 
 @inline
-def _step_back(placement: Placement, routing: Routing, step: np.void, row: int, cost: int) -> tuple[int, int]:
-    """Fills in one of the ways to reach `step` at that cost, at random.
+def _step_back(
+    placement: Placement, routing: Routing, step: np.void, row: int, cost: int, following: int
+) -> tuple[int, int]:
+    """Fills in one of the ways to reach `step` at that cost, at random, of those that lead on if any does.
 
     Returns the tile that it leaves, and the links that may come before it in the same cycle, or 0 for none.
     """
@@ -65,8 +67,8 @@ def _step_back(placement: Placement, routing: Routing, step: np.void, row: int, 
         rest = cost - price[slots[before + 1], port["resource"]]
         direct = costs[before, neighbour] == rest
         if direct or (spare and port["latency"] == 1 and routing.chained[row, spare - 1, neighbour] == rest):
-            ties += 1
-            if below(placement.random, ties) == 0:
+            is_chosen, ties = _draw(placement, routing, int64(port["resource"]), following, ties)
+            if is_chosen:
                 step["link"], step["cycles"] = port["resource"], port["latency"]
                 origin, links = neighbour, 0 if direct else spare
     longest_hold = placement.ii if routing.capacity[4 * tile + WRITE] and not step["chain"] else 0
@@ -75,10 +77,18 @@ def _step_back(placement: Placement, routing: Routing, step: np.void, row: int, 
         slot = slots[row - cycles + 1]
         held += price[slot, 4 * tile + REGISTER]
         if costs[row - cycles, tile] + price[slot, 4 * tile + WRITE] + held == cost:
-            ties += 1
-            if below(placement.random, ties) == 0:
+            is_chosen, ties = _draw(placement, routing, int64(4 * tile + WRITE), following, ties)
+            if is_chosen:
                 step["link"], step["cycles"], origin, links = HOLD, cycles, int64(tile), 0
     return origin, links
+
+
+@inline
+def _draw(placement: Placement, routing: Routing, way: int, following: int, ties: int) -> tuple[bool, int]:
+    """Reservoir sampling, in which a way with no crosspoint to the next step is only the last resort."""
+    if len(routing.missing) and routing.missing[way, following]:
+        return ties == 0, int64(ties)
+    return below(placement.random, ties + 1) == 0, int64(ties + 1)
 
 
 @inline

@@ -7,7 +7,7 @@ from functools import cached_property
 from neura.errors import Mismatch, Unmappable
 from neura.flow.partitions import Partition, PartitionBuilder
 from neura.flow.variants import Proposal, Variant
-from neura.flow.versions import KernelVersion, forms_of, streamed_version
+from neura.flow.versions import KernelVersion, forms_of, streamed_version, surely_wins
 from neura.frontend.kernel import Kernel
 from neura.garbage import seldom_collected
 from neura.ir import Interface
@@ -98,8 +98,9 @@ class Compiled:
         if self.target.is_upstream:
             return None
         cutter = version.cutter(self.target.tiles)
+        opens = self.options.opt == "full" and surely_wins(cutter, cutter.cut(True), cutter.cut(False))
         for _ in range(_MAX_SHRINKINGS):
-            code = version.outlined(cutter, cutter.cut(open_loops=False))
+            code = version.outlined(cutter, cutter.cut(open_loops=opens))
             factors = {
                 p.region: excess(self._builder.proposals(p), cutter.size(p.region)) for p in code.phases
             }

@@ -80,8 +80,8 @@ class KernelVersion(NamedTuple):
         has_chance = cutter.uncut_cycles() <= _HOPELESS_RATIO * coarse.cycles + _HOPELESS_CYCLES
         codes = [self.uncut()] if has_chance and not (is_rewrite and cutter.is_substantial(coarse)) else []
         cuts = [coarse] if not codes or cutter.is_substantial(coarse) else []
-        if finest.cycles + _RELOAD_CYCLES * cutter.runs(finest) < _WORTH_OPENING * coarse.cycles:
-            cuts = []  # the finest wins even if its phases never stay loaded
+        if surely_wins(cutter, finest, coarse):
+            cuts = []
         cuts += [finest] if finest.cycles < _WORTH_OPENING * coarse.cycles else []
         codes += [self.outlined(cutter, cut) for cut in cuts]
         # The estimate counts on using every tile, which a recurrence or the distances may prevent.
@@ -97,6 +97,11 @@ class KernelVersion(NamedTuple):
         is_cut = len(code.sequence) > 1
         lifetimes = lifetimes_of(interface, functions, code.sequence, self.staging) if is_cut else {}
         return Storage(buffer_sizes(interface, inputs), False, self.remote, lifetimes)
+
+
+def surely_wins(cutter: Cutter, finer: Cut, coarser: Cut) -> bool:
+    """Even if its phases never stay loaded."""
+    return finer.cycles + _RELOAD_CYCLES * cutter.runs(finer) < _WORTH_OPENING * coarser.cycles
 
 
 def forms_of(kernel: Kernel) -> list[Function]:

@@ -1,7 +1,9 @@
 """MLPerf Tiny's int8 models: agreement with LiteRT, cycles, the RTL, and the time that a sweep takes."""
 
 import argparse
+import re
 import resource
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from time import perf_counter, process_time
 
+import numpy as np
 import yaml
 
 from neura import flow
@@ -20,6 +23,7 @@ from neura.flow.compiler import Compiled, compile_kernel
 from neura.flow.on_rtl import with_rtl_run
 from neura.flow.outcome import Outcome
 from neura.frontend.load import load_kernel
+from neura.ir import RESULT
 from neura.options import CompileOptions, KernelSource, MapOptions
 from neura.passes.target import Target
 
@@ -44,9 +48,12 @@ def compiled(path: Path) -> Compiled:
 
 @cache
 def outcome(path: Path, is_small: bool) -> Outcome:
-    result = flow.evaluate(compiled(path), SMALL if is_small else REFERENCE, MapOptions())
+    return verified(flow.evaluate(compiled(path), SMALL if is_small else REFERENCE, MapOptions()))
+
+
+def verified(result: Outcome) -> Outcome:
     if not result.evaluation.verified:
-        raise SystemExit(f"{path.name}: {result.evaluation.status}: {result.evaluation.message}")
+        raise SystemExit(f"{result.kernel.name}: {result.evaluation.status}: {result.evaluation.message}")
     return result
 
 
@@ -84,7 +91,7 @@ def agreement(paths: dict[str, Path]) -> Iterator[Figure]:
         yield f"{name}: inputs on which the array equals LiteRT", equal, f"≥ {INPUTS}"
 
 
-def onnx(_: dict[str, Path]) -> Iterator[Figure]:
+def onnx() -> Iterator[Figure]:
     """The tests' float networks, each on the array that fits it."""
     sys.path.insert(0, str(HERE.parent / "tests"))
     from support.onnx_models import OnnxWriter, convolutional_network, encoder_layer
@@ -94,6 +101,25 @@ def onnx(_: dict[str, Path]) -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             row = flow.run(KernelSource(writer.save(Path(folder, "model.onnx"))), None).evaluation
         yield f"ONNX {network.__name__}: the array agrees with onnxruntime", row.verified, "≥ 1"
+
+
+def pytorch(python: str) -> Iterator[Figure]:
+    """Runs the manual's code, and then on the array each file that it writes."""
+    code = re.findall(r"(?s)```py\n(.*?)```", (HERE.parent / "docs/models.md").read_text(encoding="utf-8"))
+    code += ["import numpy", "numpy.savez('in', example)", "numpy.save('out', model(example).detach())"]
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run([python, "-c", "\n".join(code)], cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(
+                f"not run: give --python with torch, onnxscript and torch-mlir\n{done.stderr[-200:]}"
+            )
+        expected = np.load(Path(folder, "out.npy")).ravel()
+        for name in ("model.onnx", "linalg-on-tensors.mlir", "tosa.mlir"):
+            source = KernelSource(Path(folder, name), inputs=Path(folder, "in.npz"))
+            state = verified(flow.run(source, REFERENCE, CompileOptions(unroll=1))).state
+            found = state.args[-1] if name.endswith("onnx") else state.globals[RESULT]
+            error = float(np.abs(found - expected).max() / np.abs(expected).max())
+            yield f"{name}: the array's greatest error against PyTorch, in millionths", 1e6 * error, "≤ 100"
 
 
 def streaming(paths: dict[str, Path]) -> Iterator[Figure]:
@@ -121,20 +147,24 @@ def sweep(paths: dict[str, Path]) -> Iterator[Figure]:
         yield "keyword: designs on its front", len(results.pareto()), "≥ 1"
 
 
-PARTS = {part.__name__: part for part in (speed, throughput, agreement, onnx, streaming, rtl, sweep)}
+OF_MODELS = (speed, throughput, agreement, streaming, rtl, sweep)
+PARTS = [part.__name__ for part in (*OF_MODELS, onnx, pytorch)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=HERE.parents[1] / "shared/models")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--python", default=sys.executable, help="an interpreter that has PyTorch")
     arguments = parser.parse_args()
     paths = {name: arguments.folder / file for name, file in FILES.items()}
     if not all(path.is_file() for path in paths.values()):
         print(f"not run: give a folder with {', '.join(FILES.values())}, from mlcommons/tiny")
         return 1
+    parts = {part.__name__: part(paths) for part in OF_MODELS}
+    parts |= {"onnx": onnx(), "pytorch": pytorch(arguments.python)}
     missed = False
-    for what, value, target in (figure for part in arguments.only for figure in PARTS[part](paths)):
+    for what, value, target in (figure for part in arguments.only for figure in parts[part]):
         fails = bool(target) and (
             value < float(target[2:]) if target[0] == "≥" else value > float(target[2:])
         )

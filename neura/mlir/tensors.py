@@ -48,6 +48,9 @@ def argument_names(text: str, function: str) -> list[str]:
 def lowered_to_loops(text: str, origin: str) -> str:
     """In MLIR's generic syntax, which does not change between versions. Locations are lines of `text`."""
     passes = ["inline", "symbol-dce"]
+    if re.search(r"tosa\..*xf64>", text) and not re.search(r"func\.func .*f64", text):
+        # TOSA has no such type, yet torch-mlir uses it inside normalisations.
+        passes.append("iree-input-conversion-demote-f64-to-f32")
     if "tosa." in text:
         passes += [
             "iree-tosa-input-transformation-pipeline",

@@ -1,5 +1,8 @@
 """`tosa`, `linalg` and `tensor` in the syntax of MLIR 20 and of today, against NumPy."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.sources import load, message, write
@@ -66,6 +69,15 @@ def test_tosa_of_today():
       %q = tosa.mul %x, %x, %shift : ({T}, {T}, tensor<1xi8>) -> {T}
       %y = tosa.reduce_max %q {{axis = 2 : i32}} : ({T}) -> tensor<1x3x1xf32>"""
     assert forward(body, "tensor<1x3x1xf32>") == (X * X).max(2).ravel().tolist()
+
+
+@pytest.mark.parametrize("name", ["activations", "convolutions"])
+def test_what_torch_mlir_exported_gives_pytorchs_result(name):
+    """The first is `tosa`, with a normalisation in 64-bit floats, and the second `linalg`."""
+    path = Path(__file__).with_name("exported") / f"{name}.mlir"
+    run = json.loads(path.with_suffix(".json").read_text())
+    kernel = load(path.read_text(), [run["input"]], name=path.name)
+    assert state_json(kernel.expected)["return"] == pytest.approx(run["output"], abs=1e-6)
 
 
 def test_linalg_as_torch_mlir_writes_it():

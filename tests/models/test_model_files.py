@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, SHARED, needs_shared
+from support import SHARED, needs_shared
 from support.model_runs import agreeing_kernel
 from support.onnx_models import OnnxWriter
 from support.tflite_models import TfliteWriter, keyword_model
@@ -138,13 +138,3 @@ import neura.models.onnx.reader
 assert seen[0]["ORT_DISABLE_TELEMETRY"] == "1"
 """
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"ORT_DISABLE_TELEMETRY": "0"})
-
-
-def test_the_manuals_way_from_pytorch(tmp_path, monkeypatch):
-    torch = pytest.importorskip("torch")
-    pytest.importorskip("onnxscript")
-    monkeypatch.chdir(tmp_path)
-    exec(re.findall(r"(?s)```py\n(.*?)```", (ROOT / "docs/models.md").read_text())[0], names := {})
-    kernel = agreeing_kernel(tmp_path / "model.onnx")
-    own = names["model"](torch.tensor(kernel.inputs.args[0]).reshape(1, 4, 32))
-    assert np.allclose(own.detach().numpy().ravel(), kernel.expected.args[-1], atol=1e-5)

@@ -9,7 +9,7 @@ import pytest
 from support.browser import CHROMIUM, PHONE, download, offline_chromium, opened, pareto_pixel, table
 from support.sweeps import modelled, with_cycles, write_sweep
 
-from dashboards import tables
+from arch_space.custom_entries import UnitEntry
 from dashboards.analysis.coverage import coverage_note
 from dse.results import load, save_figure
 from neura.flow.evaluation import Evaluation, PhaseRow
@@ -26,6 +26,7 @@ PHASES = (
     PhaseRow("lines 4-9", 4, 9, 2, 14, 1, 1, 100, 300, 0, 45, 0, "recurrence", ""),
 )
 LAYERS = (replace(PHASES[0], name="conv", multiply_adds=2000), replace(PHASES[1], name="conv"))
+UNIT = UnitEntry(name="blend", body="i32 a; i32 b; i32 v0 = xor(a, i32 5); i32 v1 = add(v0, b)")
 
 
 def evaluate(design, position, seed):
@@ -141,14 +142,25 @@ def test_a_models_phases_add_up_by_layer(page):
     ]
 
 
-def test_custom_units_are_listed_with_their_gain(results):
-    designs = results.sweep.measured.head(4).assign(
-        custom_units=[0, 1, 0, 1], units=["", "f = a + b"] * 2, cycles=[100, 80, 400, 80], rows=[2, 2, 3, 3]
+def test_custom_units_are_on_their_designs_cards_and_listed_with_their_gain(browser, tmp_path):
+    def with_units(designs):
+        return [replace(design, units=(UNIT,) * design.parameters["custom_units"]) for design in designs]
+
+    evaluate = with_cycles(
+        lambda values, *_: {2: (1000, 800), 3: (400, 80)}[values["rows"]][values["custom_units"]]
     )
-    sweep = replace(
-        results.sweep, designs=designs, factors={name: (name,) for name in ("rows", "custom_units")}
-    )
-    assert tables.custom_units(sweep).iloc[:, :3].to_numpy().tolist() == [["f = a + b", "2", "−60.0%"]]
+    space = {"rows": [2, 3], "custom_units": [0, 1]}
+    results = load(write_sweep(tmp_path, evaluate, with_units, kernels=["fir"], space=space))
+    has_unit, text = results.designs.set_index("design_id")["custom_units"] == 1, "blend = (a ^ 5) + b"
+    with opened(browser, results.report()) as page:
+        seen = set()
+        for card in page.locator(".choice").all():
+            seen.add(expected := has_unit[card.locator("[data-design]").inner_text()])
+            assert card.locator("code").all_inner_texts() == [text] * int(expected)
+            card.locator("[data-design]").click()
+            assert (text in page.inner_text("#design")) == expected
+        assert seen == {True, False}
+        assert table(page, "#units-table").iloc[:, :3].to_numpy().tolist() == [[text, "2", "−60.0%"]]
 
 
 def test_taps_on_the_complete_grids_of_two_folders(browser, tmp_path):

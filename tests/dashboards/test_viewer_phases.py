@@ -100,3 +100,18 @@ def test_the_selection_stays_in_view_on_zoom(page):
         )
         for start, size in [("x", "width"), ("y", "height")]:
             assert 0 < inner[start] + inner[size] / 2 - outer[start] < outer[size]
+
+
+def test_a_route_says_which_links_it_crosses_within_one_cycle(page, folder):
+    bypasses = 0
+    for number, (graph, mapping, _) in enumerate(read_run(folder).phases):
+        page.select_option("#phase", index=number)
+        for position, (edge, route) in enumerate(zip(graph.edges, mapping.routes, strict=True)):
+            if passed := [ARRAY.tiles[ARRAY.links[hop.resource].target] for hop in route if not hop.cycles]:
+                found(page, f"#{edge.target}")
+                page.keyboard.press("Enter")
+                steps = page.inner_text(f"#route-{position} .route").split(" → ")
+                expected = [f"({tile.x}, {tile.y}) and on in the same cycle" for tile in passed]
+                assert [step for step in steps if "same cycle" in step] == expected
+                bypasses += 1
+    assert bypasses

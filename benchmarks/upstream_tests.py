@@ -1,7 +1,7 @@
 """Counts the files of upstream's lit tests whose `RUN` lines `neura opt` and `neura interpret` accept.
 
 A file is accepted if each command of upstream's tools in it succeeds here. `CHECK` lines are not compared,
-since our output is not the same text. LLVM's tools prepare the inputs, and must be on PATH.
+since our output is not the same text. LLVM's tools and torch-mlir prepare the inputs.
 """
 
 import argparse
@@ -64,8 +64,8 @@ def outcome(test: Path) -> tuple[str, str]:
                     return _lack(test, commands) or "refused", fault
             elif tool == "cd":
                 os.chdir(arguments[0])
-            elif tool == "python3":
-                return _lack(test, commands) or "needs PyTorch", "a script generates its input"
+            elif tool == "python3" and (lack := _lack(test, commands)):
+                return lack, "its input was not generated"
             elif (done := subprocess.run([tool, *arguments], capture_output=True, text=True)).returncode:
                 return "not run", f"{tool}: {done.stderr.strip()}"
     return "accepted", ""
@@ -87,6 +87,9 @@ def main() -> int:
         return 1
     if missing := [tool for tool in LLVM_TOOLS if not shutil.which(tool)]:
         print(f"not run: needs LLVM 20's {', '.join(missing)} on PATH")
+        return 1
+    if subprocess.run(["python3", "-c", "import torch, torch_mlir"], capture_output=True).returncode:
+        print("not run: needs a python3 with PyTorch and torch-mlir on PATH")
         return 1
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:

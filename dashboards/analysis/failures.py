@@ -17,6 +17,9 @@ class Cause(NamedTuple):
 
 _MORE_EFFORT = "raise `effort` or `registers`, or take a richer `topology`"
 _BY_MESSAGE = {
+    r"instruction set `upstream`": Cause(
+        "beyond upstream's instructions", "take `instruction_set: extended`"
+    ),
     r"no tile has .*`mul`": Cause("no multiplier", "put `multipliers` on some tiles"),
     r"no tile has .*`f?div`": Cause("no divider", "put `dividers` on some tiles"),
     r"no tile has .*`fmath`": Cause("no maths unit", "put `fmath` on some tiles"),

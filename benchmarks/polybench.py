@@ -2,11 +2,11 @@
 
 import argparse
 import csv
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
-from time import process_time
 from typing import NamedTuple
 
 from suites import polybench
@@ -41,13 +41,18 @@ class Result(NamedTuple):
     seconds: float
 
 
+def processor_seconds() -> float:
+    """With clang's and the native run's."""
+    return sum(os.times()[:4])
+
+
 def measure(suite: Path, name: str, array: Array, size: str = "MINI") -> Result:
     source = replace(dict(polybench(suite))[name], defines=(f"{size}_DATASET",))
-    start = process_time()
+    start = processor_seconds()
     row = flow.run(source, array).evaluation
     if not (row.verified and row.cycles and row.useful_utilization):
         raise SystemExit(f"{name}: {row.status}: {row.message}")
-    result = Result(row.cycles, row.useful_utilization, process_time() - start)
+    result = Result(row.cycles, row.useful_utilization, processor_seconds() - start)
     print(f"{name}, {size}, {len(array.tiles)} tiles: {result}", flush=True)
     return result
 
@@ -82,7 +87,12 @@ def main() -> int:
     figures = [
         ("Gain over release 0.1", geometric_mean(gains), "≥", 3),
         ("Least gain of any kernel", min(gains), "≥", 1),
-        ("Slowest whole flow, in seconds", max(result.seconds for result in now.values()), "≤", 5),
+        (
+            "Slowest whole flow, in seconds of processor time",
+            max(result.seconds for result in now.values()),
+            "≤",
+            5,
+        ),
         (
             "Realistic latencies over unit ones",
             geometric_mean(slower[n] / now[n].cycles for n in now),

@@ -50,6 +50,10 @@ class Compiled:
             self.original if form is own else KernelVersion.of(form, self.kernel.inputs) for form in forms
         ]
 
+    @property
+    def rewritten(self) -> list[KernelVersion]:
+        return [version for version in self.versions if version.function is not self.kernel.function]
+
     @cached_property
     def partitions(self) -> list[Partition]:
         """For arrays that hold all the data."""

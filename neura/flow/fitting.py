@@ -134,12 +134,13 @@ class Fitting:
 
         if any(all(any(map(is_roomy, fits)) for fits in one.fits) for one in self.candidates):
             return []
-        partition = self.compiled.shortened(
-            self._streamed or self.compiled.original, partial(self._excess, words)
-        )
-        if not partition or any(partition is one.partition for one in self.candidates):
-            return []
-        return [fitted] if self._holds_data(partition) and (fitted := self._fitted(partition)) else []
+        compiled = self.compiled
+        for version in [self._streamed] if self._streamed else [*compiled.rewritten[:1], compiled.original]:
+            partition = compiled.shortened(version, partial(self._excess, words))
+            is_new = partition and not any(partition is one.partition for one in self.candidates)
+            if partition and is_new and self._holds_data(partition) and (fitted := self._fitted(partition)):
+                return [fitted]
+        return []
 
     def _excess(self, words: float, proposals: list[Proposal], size: float) -> float:
         array, least = self.array, inf

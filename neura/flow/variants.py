@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple, TypeVar
 
 from arch_space.activity import Activity
@@ -31,8 +31,9 @@ _SHORT_RECURRENCE = 4
 """Plain flattening gives no loop a shorter one."""
 _WORTH_OPS, _ALWAYS_WORTH_OPS = 4000, 64
 """Unrolling to n operations leaves an overhead of 1/n and takes time n to compile: hence a square root."""
-_SLOWDOWNS = (2, 1.3, 1.04)
-"""Arrays of one `Target` differ in configuration words, and phases share them."""
+_SIZES = (56, 120, 280, inf)
+"""Operations. Arrays of one `Target` differ in tiles and configuration words, and phases share them."""
+_NEARLY_AS_FAST = 1.04
 
 
 class Proposal(NamedTuple):
@@ -117,13 +118,13 @@ def propose(
 
 
 def likeliest(proposals: list[Proposal]) -> list[Proposal]:
-    """The plainest, for an array that holds no other, and the smallest at each of a few speeds."""
-    fastest = min(proposal.cycles for proposal in proposals)
+    """The plainest, for an array that holds no other, and the best within each of a few sizes."""
     kept = [proposals[0]]
-    for slowdown in _SLOWDOWNS:
-        fast = [proposal for proposal in proposals if proposal.cycles <= slowdown * fastest]
-        smallest = min(fast, key=lambda proposal: len(proposal.graph.ops))
-        kept += [] if any(smallest is proposal for proposal in kept) else [smallest]
+    for size in _SIZES:
+        within = [proposals[0], *(proposal for proposal in proposals if len(proposal.graph.ops) <= size)]
+        enough = _NEARLY_AS_FAST * min(proposal.cycles for proposal in within)
+        best = min((one for one in within if one.cycles <= enough), key=lambda one: len(one.graph.ops))
+        kept += [] if any(best is proposal for proposal in kept) else [best]
     return kept
 
 

@@ -14,7 +14,14 @@ from neura.passes.optimise.if_conversion import Unstructured
 from neura.passes.optimise.nest import Item, Loop, loops, steps
 from neura.passes.optimise.optimiser import Optimiser, Plan
 from neura.passes.optimise.register_blocking import blocking_factors
-from neura.passes.optimise.unroll_factors import copies, disappears, exact_factors, fitted_factors, jammed
+from neura.passes.optimise.unroll_factors import (
+    Factors,
+    copies,
+    disappears,
+    exact_factors,
+    fitted_factors,
+    jammed,
+)
 from neura.passes.optimise.wave_model import FILL, WaveModel
 from neura.passes.target import Target
 
@@ -139,17 +146,21 @@ class Planner:
             return None
         function, body = optimised
         unroll *= 1 if self.hottest is None else self.optimiser.lanes.get(self.hottest, 1)
-        return Candidate(Graph.of(function), plan, unroll, self._waves(body, plan, 1), self.target)
+        return Candidate(
+            Graph.of(function), plan, unroll, self._waves(body, plan.factors, each, 1), self.target
+        )
 
-    def _waves(self, body: list[Item], plan: Plan, entries: float) -> float:
+    def _waves(self, body: list[Item], factors: Factors, each: Factors, entries: float) -> float:
         """Estimates the waves of `entries` runs of `body`: one each, and one for each back edge taken."""
         waves = entries
         for loop in (item for item in body if isinstance(item, Loop)):
-            factor, trips = plan.factors[loop.header], loop.counter and loop.counter.trips
-            passes = self.counts.get(loop.header, 0) / factor + entries * (factor - 1) / (2 * factor)
+            factor, trips = factors[loop.header], loop.counter and loop.counter.trips
+            passes = self.counts.get(loop.header, 0) / each[loop.header] + entries * (factor - 1) / (
+                2 * factor
+            )
             if trips and not (loop.guard or loop.proceed):
                 passes = entries * trips
-            waves += max(0, self._waves(loop.body, plan, passes) + passes * loop.pause - entries)
+            waves += max(0, self._waves(loop.body, factors, each, passes) + passes * loop.pause - entries)
         return waves
 
     def _styles(self, plan: Plan) -> list[Candidate]:

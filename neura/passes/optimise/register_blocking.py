@@ -17,7 +17,7 @@ _FACTORS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64)
 _BEAM = 4
 """Of the factors that give about the same size, so many grow further."""
 _SIZE_STEP = 1.3
-_BUDGETS = (2, 4, 6, 9, 14, 20, 31, 44, 64)
+_BUDGETS = (2, 3, 4, 6, 9, 14, 20, 31, 44, 64)
 """IIs. They are the same for all arrays, so one with more words has all the choices of one with fewer."""
 _WORTHWHILE = 0.96
 """A larger proposal takes less than this share of the smaller ones' cycles."""

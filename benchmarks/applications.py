@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -98,12 +99,27 @@ def on_rtl() -> Iterator[Figure]:
     )
 
 
+def random_applications(seeds: range) -> Iterator[Figure]:
+    """Each on an array with few configuration words and on one with a small scratchpad, on three inputs."""
+    sys.path.insert(0, str(HERE.parent / "tests"))
+    from support.random_applications import disagreement
+
+    failures = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in seeds:
+            if cause := disagreement(seed, Path(folder)):
+                print(f"seed {seed}: {cause}", flush=True)
+                failures += 1
+    yield f"of {len(seeds)} random applications, those that fail", failures, 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["parts", "uncut", "streaming", "rtl"])
+    parser.add_argument("--only", choices=["parts", "uncut", "streaming", "rtl", "random"])
+    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 100), help="the range for `random`")
     parser.add_argument("--polybench", type=Path, help="a copy of PolyBench/C 4.2.1, to add to `uncut`")
     parser.add_argument(
-        "--types", nargs="+", default=["int", "float", "short"], help="of the streamed elements"
+        "--types", nargs="+", default=["int", "float", "short", "double"], help="of the streamed elements"
     )
     args = parser.parse_args()
     groups = {
@@ -111,6 +127,7 @@ def main() -> int:
         "uncut": uncut(args.polybench),
         "streaming": streaming(args.types),
         "rtl": on_rtl(),
+        "random": random_applications(range(*args.seeds)),
     }
     missed = False
     for what, value, most in (

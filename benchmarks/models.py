@@ -110,9 +110,8 @@ def pytorch(python: str) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run([python, "-c", "\n".join(code)], cwd=folder, capture_output=True, text=True)
         if done.returncode:
-            raise SystemExit(
-                f"not run: give --python with torch, onnxscript and torch-mlir\n{done.stderr[-200:]}"
-            )
+            cause = done.stderr.splitlines()[-1]
+            raise SystemExit(f"not run: give a --python with torch, onnxscript and torch-mlir ({cause})")
         expected = np.load(Path(folder, "out.npy")).ravel()
         for name in ("model.onnx", "linalg-on-tensors.mlir", "tosa.mlir"):
             source = KernelSource(Path(folder, name), inputs=Path(folder, "in.npz"))

@@ -99,7 +99,9 @@ class LayerGraph:
     def pad(self, view: TensorView, widths: Sequence[tuple[int, int]], fill: float) -> TensorView:
         """Gives the buffer a border, inside which its producer writes. A negative width crops."""
         for axis, (before, after) in enumerate(widths):
-            view = self.slice(view, axis, range(max(0, -before), view.shape[axis] + min(0, after)))
+            if not (kept := range(max(0, -before), view.shape[axis] + min(0, after))):
+                raise UnsupportedUse("that crops away a whole axis")
+            view = self.slice(view, axis, kept)
         widths = [(max(0, before), max(0, after)) for before, after in widths]
         if view.is_constant:
             return TensorView.constant(np.pad(view.values(), widths, constant_values=fill))

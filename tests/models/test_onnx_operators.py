@@ -23,6 +23,9 @@ def convolutions(w):
         pads=[1, 0, 1, 1],
         output_padding=[1, 0],
     )
+    w.ConvTranspose(x, w.weight(4, 2, 3, 4), strides=[2, 2], auto_pad="SAME_UPPER")
+    w.ConvTranspose(x, w.weight(4, 2, 3, 3), strides=[2, 2], auto_pad="SAME_LOWER")
+    w.ConvTranspose(x, w.weight(4, 1, 3, 3), strides=[3, 2], output_shape=[22, 12])
 
 
 def matrix_products(w):
@@ -106,6 +109,13 @@ def movement(w):
 def attention(w):
     w.opset, x = 23, w.input(1, 2, 5, 8)
     w.RMSNormalization(w.Attention(x, w.input(1, 2, 5, 8), x, is_causal=1), w.weight(8))
+    w.Attention(x, x, x, w.weight(5, 5))
+    w.RotaryEmbedding(x, w.weight(1, 5, 4), w.weight(1, 5, 4))
+
+
+def newest_opset(w):
+    w.opset = 28
+    w.SpaceToDepth(w.input(1, 2, 4, 6), blocksize=2, mode="CRD")
 
 
 def old_opset(w):
@@ -119,7 +129,7 @@ def old_opset(w):
     "family",
     [
         *(convolutions, matrix_products, pooling, elementwise, reductions, normalisations, movement),
-        *(attention, old_opset, convolutional_network, encoder_layer),
+        *(attention, newest_opset, old_opset, convolutional_network, encoder_layer),
     ],
 )
 def test_operators_agree_with_onnxruntime(family, tmp_path):

@@ -133,8 +133,6 @@ def _batch_normalisation(node: OnnxNode) -> Expression:
 
 def _over_last_axes(normalise: Callable[..., Expression]) -> Lower:
     def lower(node: OnnxNode) -> Expression:
-        if node.output_count > 1:
-            raise UnsupportedUse("that also gives its statistics")
         axes = range(node.axis(-1), node.rank)
         value = normalise(node.graph, node.real(), axes, node.get("epsilon", 1e-5)) * node.real(1)
         return value + node.real(2) if 2 in node.inputs else value

@@ -22,6 +22,12 @@ def _moves(change: Callable[[OnnxNode, TensorView], TensorView]) -> Lower:
     return lower
 
 
+def _dropout(node: OnnxNode) -> Tensor:
+    if node.setting(2, "training_mode"):
+        raise UnsupportedUse("in training mode")
+    return node.input
+
+
 def _reshape(node: OnnxNode, view: TensorView) -> TensorView:
     shape = [extent or view.shape[at] for at, extent in enumerate(node.setting(1, "shape"))]
     return node.graph.reshape(view, np.broadcast_to(False, view.shape).reshape(shape).shape)
@@ -101,7 +107,8 @@ def _depth_to_space(node: OnnxNode, view: TensorView) -> TensorView:
 def _space_to_depth(node: OnnxNode, view: TensorView) -> TensorView:
     (batch, depth, height, width), size = view.shape, node.get("blocksize")
     blocks = node.graph.reshape(view, (batch, depth, height // size, size, width // size, size))
-    return blocks.to_end([1, 2, 4]).regroup((batch, depth * size * size, height // size, width // size))
+    blocks = blocks.to_end([1, 2, 4] if node.get("mode", "DCR") == "DCR" else [2, 4])
+    return blocks.regroup((batch, depth * size * size, height // size, width // size))
 
 
 def _source_positions(node: OnnxNode, old: int, new: int, scale: float) -> np.ndarray:
@@ -143,7 +150,8 @@ def _resize(node: OnnxNode) -> Tensor:
 
 
 MOVEMENT: dict[str, Lower] = {
-    **dict.fromkeys(("Identity", "Dropout"), lambda node: node.input),
+    "Identity": lambda node: node.input,
+    "Dropout": _dropout,
     "Reshape": _moves(_reshape),
     "Flatten": _moves(_flatten),
     "Squeeze": _moves(_squeeze),

@@ -62,22 +62,29 @@ def convolution(node: OnnxNode) -> Expression:
     return _channels_first(value + node.real(2) if 2 in node.inputs else value)
 
 
+def _crops(node: OnnxNode, taps: Sequence[int]) -> list[Window]:
+    """Of a transposed convolution: its `pads`, or those that leave the shape that it asks for."""
+    rule, space, windows = node.get("auto_pad", "NOTSET"), node.input.shape[2:], _windows(node, taps)
+    extras = node.get("output_padding", [0] * len(taps))
+    same = [extent * window.stride for extent, window in zip(space, windows, strict=True)]
+    for axis, wanted in enumerate(node.get("output_shape", same * rule.startswith("SAME"))[-len(taps) :]):
+        window = windows[axis]
+        total = (space[axis] - 1) * window.stride + window.reach + extras[axis] - wanted
+        before = max(0, total + (rule != "SAME_UPPER")) // 2
+        windows[axis] = window._replace(before=before, after=total - before)
+    return [
+        window._replace(after=window.after - extra) for window, extra in zip(windows, extras, strict=True)
+    ]
+
+
 def _transposed_convolution(node: OnnxNode) -> Expression:
-    if node.get("auto_pad", "NOTSET").startswith("SAME") or node.get("output_shape"):
-        raise UnsupportedUse("with automatic padding")
     graph, filters, groups = node.graph, node.floats(1).view, node.get("group", 1)
     inputs, outputs, *taps = filters.shape
     filters = graph.reshape(filters, (groups, inputs // groups, outputs, *taps))
     filters = filters.transpose((0, 2, 1, *range(3, filters.rank)))
     filters = filters.regroup((groups * outputs, inputs // groups, *taps))
-    windows = [
-        window._replace(after=window.after - extra)
-        for window, extra in zip(
-            _windows(node, taps), node.get("output_padding", [0] * len(taps)), strict=True
-        )
-    ]
     image = Tensor(node.floats().view.to_end([1]))
-    value = products.transposed_convolution(graph, image, Tensor(filters), windows).value
+    value = products.transposed_convolution(graph, image, Tensor(filters), _crops(node, taps)).value
     return _channels_first(value + node.real(2) if 2 in node.inputs else value)
 
 
@@ -133,8 +140,6 @@ def _pooling_windows(node: OnnxNode) -> tuple[list[Window], list[Window]]:
 
 
 def _max_pool(node: OnnxNode) -> Tensor:
-    if node.output_count > 1:
-        raise UnsupportedUse("that also gives indices")
     image, (_, windows) = node.movable(), _pooling_windows(node)
     lowest = -np.inf if image.dtype.kind == "f" else np.iinfo(image.dtype).min
     patches = products.patches(node.graph, image.view.to_end([1]), windows, lowest)

@@ -1,6 +1,7 @@
 """Walks an ONNX file's nodes. Those that no input affects, such as arithmetic on shapes, are evaluated."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,8 @@ class OnnxModel:
             raise
         refuse(walk.lacking)
         for value in model.graph.output:
+            if not all(walk.tensor(value.name).shape):
+                raise CompileError(f"its output '{value.name}' is empty")
             walk.graph.add_output(value.name, walk.tensor(value.name).real(), held_as(_dtype(value)))
         return Lowering(walk.graph, walk.tolerance)
 
@@ -78,6 +81,8 @@ class _NodeWalk:
         self.known = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         self.tensors: dict[str, Tensor] = {}
         self.lacking: list[str] = []
+        self.used = {name for node in model.graph.node for name in node.input}
+        self.used |= {value.name for value in model.graph.output}
 
     def tensor(self, name: str) -> Tensor:
         if name in self.tensors:
@@ -120,12 +125,12 @@ class _NodeWalk:
 
     def _lower(self, kind: str, node: onnx.NodeProto, inputs: dict[int, Tensor]) -> None:
         attributes = {attribute.name: _attribute(attribute) for attribute in node.attribute}
-        count = sum(map(bool, node.output))
-        own = OnnxNode(self.graph, inputs, attributes, self.opsets[""], count)
-        results = self._rearranged(node, own) if kind in _REARRANGING else _LOWERINGS[kind](own)
-        for name, result in zip(
-            node.output, [results] if isinstance(results, Result) else results, strict=False
-        ):
+        own = OnnxNode(self.graph, inputs, attributes, self.opsets[""], len(node.output))
+        lowered = self._rearranged(node, own) if kind in _REARRANGING else _LOWERINGS[kind](own)
+        results = [lowered] if isinstance(lowered, Result) else lowered
+        if not self.used.isdisjoint(filter(None, node.output[len(results) :])):
+            raise UnsupportedUse("whose further outputs are used")
+        for name, result in zip(node.output, results, strict=False):
             result = self.graph.compute(result) if isinstance(result, Expression) else result
             self.tensors[name] = Tensor(result) if isinstance(result, TensorView) else result
         if kind in QUANTISERS:
@@ -149,13 +154,19 @@ class _NodeWalk:
 def _with_functions_inlined(model: onnx.ModelProto) -> onnx.ModelProto:
     """The model's own functions, and the operators that we lack and the standard defines by others."""
     model = inliner.inline_local_functions(model) if model.functions else model
-    kinds = {node.op_type for node in model.graph.node if node.domain in _STANDARD} - set(_LOWERINGS)
-    schemas: list[Any] = [onnx.defs.get_schema(kind) for kind in sorted(kinds - {"Range"})]
-    defined = [("", own.name) for own in schemas if own.has_function or own.has_context_dependent_function]
-    if not defined:
-        return model
-    typed = onnx.shape_inference.infer_shapes(model)
-    return inliner.inline_selected_functions(typed, defined, inline_schema_functions=True)
+    kept = {*_LOWERINGS, "Range"}
+    while kinds := {node.op_type for node in model.graph.node if node.domain in _STANDARD} - kept:
+        kept.add(kind := min(kinds))
+        schema: Any = onnx.defs.get_schema(kind)
+        if schema.has_function or schema.has_context_dependent_function:
+            typed = onnx.shape_inference.infer_shapes(model)
+            typed.graph.value_info.extend(  # the inliner does not look at the weights' types
+                helper.make_tensor_value_info(own.name, own.data_type, own.dims)
+                for own in typed.graph.initializer
+            )
+            with suppress(RuntimeError):  # it stays, and is refused by name
+                model = inliner.inline_selected_functions(typed, [("", kind)], inline_schema_functions=True)
+    return model
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:

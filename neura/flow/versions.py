@@ -133,7 +133,7 @@ def streamed_version(
         )
         if excess <= 0:
             return version
-        spare = max(2 * spare, spare + excess)
+        spare += max(spare // 4, excess)
     raise Unmappable("its tiles leave gaps that no other buffer fits")
 
 

@@ -122,6 +122,7 @@ def old_opset(w):
     w.opset, x = 9, w.input(1, 3, 4, 5)
     w.Softmax(w.Clip(w.Pad(x, pads=[0, 0, 1, 1] * 2), min=-0.5), axis=2)
     w.ReduceSum(w.Slice(w.Unsqueeze(x, axes=[0]), starts=[1], ends=[3], axes=[3]), axes=[2])
+    w.Reshape(x, w.Concat(w.Unsqueeze(w.Gather(w.Shape(x), 1), axes=[0]), [-1], axis=0))
     w.Upsample(x, [1.0, 1.0, 2.0, 2.0])
 
 

@@ -120,7 +120,12 @@ class _NodeWalk:
         from onnx.reference import ReferenceEvaluator  # slow to import, and many models need no folding
 
         inputs = {name: self.known[name] for name in node.input if name in self.known} | stand_ins
-        results = ReferenceEvaluator(node, opsets=self.opsets).run(None, inputs)
+        # A node on its own would be read as of the newest opset.
+        names = inputs, filter(None, node.output)
+        graph = helper.make_graph(
+            [node], "folded", *([onnx.ValueInfoProto(name=n) for n in some] for some in names)
+        )
+        results = ReferenceEvaluator(graph, opsets=self.opsets).run(None, inputs)
         return [np.asarray(result) for result in results]
 
     def _lower(self, kind: str, node: onnx.NodeProto, inputs: dict[int, Tensor]) -> None:

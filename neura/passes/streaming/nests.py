@@ -72,11 +72,16 @@ class NestPlanner:
         return pinned
 
     def plan(self, items: list[Item], remote: Mapping[Buffer, int], room: int, path: Path = ()) -> Streaming:
+        return self._plan_scopes(self._scopes(items, remote), remote, room, path)
+
+    def _plan_scopes(
+        self, scopes: Iterator[list[Item]], remote: Mapping[Buffer, int], room: int, path: Path
+    ) -> Streaming:
         lost, tilings = 0.0, list[Tiling]()
-        for scope in self._scopes(items, remote):
-            own = {buffer: remote[buffer] for buffer in self.accessed(scope) if buffer in remote}
-            found = self._plan_scope(scope, own, room, path)
-            lost, tilings = lost + found.lost_cycles, [*tilings, *found.tilings]
+        for scope in scopes:
+            if own := {buffer: remote[buffer] for buffer in self.accessed(scope) if buffer in remote}:
+                found = self._plan_scope(scope, own, room, path)
+                lost, tilings = lost + found.lost_cycles, [*tilings, *found.tilings]
         return Streaming(lost, tuple(tilings))
 
     def _plan_scope(self, scope: list[Item], remote: dict[Buffer, int], room: int, path: Path) -> Streaming:
@@ -87,6 +92,8 @@ class NestPlanner:
         stands_alone = isinstance(loop, Loop) and not (loop.carried or live_outs(loop, self._uses))
         tiling = tiler.best(room, self.may_peel and stands_alone)
         best = Streaming(tiling.lost_cycles, (tiling,)) if tiling else Streaming(inf)
+        if not tiling and len(scope) > 1:  # two of its accesses may meet, so each moves on its own
+            return self._plan_scopes(([step] for step in scope), remote, room, path)
         if not isinstance(loop, Loop) or irregular or best.lost_cycles <= _GOOD_ENOUGH * tiler.work():
             return best
         # A transfer for each element is the last resort, and none for addresses that depend on data.

@@ -108,6 +108,14 @@ def test_register_blocking_uses_each_load_several_times():
     assert cycles(kernel_of(f"{EACH} {{ {product} }}", "double")) < 700
 
 
+@pytest.mark.parametrize("inner", ["int j = i; j < 64; j++", "int j = 63 - i; j >= 0; j--"])
+def test_float_sums_of_different_lengths_run_side_by_side(inner):
+    lag = f"float s = 0; for ({inner}) s += x[j] * x[63 - j]; r[i] = s;"
+    source = f"void kernel(float x[64], float r[16]) {{ for (int i = 0; i < 16; i++) {{ {lag} }} }}"
+    # One sum at a time takes a cycle for each of the 904 additions.
+    assert cycles(load(source)) < 600
+
+
 def test_the_stages_of_a_butterfly_network_become_counted_loops():
     body = reordered(
         kernel_of(

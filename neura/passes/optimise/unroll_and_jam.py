@@ -2,12 +2,13 @@
 
 The copies' accumulators hide each other's latency, and store forwarding then shares their loads. There is no
 remainder loop: a copy past the end is guarded. Where a bound of an inner loop moves with the outer index, as
-in a triangular nest, the fused loop covers the widest copy and the others are guarded.
+in a triangular nest, the fused loop covers the widest copy; the others are guarded, and hold their sums.
 """
 
+from collections import Counter as Tally
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 
 from neura.ir import I1, Const, Operand, Value
 from neura.ir.opcodes import LOADS
@@ -23,6 +24,7 @@ from neura.passes.optimise.nest import (
     count_uses,
     live_outs,
     loops,
+    merge,
     steps,
     tested,
     walk,
@@ -62,9 +64,15 @@ def has_jammable_shape(loop: Loop, body: list[Item], sums: Sums) -> bool:
         moves = slopes(loop, inner, sums)
         if any(not varying.isdisjoint(bound.terms) for bound in bounds) or all(moves):
             return False
-        if any(moves) and (inner.carried or live_outs(inner, uses) or abs(inner.counter.step) != 1):
+        if any(moves) and (abs(inner.counter.step) != 1 or not _only_accumulates(inner, uses)):
             return False
     return True
+
+
+def _only_accumulates(loop: Loop, uses: Tally[Operand]) -> bool:
+    """Whether all that it leaves behind are carried values, which a copy can hold once it has ended."""
+    computed = {step.result for step in loop.body if isinstance(step, Step)}
+    return {carried.next for carried in loop.carried} & computed >= set(live_outs(loop, uses))
 
 
 def slopes(outer: Loop, inner: Loop, sums: Sums) -> list[int]:
@@ -172,7 +180,21 @@ class _Jammer:
             for c in loop.carried
             if isinstance(value := names[c.value], Value)
         ]
+        if start_moves or end_moves:
+            self._hold_when_idle(fused, loop, ragged)
         yield fused
+
+    def _hold_when_idle(self, fused: Loop, loop: Loop, ragged: list[Guard]) -> None:
+        """Outside its own bounds, a copy's carried values stay as they are."""
+        computed = {step.result for step in loop.body if isinstance(step, Step)}
+        sources = product(zip(self.names, ragged, strict=True), loop.carried)
+        for carried, ((names, guard), source) in zip(fused.carried, sources, strict=True):
+            if guard:
+                held = merge(Value(carried.value.type), [(guard, carried.next)], carried.value)
+                fused.body.append(held)
+                carried.next = held.value
+                if source.next in computed:
+                    names[source.next] = held.value
 
 
 def _sum(bound: Operand) -> Linear:

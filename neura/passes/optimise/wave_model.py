@@ -26,6 +26,8 @@ FILL = 0.94
 """The share of an array's slots that a mapper can usually fill."""
 _SIBLING_LOOPS, _MOVING_BOUNDS = 6, 4
 """The recurrences of counters that start each other: one after another, or one inside another."""
+_HOLDING_OPS = 3
+"""A test, a guarded load and a selection."""
 _FREE = frozenset({"sext", "zext", "gep", "return"})
 """Steps that usually fold into others."""
 
@@ -138,11 +140,18 @@ class WaveModel:
             for carried in loop.carried
         )
         tests = sum(2 * (factors[outer.header] - 1) for outer in self.ragged[loop])
-        return (3 + 3 * stops if holds_others else 1 + stops) + tests + copies * (2 + stops)
+        holding = _HOLDING_OPS * factor * self._holds_sums(loop, factors)
+        return (3 + 3 * stops if holds_others else 1 + stops) + tests + copies * (2 + stops + holding)
+
+    def _holds_sums(self, loop: Loop, factors: Factors) -> bool:
+        """Whether jammed copies of it differ in length, so that each sum passes through a selection."""
+        return bool(loop.carried) and any(factors[outer.header] > 1 for outer in self.ragged[loop])
 
     def _carried_chain(self, loop: Loop, factors: Factors) -> float:
         inside = (self._carried_chain(inner, factors) for inner in self.inner[loop] if inner.carried)
-        return factors[loop.header] * (self.chains[loop][0] + max(inside, default=0))
+        own = self.chains[loop][0]
+        selects = own >= 1 and self._holds_sums(loop, factors)
+        return factors[loop.header] * (own + selects + max(inside, default=0))
 
     def _variation(self) -> dict[Operand, frozenset[int]]:
         """For each value, the headers of the loops round it whose copies cannot share it."""

@@ -127,6 +127,12 @@ def streaming(paths: dict[str, Path]) -> Iterator[Figure]:
     needed = outcome(anomaly, True).evaluation.dram_bytes / SMALL.dram_bandwidth
     yield "anomaly, 64 KB and 8 banks: cycles", cycles(anomaly, True), ""
     yield "anomaly, 64 KB and 8 banks: cycles over its traffic's", cycles(anomaly, True) / needed, "≤ 1.25"
+    weights = sum(layer.multiply_adds for layer in compiled(anomaly).kernel.layers) / SMALL.dram_bandwidth
+    yield (
+        "anomaly, 64 KB and 8 banks: cycles over all its weights' traffic",
+        cycles(anomaly, True) / weights,
+        "",
+    )
 
 
 def rtl(paths: dict[str, Path]) -> Iterator[Figure]:

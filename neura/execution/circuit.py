@@ -59,7 +59,7 @@ def wire(configuration: Configuration, iis: Sequence[int], array: Array, image: 
     read = wires.read(operands.source, issues.tile[operands.issue], issues.slot[operands.issue])
     wires.connect(routes)
     code, mode = issues.encoding.T[:2]
-    bodies = {index: array.custom_units[mode[index]].body for index in np.flatnonzero(code == Code.CUSTOM)}
+    bodies = {int(at): array.custom_units[mode[at]].body for at in np.flatnonzero(code == Code.CUSTOM)}
     terms = np.stack([read, operands.stride, operands.mask], axis=1)
     rows = Rows(issues.encoding, np.bincount(operands.issue, minlength=count), terms, issues.offset, bodies)
     # To the operations, the whole scratchpad is buffer 1.

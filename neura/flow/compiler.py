@@ -44,6 +44,9 @@ class Compiled:
 
     @cached_property
     def versions(self) -> list[KernelVersion]:
+        is_wide = self.target.word_bits == 64 and self.target.lanes == 1 and self.options.opt == "full"
+        if is_wide and self.kernel.wide_function:
+            return [KernelVersion.of(self.kernel.wide_function, self.kernel.inputs)]
         forms = forms_of(self.kernel) if self.options.opt == "full" else [self.kernel.function]
         own = self.kernel.function
         return [

@@ -29,6 +29,8 @@ class Kernel:
     """Of a model."""
     outputs: int = 0
     """How many of the last arguments are a model's output tensors."""
+    wide_function: Function | None = None
+    """A faster form of a model, for arrays of 64-bit words without lanes."""
 
     @property
     def data_bytes(self) -> int:

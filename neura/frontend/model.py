@@ -14,7 +14,7 @@ from neura.frontend.kernel import Kernel
 from neura.frontend.translate import translate
 from neura.ir import PTR, Function, Global, Param
 from neura.models.expressions import held_as
-from neura.models.generate.c_source import ModelSource, c_source
+from neura.models.generate.c_source import WIDE_WORDS, ModelSource, c_source
 from neura.models.graph import LayerGraph
 from neura.models.model import Model, shapes_of
 from neura.models.views import Buffer, Shape
@@ -90,15 +90,18 @@ def _load(source: KernelSource, model: Model) -> Kernel:
         tolerance=tolerance,
         layers=generated.layers,
         outputs=len(outputs),
+        wide_function=_function(generated, graph, WIDE_WORDS) if WIDE_WORDS in generated.text else None,
     )
 
 
-def _function(generated: ModelSource, graph: LayerGraph) -> Function:
+def _function(generated: ModelSource, graph: LayerGraph, *defines: str) -> Function:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.c")
         path.write_text(generated.text, encoding="utf-8")
         try:
-            function = translate(KernelSource(path, includes=(Path(models.__file__).parent,))).function
+            function = translate(
+                KernelSource(path, defines=defines, includes=(Path(models.__file__).parent,))
+            ).function
         except CompileError as error:
             raise CompileError(str(error).replace(str(path), "generated code")) from None
     function.params = [

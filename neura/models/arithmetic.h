@@ -75,3 +75,26 @@ static inline int32_t inverse_root_half(int32_t x) { return rounding_shift(x << 
 static inline int32_t inverse_root_multiplier(int32_t x, int32_t estimate) {
   return x > 1 ? fixed_product(estimate, 1518500250) << max_int(root_headroom(x) - 11, 0) : INT32_MAX;
 }
+
+// The sums of eight channels, whose weights share a word. Each member holds two, 32 bits apart, in 24 bits each. A
+// bias keeps them positive, so that neither borrows from the other. `b` and `d` lie a byte higher, as their weights do.
+typedef struct { uint64_t a, b, c, d; } packed_sums;
+#define SUM_BIAS (1 << 23)
+#define TWO_WEIGHTS 0xff000000ffull
+
+// The weights are stored plus 128, which adds 128 times the vector's `total` to each sum.
+static inline packed_sums no_products(int32_t total) {
+  uint64_t both = (SUM_BIAS - 128 * (int64_t)total) * 0x100000001ull;
+  return (packed_sums){both, both << 8, both, both << 8};
+}
+
+static inline packed_sums add_products(packed_sums sums, uint64_t weights, int64_t x) {
+  return (packed_sums){sums.a + (weights & TWO_WEIGHTS) * x, sums.b + (weights & TWO_WEIGHTS << 8) * x,
+                       sums.c + (weights >> 16 & TWO_WEIGHTS) * x, sums.d + (weights >> 16 & TWO_WEIGHTS << 8) * x};
+}
+
+static inline void store_sums(packed_sums sums, int32_t *biased) {
+  typedef uint64_t __attribute__((may_alias)) pair;
+  pair *pairs = (pair *)biased;
+  pairs[0] = sums.a, pairs[1] = sums.b >> 8, pairs[2] = sums.c, pairs[3] = sums.d >> 8;
+}

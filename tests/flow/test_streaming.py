@@ -87,6 +87,16 @@ def test_transfers_hide_behind_the_work():
     assert small.dma_wait_cycles < small.dram_bytes / 8 / 4 and small.cycles < 1.3 * free.cycles
 
 
+def test_a_nests_data_is_fetched_while_the_nest_before_runs():
+    loops = (f"for (int i = 0; i < 400; i++) y[i] = y[i] * y[i] + {name}[i];" for name in "abcdef")
+    tables = ", ".join(f"const unsigned {name}[400]" for name in "abcdef")
+    kernel = load(
+        f"void kernel({tables}, unsigned y[400]) {{ {' '.join(loops)} }}".replace("y[i] *", "y[399 - i] *")
+    )
+    row = run(kernel, build_array(memory_bytes=8192)).evaluation
+    assert row.verified and row.dram_bytes >= 3 * 1600 and row.dma_wait_cycles < 100
+
+
 def test_a_slower_dram_takes_longer():
     kernel = load(NESTS["sum"].replace("3001", "3072"))
     fast, slow = (

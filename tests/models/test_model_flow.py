@@ -12,6 +12,7 @@ from support.onnx_models import OnnxWriter
 from support.rtl_arrays import SMALL_ARRAYS, check_of
 from support.tflite_models import RELU, VALID, TfliteWriter
 
+from arch_space.build import build_array
 from arch_space.cost import Hardware
 from arch_space.technology import default_table
 from neura import flow
@@ -47,6 +48,27 @@ def test_parts_are_computed_in_their_place_in_a_concatenation(tmp_path):
     w = OnnxWriter()
     w.Concat(w.Gelu(w.MatMul(x := w.input(3, 4), w.weight(4, 5))), w.Neg(x), axis=1)
     assert stored_elements(agreeing_kernel(w.save(tmp_path / "m.onnx"))) <= 2 * 3 * 9
+
+
+@pytest.mark.parametrize(("depth", "is_packed"), [(516, True), (517, False)])
+@pytest.mark.parametrize("x", [-128, 127])
+def test_weights_share_a_word_as_long_as_the_greatest_sums_fit(depth, is_packed, x, tmp_path):
+    w = OnnxWriter()
+    extremes = np.array([127, -127, -127, 127, 127, 127, -127, -127, 0, 1, -1], np.int8)
+    w.MatMulInteger(w.input(1, depth, dtype=np.int8), np.tile(extremes, (depth, 1)))
+    (tmp_path / "in.json").write_text(json.dumps({"args": [[x] * depth]}))
+    kernel = agreeing_kernel(w.save(tmp_path / "m.onnx"), inputs=tmp_path / "in.json")
+    assert kernel.expected.args[-1].tolist() == [x * depth * int(weight) for weight in extremes]
+    assert bool(kernel.wide_function) == is_packed
+
+
+def test_a_dense_layer_on_64_bit_words_loads_eight_weights_at_once(tmp_path):
+    w = TfliteWriter(np.int8)
+    w.dense(w.input(1, 96), (48, 96))
+    row = flow.run(
+        KernelSource(w.save(tmp_path / "m.tflite")), build_array(), CompileOptions(unroll=1)
+    ).evaluation
+    assert row.verified and row.activity.loads < 48 * 96
 
 
 def test_an_int8_model_streams_its_weights_on_a_32_bit_array_and_its_rtl(tmp_path):

@@ -8,6 +8,7 @@ from neura.options import KernelSource
 
 def agreeing_kernel(path, **source):
     kernel = load_kernel(KernelSource(path, **source))
-    cause = difference(kernel.expected, interpret(kernel.function, kernel.inputs).state, kernel.tolerance)
-    assert cause is None, cause
+    for function in filter(None, (kernel.function, kernel.wide_function)):
+        cause = difference(kernel.expected, interpret(function, kernel.inputs).state, kernel.tolerance)
+        assert cause is None, cause
     return kernel

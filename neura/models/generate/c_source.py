@@ -6,20 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
-from neura.models.expressions import FLOAT, Expression, Load, Reduction, load, maximum, minimum
+from neura.models.expressions import FLOAT, INT, Expression, Load, Reduction, load, maximum, minimum
 from neura.models.fusion import fused_layers
 from neura.models.generate.borders import border_layers
 from neura.models.generate.nest import AffineLoop, Nest, Start, coalesced, lay_out
 from neura.models.generate.strips import Strips, strips, weights_outermost, word_of_steps
+from neura.models.generate.word_packing import CHANNELS, PackedProduct, packed_product
 from neura.models.graph import Layer, LayerGraph
 from neura.models.span import LayerSpan
 from neura.models.views import Buffer, TensorView
 
 Indices = Mapping[AffineLoop, str]
+
+WIDE_WORDS = "WIDE_WORDS"
+"""The macro that selects the code for 64-bit words, where a layer has such."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,16 @@ class _NestWriter:
 
     def layer(self, layer: Layer) -> None:
         nest = Nest(layer)
+        if not (packed := packed_product(nest)):
+            self._plain(nest)
+            return
+        self.write(f"#ifdef {WIDE_WORDS}")
+        self._packed(nest, packed)
+        self.write("#else")
+        self._plain(Nest(layer))
+        self.write("#endif")
+
+    def _plain(self, nest: Nest) -> None:
         self._starts = nest.starts
         if tiled := strips(nest):
             self._strips(nest, tiled)
@@ -93,6 +107,26 @@ class _NestWriter:
             used = {sums, nest.store, *nest.value.loads}
             with self._loops(coalesced([loop.only(used) for loop in inner]), strip) as indices:
                 self._finish(nest, indices, self._element(sums, indices))
+
+    def _packed(self, nest: Nest, packed: PackedProduct) -> None:
+        (channels,), (vector, weights, words), self._starts = nest.parallel, packed, nest.starts
+        groups = AffineLoop(ceil(channels.extent / CHANNELS), {})
+        sums = load(TensorView.empty((groups.extent * CHANNELS,), INT))
+        self._starts |= {weights: Start(words), sums: Start(sums.view.buffer)}
+        lay_out(weights, [groups, *nest.reduced])
+        groups.strides[sums], channels.strides[sums] = CHANNELS, 1
+        with self._loops([], {}):
+            self.write("int32_t total = 0;")
+            with self._loops(nest.reduced, {}) as indices:
+                self.write(f"total += {self._element(vector, indices)};")
+            with self._loops([groups], {}) as group:
+                self.write("packed_sums sums = no_products(total);")
+                with self._loops(nest.reduced, group) as indices:
+                    factors = (self._element(factor, indices) for factor in (weights, vector))
+                    self.write(f"sums = add_products(sums, {', '.join(factors)});")
+                self.write(f"store_sums(sums, &{self._element(sums, group)});")
+        with self._loops([channels], {}) as indices:
+            self._finish(nest, indices, f"({self._element(sums, indices)} - SUM_BIAS)")
 
     def _accumulate(self, nest: Nest, indices: Indices) -> str:
         """Returns the accumulator."""

@@ -121,10 +121,8 @@ class _NodeWalk:
 
         inputs = {name: self.known[name] for name in node.input if name in self.known} | stand_ins
         # A node on its own would be read as of the newest opset.
-        names = inputs, filter(None, node.output)
-        graph = helper.make_graph(
-            [node], "folded", *([onnx.ValueInfoProto(name=n) for n in some] for some in names)
-        )
+        given, wanted = ([onnx.ValueInfoProto(name=n) for n in some if n] for some in (inputs, node.output))
+        graph = helper.make_graph([node], "folded", given, wanted)
         results = ReferenceEvaluator(graph, opsets=self.opsets).run(None, inputs)
         return [np.asarray(result) for result in results]
 

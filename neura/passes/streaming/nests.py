@@ -74,6 +74,22 @@ class NestPlanner:
     def plan(self, items: list[Item], remote: Mapping[Buffer, int], room: int, path: Path = ()) -> Streaming:
         return self._plan_scopes(self._scopes(items, remote), remote, room, path)
 
+    def plan_ahead(
+        self, loop: Loop, remote: dict[Buffer, int], room: int, head_start: float
+    ) -> Tiling | None:
+        """For an outermost loop that is tiled as one nest, and whose first tiles are fetched early."""
+        return self._tiler([loop], remote, ()).best(room, False, head_start)
+
+    def work(self, items: list[Item]) -> float:
+        """A guess at their cycles."""
+        return NestAccesses(items, (), self.sums, self.trips).operations(()) / self.memory.tiles
+
+    def _tiler(self, scope: list[Item], remote: dict[Buffer, int], path: Path) -> Tiler:
+        if (key := (scope[0], scope[-1], frozenset(remote))) not in self._tilers:
+            irregular = remote.keys() & self._irregular(scope)
+            self._tilers[key] = Tiler(self._accesses(scope, remote, irregular, path), self.memory)
+        return self._tilers[key]
+
     def _plan_scopes(
         self, scopes: Iterator[list[Item]], remote: Mapping[Buffer, int], room: int, path: Path
     ) -> Streaming:
@@ -86,9 +102,7 @@ class NestPlanner:
 
     def _plan_scope(self, scope: list[Item], remote: dict[Buffer, int], room: int, path: Path) -> Streaming:
         loop, irregular = scope[0], remote.keys() & self._irregular(scope)
-        if (key := (loop, scope[-1], frozenset(remote))) not in self._tilers:
-            self._tilers[key] = Tiler(self._accesses(scope, remote, irregular, path), self.memory)
-        tiler = self._tilers[key]
+        tiler = self._tiler(scope, remote, path)
         stands_alone = isinstance(loop, Loop) and not (loop.carried or live_outs(loop, self._uses))
         tiling = tiler.best(room, self.may_peel and stands_alone)
         best = Streaming(tiling.lost_cycles, (tiling,)) if tiling else Streaming(inf)

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
+from arch_space.command_format import WINDOW_BYTES
 from neura.errors import Unmappable
 from neura.ir import PTR, Address, Argument, Function, Global
 from neura.ir.sequence import DRAM_MARGIN
@@ -19,10 +21,13 @@ from neura.passes.streaming.canonical import canonical_nest, peel_remainder
 from neura.passes.streaming.double_buffering import StreamedNest
 from neura.passes.streaming.footprints import ALIGNMENT, Buffer
 from neura.passes.streaming.nests import NestPlanner, Streaming
+from neura.passes.streaming.prefetching import is_unconditional, only_loads, prefetch
 from neura.passes.streaming.tiling import MemorySystem, Tiling
 
 _RESIDENT_SHARES = (0.9, 0.7, 0.45, 0.2, 0.05, 0)
 """Of the scratchpad. What stays there needs no transfers, but leaves less room for the tiles of the rest."""
+_PREFETCH_SHARE = 0.3
+"""Of a nest's own room. A part that leaves less is not overlapped with its first transfers."""
 
 
 class Streamed(NamedTuple):
@@ -66,6 +71,7 @@ class _Residency:
             else:
                 self.parts.append([item])
         self.touched = [planner.accessed(part) for part in self.parts]
+        self._work = [planner.work(part) for part in self.parts]
         self.pinned = planner.pinned()
         self.lives = {buffer: self._life(buffer) for buffer in sizes}
         self._plans: dict[tuple[int, frozenset[Buffer], int], Streaming] = {}
@@ -93,11 +99,11 @@ class _Residency:
         return held
 
     def _remote(self, limit: int) -> frozenset[Buffer]:
-        """Evicts first what holds most space for longest, for each part that uses it."""
+        """Evicts first what holds most space for longest, for each part that uses it; of equals, the later."""
 
-        def idle_space(buffer: Buffer) -> float:
-            uses = sum(buffer in touched for touched in self.touched)
-            return self.sizes[buffer] * len(self.lives[buffer]) / uses if uses else inf
+        def idle_space(buffer: Buffer) -> tuple[float, list[int]]:
+            uses = [time for time, touched in enumerate(self.touched) if buffer in touched]
+            return self.sizes[buffer] * len(self.lives[buffer]) / len(uses) if uses else inf, uses
 
         remote: set[Buffer] = set()
         held = self._resident_bytes(remote)
@@ -109,18 +115,43 @@ class _Residency:
         return frozenset(remote)
 
     def _plan(self, remote: frozenset[Buffer]) -> Streaming:
-        lost, tilings = 0.0, list[Tiling]()
-        for time, held in enumerate(self._resident_bytes(remote)):
-            found = self._plan_part(time, remote, self.planner.memory.capacity - held)
+        free = [self.planner.memory.capacity - held for held in self._resident_bytes(remote)]
+        lost, tilings, quiet = 0.0, list[Tiling](), 0
+        for time, (first, *_) in enumerate(self.parts):
+            found = self._plan_part(time, remote, free[time])
             if found.lost_cycles == inf:
                 return found
-            first = self.parts[time][0]
+            if not found.tilings:
+                continue
+            early = self._plan_early(range(quiet, time), remote, free)
+            if early and early.lost_cycles < found.lost_cycles:
+                found = Streaming(early.lost_cycles, (early,))
             lost += found.lost_cycles * (not isinstance(first, Loop) or self.planner.counts[first.header] > 0)
             tilings += found.tilings
+            # The DMA engine is idle from here on, and already during a nest that loads all it needs at once.
+            quiet = time + 1
+            if (tiling := tilings[-1]).items[0] is first and is_unconditional(first) and only_loads(tiling):
+                quiet = time
+                free[time] -= sum(
+                    one.footprint.local_bytes(tiling.sizes) + WINDOW_BYTES for one in tiling.moved
+                )
         return Streaming(lost, tuple(tilings))
 
+    def _plan_early(self, quiet: range, remote: Collection[Buffer], free: list[int]) -> Tiling | None:
+        """For the part after those that are `quiet`, with its first tiles fetched during the last of them."""
+        loop, room = self.parts[quiet.stop][0], free[quiet.stop]
+        times = list(takewhile(lambda time: free[time] >= _PREFETCH_SHARE * room, reversed(quiet)))
+        if not times or not isinstance(loop, Loop) or not is_unconditional(loop):
+            return None
+        room, head_start = min(room, *(free[time] for time in times)), sum(self._work[time] for time in times)
+        tiling = self.planner.plan_ahead(loop, self._used(quiet.stop, remote), room, head_start)
+        return tiling and tiling._replace(prefetch_from=self.parts[times[-1]][0])
+
+    def _used(self, time: int, remote: Collection[Buffer]) -> dict[Buffer, int]:
+        return {buffer: self.sizes[buffer] for buffer in self.touched[time] if buffer in remote}
+
     def _plan_part(self, time: int, remote: Collection[Buffer], room: int) -> Streaming:
-        own = {buffer: self.sizes[buffer] for buffer in self.touched[time] if buffer in remote}
+        own = self._used(time, remote)
         if (key := (time, frozenset(own), room)) not in self._plans:
             self._plans[key] = self.planner.plan(self.parts[time], own, room) if room >= 0 else Streaming(inf)
         return self._plans[key]
@@ -151,11 +182,15 @@ def _rewritten(
         tiling.items[0]: StreamedNest(tiling, planner.sums, f"neura.nest{n}")
         for n, tiling in enumerate(plan.tilings)
     }
+    written: dict[Item, list[Item]] = {}
     for items in nest.bodies(body):
         for first in [item for item in items if item in nests]:
             start = items.index(first)
             stop = start + len(nests[first].tiling.items)
-            items[start:stop] = nests[first].items()
+            items[start:stop] = written[first] = nests[first].items()
+    for tiling in plan.tilings:
+        if earlier := tiling.prefetch_from:
+            prefetch(body, written[tiling.items[0]], written.get(earlier, [earlier]))
     simplify(body)
     buffers = function.globals | {
         name: one for streamed in nests.values() for name, one in streamed.globals.items()

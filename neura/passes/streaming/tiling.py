@@ -58,6 +58,10 @@ class Tiling(NamedTuple):
     """The position of a loop whose remainder must first be made a nest of its own."""
     lost_cycles: float
     """A guess at what one run of the nest takes beyond its work."""
+    first_wait: float = 0
+    """The part of that before any loop of tiles starts, which a prefetch can hide."""
+    prefetch_from: Item | None = None
+    """The earlier item during which the first tiles are fetched."""
 
     def level(self, footprint: Footprint) -> int:
         return _level(footprint, self.order)
@@ -78,8 +82,11 @@ class Tiler:
         """The cycles that the nest computes for."""
         return self.nest.operations(sizes or self.trips) / self.memory.tiles
 
-    def best(self, room: int, may_peel: bool) -> Tiling | None:
-        """None if no tile fits. With `may_peel`, one loop's remainder may become a nest of its own."""
+    def best(self, room: int, may_peel: bool, head_start: float = 0) -> Tiling | None:
+        """None if no tile fits. With `may_peel`, one loop's remainder may become a nest of its own.
+
+        The first tiles are fetched `head_start` cycles before they are needed.
+        """
         sizes = [self._sizes(position) for position in range(len(self.fixed))]
         found = [tiling for each in product(*sizes) for tiling in self._tilings(each, room, None)]
         for position, trips in enumerate(self.fixed):
@@ -87,7 +94,8 @@ class Tiler:
                 uneven = [size for size in _PEELED_SIZES if size < trips and trips % size]
                 choices = product(*sizes[:position], uneven, *sizes[position + 1 :])
                 found += (tiling for each in choices for tiling in self._tilings(each, room, position))
-        return min(found, key=lambda tiling: tiling.lost_cycles, default=None)
+        best = min(found, key=lambda one: one.lost_cycles - min(head_start, one.first_wait), default=None)
+        return best and best._replace(lost_cycles=best.lost_cycles - min(head_start, best.first_wait))
 
     def _sizes(self, position: int) -> list[int]:
         """Those that leave no remainder and, where they are far apart, powers of two."""
@@ -168,9 +176,12 @@ class Tiler:
         if tiling.peeled is not None:
             # The remainder fetches again all that the peeled loop does not move.
             cycles += _PEELING_CYCLES + 2 * cycles / tiles[tiling.peeled]
-        return tiling._replace(lost_cycles=cycles - self.work())
+        outermost = int(tiling.is_pipelined and len(order) == 1)
+        first = (one for one in tiling.moved if tiling.level(one.footprint) <= outermost)
+        first_wait = sum(self._transfer_cycles(one, sizes, returns=False) for one in first)
+        return tiling._replace(lost_cycles=cycles - self.work(), first_wait=first_wait)
 
-    def _transfer_cycles(self, moved: Moved, sizes: Sequence[int]) -> float:
+    def _transfer_cycles(self, moved: Moved, sizes: Sequence[int], returns: bool = True) -> float:
         """There and back. Only reading waits for DRAM's latency."""
         memory, footprint = self.memory, moved.footprint
         beats = footprint.columns.length(sizes) / memory.beat_bytes
@@ -180,4 +191,4 @@ class Tiler:
             beats += 0.7
         rows = footprint.rows.length(sizes) - moved.kept_rows
         one_way = _TRANSFER_CYCLES + rows * beats * max(1, memory.beat_bytes / memory.bandwidth)
-        return moved.is_loaded * (memory.latency + one_way) + footprint.is_written * one_way
+        return moved.is_loaded * (memory.latency + one_way) + returns * footprint.is_written * one_way

@@ -14,7 +14,7 @@ from neura.jit import inline
 
 _FETCHING, _FETCHED, _OPENING, _MOVING, _CLOSING = range(5)
 _LIMITS = "word lanes banks bandwidth latency"
-_REGISTERS = "state head unfinished position served remote local debt moved faulted"
+_REGISTERS = "state head unfinished position served remote local debt faulted"
 
 
 def _record(names: str) -> np.dtype:
@@ -28,9 +28,11 @@ class Dma(NamedTuple):
     window: np.ndarray
     scratchpad: np.ndarray
     dram: np.ndarray
+    moved: np.ndarray
+    """Bytes, by the phase that ran last before their transfer was queued."""
 
     @staticmethod
-    def of(formats: ArrayFormat, image: Image) -> "Dma":
+    def of(formats: ArrayFormat, image: Image, phases: int) -> "Dma":
         array, engine = formats.array, np.zeros(1, _record(f"{_LIMITS} {_REGISTERS}"))
         limits = (
             formats.word_bytes,
@@ -40,8 +42,9 @@ class Dma(NamedTuple):
             array.dram_latency,
         )
         engine[_LIMITS.split()] = limits
-        queue = np.zeros(DMA_QUEUE, _record("to_dram remote local window"))
-        return Dma(engine, queue, np.zeros(len(WINDOW), np.int64), image.scratchpad, image.dram)
+        queue = np.zeros(DMA_QUEUE, _record("to_dram remote local window phase"))
+        window, moved = np.zeros(len(WINDOW), np.int64), np.zeros(phases, np.int64)
+        return Dma(engine, queue, window, image.scratchpad, image.dram, moved)
 
     def push(self, command: dict[str, int]) -> None:
         engine = self.engine[0]
@@ -103,7 +106,7 @@ def _move_beat(dma: Dma, to_dram: int, demand: np.ndarray, clock: int) -> bool:
                 dma.dram[remote + byte] = dma.scratchpad[local + byte]
             else:
                 dma.scratchpad[local + byte] = dma.dram[remote + byte]
-            engine.moved += 1
+            dma.moved[dma.queue[engine.head].phase] += 1
     return complete
 
 

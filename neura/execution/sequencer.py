@@ -57,19 +57,16 @@ class Sequencer:
         self._phases = {rows: number for number, rows in enumerate(sorted(self._reachable_phases(), key=min))}
         beats = [line for rows in self._phases for row in rows for line in lines[row : row + self._beats]]
         self.wiring = wire(decode_rows(beats, formats), [*map(len, self._phases)], array, image)
-        self._clock, self._dma = Clock.of(formats.memory_ports, array.banks or 0), Dma.of(formats, image)
+        self._clock = Clock.of(formats.memory_ports, array.banks or 0)
+        self._dma = Dma.of(formats, image, len(self._phases))
         self._state = self._clock.state[0]
         self._origin: int | None = None
         self._gap = {"reconfiguration_cycles": 0, "dma_wait_cycles": 0, "change_cycles": 0}
-        self._traffic = 0, 0
+        self._config_loads = 0
         self.tallies = [PhaseTally() for _ in self._phases]
-        self.first_filling_cycles = self.config_loads = self.cycles = 0
+        self.first_filling_cycles = self.cycles = 0
         self.returned: tuple[int, int, int] | None = None
         """The last return: its phase, its issue and its value."""
-
-    @property
-    def dram_bytes(self) -> int:
-        return int(self._dma.engine[0]["moved"])
 
     def run(self, max_waves: int) -> bool:
         """False if the kernel has not ended after that many waves; none beyond them has begun."""
@@ -88,7 +85,7 @@ class Sequencer:
             elif command["kind"] == CommandKind.TRANSFER:
                 self._start_counting()
                 self._idle("dma_wait_cycles", 1, DMA_QUEUE - 1)
-                self._dma.push(command)
+                self._dma.push(command | {"phase": self.returned[0] if self.returned else 0})
             else:
                 self._idle("dma_wait_cycles", 1, command["pending"])
         self._finish()
@@ -96,7 +93,7 @@ class Sequencer:
 
     def _start_counting(self) -> None:
         if self._origin is None:
-            self._origin, self.config_loads = int(self._state["clock"]), 0
+            self._origin, self._config_loads = int(self._state["clock"]), 0
             self.first_filling_cycles = self._gap["reconfiguration_cycles"]
             self._gap = dict.fromkeys(self._gap, 0)
 
@@ -133,7 +130,7 @@ class Sequencer:
 
     def _configure(self, command: dict[str, int]) -> None:
         self._loaded = self._after_loading(self._loaded, command)
-        self.config_loads += command["ii"]
+        self._config_loads += command["ii"]
         self._idle("reconfiguration_cycles", command["ii"] * self._beats + 2)
 
     def _resident_rows(self, loaded: list[int | None], command: dict[str, int]) -> range:
@@ -188,13 +185,7 @@ class Sequencer:
         for cause, cycles in self._gap.items():
             setattr(tally, cause, getattr(tally, cause) + cycles)
         self._gap = dict.fromkeys(self._gap, 0)
-        self._charge_traffic(tally)
-
-    def _charge_traffic(self, tally: PhaseTally) -> None:
-        moved, loaded = self._traffic
-        self._traffic = self.dram_bytes, self.config_loads
-        tally.dram_bytes += self.dram_bytes - moved
-        tally.config_loads += self.config_loads - loaded
+        tally.config_loads, self._config_loads = tally.config_loads + self._config_loads, 0
 
     def _finish(self) -> None:
         """The run ends with its last store, return or transfer, though the last phase drains for longer."""
@@ -205,10 +196,11 @@ class Sequencer:
         self.cycles = int(self._state["effect_clock"]) - self._origin
         last = self.tallies[self.returned[0]]
         rest = self.cycles - sum(tally.cycles for tally in self.tallies)
-        self._charge_traffic(last)
         last.cycles += rest
         last.dma_wait_cycles += max(rest, 0)
         last.stall_cycles -= int(self._state["stalls"] - self._state["effect_stalls"])
+        for tally, moved in zip(self.tallies, self._dma.moved.tolist(), strict=True):
+            tally.dram_bytes = moved
 
 
 def _not_loaded(command: dict[str, int]) -> Mismatch:

@@ -31,7 +31,7 @@ class PhaseRow:
     limit: str
     limit_detail: str
     dram_bytes: int = 0
-    """Moved while it ran, or was waited for."""
+    """Of the transfers that it set up."""
     multiply_adds: int = 0
     """Of the layers of a model whose longest phase this is."""
 

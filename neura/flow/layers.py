@@ -24,7 +24,8 @@ def layer_rows(row: Evaluation, hardware: Hardware) -> list[LayerRow]:
     assert row.activity
     phases = list(zip(row.phases, row.activity.by_phase, strict=True))
     rows = []
-    for name in dict.fromkeys(phase.name for phase in row.phases):
+    # In the order in which they end, since a layer's weights may be fetched long before.
+    for name in reversed(dict.fromkeys(phase.name for phase in reversed(row.phases))):
         own = [(phase, activity) for phase, activity in phases if phase.name == name]
         rows.append(
             LayerRow(

@@ -99,7 +99,7 @@ class _Residency:
         return held
 
     def _remote(self, limit: int) -> frozenset[Buffer]:
-        """Evicts first what holds most space for longest, for each part that uses it; of equals, the later."""
+        """Evicts first what holds most space for longest, for each part that uses it, and is used late."""
 
         def idle_space(buffer: Buffer) -> tuple[float, list[int]]:
             uses = [time for time, touched in enumerate(self.touched) if buffer in touched]

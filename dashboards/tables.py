@@ -83,7 +83,8 @@ def layers(rows: pd.DataFrame) -> pd.DataFrame:
     summed = ["share", "cycles", "multiply_adds", "time_us", "energy_nj", "dram_bytes"]
     wholes = rows.groupby("kernel", sort=False)[summed].sum().reset_index()
     wholes["name"] = [f"All, {number(1e6 / time)} inferences a second" for time in wholes["time_us"]]
-    parts = rows.groupby(["kernel", "name"], sort=False)[summed].sum().reset_index()
+    # In the order in which they end, since a layer's weights may be fetched long before.
+    parts = rows[::-1].groupby(["kernel", "name"], sort=False)[summed].sum()[::-1].reset_index()
     rows = pd.concat([parts, wholes]).sort_values("kernel", kind="stable").reset_index(drop=True)
     table = {
         "Kernel": rows["kernel"],

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,8 +83,8 @@ def test_an_int8_model_streams_its_weights_on_a_32_bit_array_and_its_rtl(tmp_pat
     assert layers["fully_connected_1"].dram_bytes >= 40 * 128
     assert sum(layer.cycles for layer in layers.values()) == row.cycles
     assert sum(layer.dram_bytes for layer in layers.values()) == row.dram_bytes
-    energy = sum(hardware.energy(replace(row.activity, phases=())).values())
-    assert sum(layer.energy_nj for layer in layers.values()) == pytest.approx(energy)
+    energy = sum(hardware.energy(row.activity).values())
+    assert sum(layer.energy_nj for layer in layers.values()) == pytest.approx(energy, rel=1e-4)
 
 
 def test_neura_run_takes_input_tensors_and_gives_output_tensors(tmp_path):

@@ -41,6 +41,18 @@ def unroll(body: list[Item], factors: Factors) -> None:
                 items[position:position] = _Copier(loop, escaping[loop]).unroll_by(factor)
 
 
+def peel_last(loop: Loop, count: int) -> list[Item]:
+    """Takes a counted loop's last trips out, as a straight line to go before it. They must commute."""
+    counter = loop.counter
+    assert counter and counter.trips and isinstance(counter.start, Const)
+    kept, copier = counter.trips - count, _Copier(loop, [])
+    last = copier.copy_trips(range(kept, counter.trips))
+    for carried in loop.carried:
+        carried.init = last[carried.value]
+    counter.end = Const.of(counter.index.type, counter.start.word + kept * counter.step)
+    return copier.body
+
+
 class _Copier:
     def __init__(self, loop: Loop, escaping: list[Value]) -> None:
         self.loop, self.escaping = loop, escaping
@@ -54,14 +66,19 @@ class _Copier:
 
     def unroll_fully(self, trips: int) -> list[Item]:
         """The whole loop as a straight line."""
+        self.copy_trips(range(trips))
+        self._name_results(self.escaping, self.loop.guard)
+        return self.body
+
+    def copy_trips(self, trips: range) -> Names:
+        """Gives the carried values after them."""
         counter = self.loop.counter
         assert counter and isinstance(counter.start, Const)
         carried: Names = {c.value: c.init for c in self.loop.carried}
-        for trip in range(trips):
+        for trip in trips:
             index = Const.of(counter.index.type, counter.start.word + trip * counter.step)
             carried = self._copy({**carried, counter.index: index}, self._proceeds(), self.loop.guard)
-        self._name_results(self.escaping, self.loop.guard)
-        return self.body
+        return carried
 
     def unroll_by(self, factor: int) -> list[Item]:
         """Changes the loop to do `factor` iterations a wave. Gives the steps that must go before it."""

@@ -1,10 +1,11 @@
 """Loop vectorisation for packed arithmetic: an innermost loop on narrow data does several trips at once.
 
 It takes loops that walk through memory element by element, with a known number of trips and aligned
-accesses, so it needs no remainder. Stored values are computed lane by lane at the width that is stored, and a
-sum of products becomes a `dot`. Integer arithmetic wraps, so results do not change.
+accesses. Stored values are computed lane by lane at the width that is stored, and a sum of products becomes a
+`dot`. Integer arithmetic wraps, so results do not change, and the trips that fill no word can go first.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from math import gcd
 
@@ -12,7 +13,8 @@ from neura.ir import I32, Const, Operand, Type, Value
 from neura.ir.opcodes import LANE_OPERATIONS, LANE_WIDTHS, LOADS, STORES
 from neura.passes.optimise.linear import Sums, access_type
 from neura.passes.optimise.monomials import Monomial, monomials
-from neura.passes.optimise.nest import Carried, Item, Loop, Step, count_uses, live_outs, loops, steps
+from neura.passes.optimise.nest import Carried, Item, Loop, Step, bodies, count_uses, live_outs, steps
+from neura.passes.optimise.unroll import peel_last
 from neura.passes.target import Target
 
 _BITWISE = frozenset({"and", "or", "xor"})
@@ -25,13 +27,14 @@ class _Scalar(Exception):
 def vectorise(body: list[Item], target: Target) -> dict[int, int]:
     """Gives the lanes of each loop that it changed, by header."""
     sums, uses, vectorised = Sums(body), count_uses(body), {}
-    for loop in loops(body):
+    placed = [(items, item) for items in bodies(body) for item in items if isinstance(item, Loop)]
+    for items, loop in placed:
         ends = {carried.next for carried in loop.carried}
         if loop.is_innermost and not loop.proceed and ends.issuperset(live_outs(loop, uses)):
-            try:
-                vectorised[loop.header] = _Vectoriser(loop, sums, target).rewrite()
-            except _Scalar:
-                continue
+            with suppress(_Scalar):
+                vectoriser, position = _Vectoriser(loop, sums, target), items.index(loop)
+                items[position:position] = vectoriser.rewrite()
+                vectorised[loop.header] = vectoriser.lanes
     return vectorised
 
 
@@ -57,7 +60,8 @@ class _Vectoriser:
         self.after: dict[Step | None, list[Step]] = {step: [] for step in (None, *self.steps)}
         """The new steps, by the old one that they follow, so that accesses keep their order."""
 
-    def rewrite(self) -> int:
+    def rewrite(self) -> list[Item]:
+        """Gives the trips that are left over."""
         stores = [step for step in self.accesses if step.name in STORES]
         for store in stores:
             self._check_independent(store)
@@ -65,6 +69,8 @@ class _Vectoriser:
                 replace(store, operands=[self._pack(store.operands[0]), *store.operands[1:]])
             )
         totals = [self._reduction(carried) for carried in self.loop.carried]
+        spare = (self.counter.trips or 0) % self.lanes
+        remainder = peel_last(self.loop, spare) if spare else []
         dropped = {*stores, *(self.sums.steps[carried.next] for carried in self.loop.carried)}
         self.loop.body = [
             *self.after[None],
@@ -72,7 +78,7 @@ class _Vectoriser:
             *totals,
         ]
         self.counter.step *= self.lanes
-        return self.lanes
+        return remainder
 
     def _lane_type(self) -> Type:
         types = {access_type(step) for step in self.accesses}
@@ -81,9 +87,11 @@ class _Vectoriser:
         return lane
 
     def _count_lanes(self) -> int:
-        """As many as the array has, the trips divide into and every access is aligned for."""
+        """As many as the array has, every access is aligned for, and leave few trips over."""
         counter, size = self.counter, self.lane.size
-        lanes = gcd(min(self.target.lanes, self.target.word_bits // self.lane.bits), counter.trips or 1)
+        lanes, trips = min(self.target.lanes, self.target.word_bits // self.lane.bits), counter.trips or 1
+        while trips % lanes > trips // lanes:
+            lanes //= 2
         for access in self.accesses:
             address = self.sums.address(access)
             base, stride = address.base, address.terms.get(counter.index, 0)

@@ -12,10 +12,6 @@ from support.affine_nests import affine_program
 from support.agreement import ROOMY_ARRAYS, SETTINGS, disagreements, write_kernel
 from support.random_programs import random_program
 
-from arch_space.custom_entries import with_custom_units
-from neura.flow.mining import find_units
-from neura.frontend.load import load_kernel
-
 TARGET = 5000
 AFFINE_EVERY = 4
 """One program in so many is made of affine nests."""
@@ -33,24 +29,17 @@ def main() -> int:
     parser.add_argument(
         "--keep", type=Path, help="a folder for the source and inputs of each failing program"
     )
-    parser.add_argument(
-        "--found-units", type=int, default=0, metavar="N", help="give the array units found in each program"
-    )
     options = parser.parse_args()
     failures: Counter[str] = Counter()
     runs: Counter[str] = Counter()
     plain, *optimised = SETTINGS
-    agreed = with_units = 0
+    agreed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for done, seed in enumerate(range(options.first, options.first + options.count), start=1):
             program = affine_program(seed) if seed % AFFINE_EVERY == 1 else random_program(seed)
             array = ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
             settings = [plain, optimised[seed % len(optimised)]] if options.rotate else list(SETTINGS)
             source = write_kernel(Path(scratch), *program)
-            if options.found_units:
-                units = find_units([load_kernel(source)], array, options.found_units)
-                array = with_custom_units(array, [unit.entry for unit in units])
-                with_units += bool(units)
             found = disagreements(source, array, settings)
             runs.update(settings)
             agreed += not found
@@ -65,8 +54,6 @@ def main() -> int:
             if done % 250 == 0:
                 print(f"{agreed} of {done} so far", file=sys.stderr, flush=True)
     print(f"{agreed} of {options.count} programs agree (target: all of {TARGET})")
-    if options.found_units:
-        print(f"  units were found in {with_units}")
     for stage in runs | failures:
         print(f"  {stage}: {failures[stage]} of {runs[stage] or options.count} failed")
     return agreed != options.count

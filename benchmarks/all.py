@@ -16,6 +16,7 @@ RUNS = [
     "suites.py",
     "upstream_tests.py",
     "applications.py",
+    "specialising.py",
     "mapping.py",
     "mapping_steadiness.py",
     "mapping_exact.py",
@@ -36,7 +37,7 @@ RUNS = [
     "sweep_kills.py 50",
     "search.py --refresh",
     "random_programs.py --rotate --count 5000",
-    "random_programs.py --rotate --count 200 --found-units 2",
+    "specialised_programs.py",
 ]
 
 

@@ -15,6 +15,7 @@ from dashboards.figures.style import COLOURS, Figure
 from dashboards.findings import Findings
 from dashboards.measures import capital, change, count, listed, number
 from dashboards.page import packed, packed_plotly, render
+from dashboards.survey import survey_summary, survey_table
 from dashboards.sweep import SHAPE, Sweep, array_name
 
 MOST_ROWS, MOST_SCROLLED_ROWS = 30, 500
@@ -55,6 +56,7 @@ def report_html(findings: Findings) -> str:
         totals={name: len(rows) for name, rows in lists.items()},
         coverage=coverage.coverage_note(sweep),
         has_gaps=coverage.has_gaps(sweep),
+        survey=survey_summary(sweep.survey) if len(sweep.survey) else "",
         missing=tables.missing_pairs(sweep),
         data=packed(_data(findings, lists["failed"])),
         plotly=packed_plotly(),
@@ -110,6 +112,8 @@ def _tables(findings: Findings, lists: dict[str, pd.DataFrame]) -> dict[str, pd.
     }
     made["inputs"] = pd.DataFrame(sweep.inputs.items(), columns=["Kernel", "Inputs from"])
     made["units"] = tables.custom_units(sweep)
+    if len(sweep.survey):
+        made["survey"] = survey_table(sweep.survey)
     if chosen:
         made["limits"] = tables.limits(kernels.kernels_of(sweep, chosen))
         made["phases"] = tables.phases(kernels.phases_of(sweep, chosen))

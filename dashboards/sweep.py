@@ -76,6 +76,8 @@ class Sweep:
     folders: Mapping[str, str] = field(default_factory=dict)
     """By the name in the tables' column `sweep`, each as a command takes it."""
     experiment_file: str = "EXPERIMENT.yaml"
+    survey: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Of a refinement: other kernels on its last array, as `survey.paired` gives them."""
 
     @property
     def kernels(self) -> list[str]:

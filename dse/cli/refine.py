@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,7 +20,10 @@ def refine(
     slack: Annotated[
         float, typer.Option(min=0, max=1000, metavar="PERCENT", help="How much more time to allow.")
     ] = 5,
-    rounds: Annotated[int, typer.Option(min=1, max=100, help="Each tries up to ten arrays.")] = 8,
+    goal: Annotated[
+        Literal["area", "product"], typer.Option(help="What to minimise within that: area, or time x area.")
+    ] = "area",
+    trials: Annotated[int, typer.Option(min=1, max=1000, help="About how many arrays to evaluate.")] = 16,
     survey: Annotated[
         bool, typer.Option(help="Run the bundled kernels on the first array and the last.")
     ] = True,
@@ -31,12 +34,13 @@ def refine(
 
     Example: dse refine results/quickstart best --out results/refined
     """
+    from dashboards.survey import survey_summary
     from dashboards.terminal import print_text
     from dse.experiment.kernel_entries import KernelEntry
-    from dse.refine.refinement import RefineSettings, survey_folder
+    from dse.refine.refinement import RefineSettings
     from dse.refine.refinement import refine as refine_design
     from dse.results import load
-    from dse.storage.folder import Folder
+    from dse.results.survey import read_survey
     from dse.storage.store import Store
     from neura.cli.options import or_bundled
     from neura.options import KernelSource
@@ -47,7 +51,7 @@ def refine(
     kept = [KernelEntry(one.path.stem, 0, replace(one, path=one.path.absolute())) for one in sources]
     with resumable():
         first, last = refine_design(
-            source, row, out, RefineSettings(kept, slack / 100, rounds, survey, workers, address)
+            source, row, out, RefineSettings(kept, slack / 100, goal, trials, survey, workers, address)
         )
     experiment = Store.open(out).experiment
     logic = [experiment.hardware(experiment.space.from_row(one)).logic_area_mm2 for one in (first, last)]
@@ -59,24 +63,7 @@ def refine(
     ):
         print_text(f"  {label:6} {after:.4g} {unit}, from {before:.4g} ({after / before - 1:+.0%})")
     if survey:
-        surveyed = survey_folder(out)
-        print_text(
-            _survey(
-                Store.open(surveyed).table("evaluations").to_pylist(),
-                last["architecture"],
-                first["architecture"],
-            )
-        )
-        print_text(f"They are a results folder too, for dse report and dse show: {Folder.at(surveyed).name}")
-
-
-def _survey(rows: list[dict[str, Any]], last: str, first: str) -> str:
-    times = {(row["kernel"], row["architecture"]): row["time_us"] for row in rows if row["status"] == "ok"}
-    ran = sorted({kernel for kernel, array in times if array == first})
-    slower = [
-        f"{name} {times[name, last] / times[name, first]:.2f}×" for name in ran if (name, last) in times
-    ]
-    lost = [name for name in ran if (name, last) not in times]
-    lines = [f"Of the {len(ran)} bundled kernels that ran before, {len(slower)} still do."]
-    lines += [f"Their time: {', '.join(slower)}."] * bool(slower) + [f"Lost: {', '.join(lost)}."] * bool(lost)
-    return "\n".join(lines)
+        surveyed = read_survey(Store.open(out))
+        print_text(survey_summary(surveyed))
+        if lost := list(surveyed.index[surveyed["status"] != "ok"]):
+            print_text(f"Lost: {', '.join(lost)}. `dse report` says why.")

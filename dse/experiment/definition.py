@@ -91,6 +91,11 @@ def _interpret(content: Any, path: Path) -> Experiment:
     file = ExperimentFile.model_validate(content)
     with within("kernels"):
         kernels = read_kernels(file.kernels, path.parent)
+    with within("keep"):
+        timed = {kernel.name for kernel in kernels}
+        kept = [
+            replace(one, weight=0) for one in read_kernels(file.keep, path.parent) if one.name not in timed
+        ]
     with within("space"):
         space = read_space(file.space, path.parent)
     with within("units"):
@@ -109,7 +114,7 @@ def _interpret(content: Any, path: Path) -> Experiment:
         name=file.name or path.stem,
         description=file.description,
         path=path,
-        kernels=kernels,
+        kernels=(*kernels, *kept),
         combine="sum" if file.rate_hz else file.combine,
         space=space,
         seeds=file.seeds,

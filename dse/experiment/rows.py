@@ -118,7 +118,9 @@ def _undecided(experiment: Experiment, design: Design, bound: BoundFunction) -> 
 
 
 def _combine(experiment: Experiment, metric: KernelMetric, by_kernel: list[float]) -> float:
-    weights = [kernel.weight for kernel in experiment.kernels]
+    """A kernel that is only kept has no weight, and plays no part."""
+    weights = [kernel.weight for kernel in experiment.kernels if kernel.weight]
+    by_kernel = [value for value, kernel in zip(by_kernel, experiment.kernels, strict=True) if kernel.weight]
     if experiment.combine == "sum" and metric.summed:
         return math.fsum(value * weight for value, weight in zip(by_kernel, weights, strict=True))
     if experiment.combine == "sum":

@@ -68,6 +68,8 @@ class ExperimentFile(Section):
     description: str = ""
     kernels: Annotated[list[WrittenKernel], Field(min_length=1, max_length=1000, fail_fast=True)]
     """Bundled names, or paths relative to this file."""
+    keep: Annotated[list[WrittenKernel], Field(max_length=1000, fail_fast=True)] = Field(default_factory=list)
+    """More kernels, which a design must run at any speed, also once it is refined."""
     combine: Annotated[str, one_of("combine", ("geomean", "sum"), {"geometric_mean": "geomean"})] = "geomean"
     """How the kernels' weighted figures make a design's."""
     space: Annotated[dict[str, Any], WithJsonSchema(space_schema())] = Field(default_factory=dict)
@@ -93,7 +95,7 @@ class ExperimentFile(Section):
     def expand(cls, written: Any) -> Any:
         if not isinstance(written, dict):
             return written
-        lists = {key: as_list(written[key]) for key in ("kernels", "objectives") if written.get(key)}
+        lists = {key: as_list(written[key]) for key in ("kernels", "keep", "objectives") if written.get(key)}
         return written | lists
 
     @field_validator("constraints", mode="before")

@@ -13,6 +13,7 @@ from dse.experiment.metrics import METRICS
 from dse.experiment.parameters import ARRAY, AUTO, PARAMETERS
 from dse.experiment.space import Space
 from dse.results.query import MEASURES, read_constraints
+from dse.results.survey import read_survey
 from dse.storage.schema import KEYS, TableName
 from dse.storage.store import Store
 from userfiles.errors import InputError
@@ -81,6 +82,7 @@ def as_sweep(
         coverage=coverage,
         folders={store.folder.name: store.folder.argument for store in stores},
         experiment_file=str(first.path),
+        survey=read_survey(stores[0]),
     )
 
 

@@ -65,8 +65,9 @@ def sweep(
     workers: int | None = None,
     address: str | None = None,
     pairs: str | None = None,
+    scheduler: Scheduler | None = None,
 ) -> None:
-    """`run`, without loading the results."""
+    """`run`, without loading the results. Sweeps of the same kernels may share a `scheduler`."""
     check_options(experiment, workers, pairs)
     address, folder = ray_address(address), Folder.at(out)
     with ExitStack() as stack:
@@ -81,7 +82,7 @@ def sweep(
         writer = Writer(folder, lease)
         stored = resume(folder, inputs, writer)
         show(_preparing("starting the workers"), len(stored.finished))
-        scheduler = Scheduler(inputs, partial(_connect, stack, address, workers))
+        scheduler = scheduler or lazy_scheduler(inputs, stack, address, workers)
         driver = Driver(inputs, scheduler, writer, partial(_report, lease, show, check_interrupts))
         concluded = inputs.conclusion(len(stored.finished))
         if pairs:
@@ -110,6 +111,13 @@ def check_options(experiment: Experiment, workers: int | None, pairs: str | None
     check_workers(workers)
     if pairs is not None and pairs not in experiment.space.varied:
         raise InputError(f"pairs: {unknown('varied parameter', pairs, experiment.space.varied)}")
+
+
+def lazy_scheduler(
+    inputs: SweepInputs, stack: ExitStack, address: str | None, workers: int | None
+) -> Scheduler:
+    """It starts Ray when it first has work, and ends it when the stack closes."""
+    return Scheduler(inputs, partial(_connect, stack, address, workers))
 
 
 def _connect(stack: ExitStack, address: str | None, workers: int | None) -> "Cluster":

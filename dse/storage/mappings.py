@@ -68,8 +68,8 @@ def mapping_texts(outcome: Outcome, tolerance: float) -> dict[str, str]:
 
 def read_mapping(ids: Sequence[str], texts: dict[str, str], array: Array, mapper: str) -> StoredMapping:
     record = json.loads(texts[ids[0]])
-    buffers = {name: _global(fields) for name, fields in json.loads(texts[record["globals"]]).items()}
-    graphs = [_graph(texts[phase["graph"]], buffers) for phase in record["phases"]]
+    buffers = _globals(texts[record["globals"]])
+    graphs = [_graph(texts[phase["graph"]], texts[record["globals"]]) for phase in record["phases"]]
     phases = tuple(
         MappedPhase(graph, _result(phase, graph, array, mapper))
         for graph, phase in zip(graphs, record["phases"], strict=True)
@@ -97,13 +97,14 @@ def _graph_text(graph: Graph) -> _Text:
     return _named(function_text(replace(graph.function, globals=blank)))
 
 
-def _graph(text: str, buffers: dict[str, Global]) -> Graph:
+@lru_cache(maxsize=256)
+def _graph(text: str, globals_text: str) -> Graph:
     from neura.mlir.lowering import lowered_function  # xDSL is slow to import
     from neura.mlir.module import parse_module
 
     module = parse_module(text, "a stored graph")
     function = lowered_function(module, module.candidates()[0])
-    function.globals = {name: buffers[name] for name in function.globals}
+    function.globals = {name: _globals(globals_text)[name] for name in function.globals}
     return Graph.of(function)
 
 
@@ -115,6 +116,11 @@ def _globals_text(buffers: tuple[tuple[str, Global], ...]) -> _Text:
         for name, one in buffers
     }
     return _named(json.dumps(fields))
+
+
+@lru_cache(maxsize=16)
+def _globals(text: str) -> dict[str, Global]:
+    return {name: _global(fields) for name, fields in json.loads(text).items()}
 
 
 def _global(fields: Json) -> Global:

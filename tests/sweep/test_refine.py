@@ -1,6 +1,7 @@
 """Refining removes what the kernels can spare, within the time allowed, into an ordinary results folder."""
 
-from collections import Counter
+from functools import cache
+from pathlib import Path
 
 import pytest
 import yaml
@@ -8,61 +9,111 @@ import yaml
 import dse
 from arch_space.build import build_array
 from arch_space.cost import Hardware
+from arch_space.custom_entries import UnitEntry, with_custom_units
 from arch_space.files import array_yaml, load_array, parse_array
 from arch_space.technology import default_table
 from dse.experiment.bundled import EXPERIMENTS
-from dse.refine.descent import descend
-from dse.refine.edits import edits
+from dse.experiment.definition import load_experiment
+from dse.refine.additions import additions
+from dse.refine.demand import Demand, ScoredRun
+from dse.refine.descent import Descent
+from dse.refine.edits import edited
+from dse.refine.forecast import Forecast
+from dse.refine.removals import removals
+from dse.storage.mappings import StoredMapping
 from neura import flow, kernels
+from neura.flow.architectures import compile_unit
+from neura.frontend.load import load_kernel
+from neura.options import CompileOptions, MapOptions
 
-START = build_array(3, 3, word_bits=32, float_bits=32, banks=4)
-
-
-def test_every_edit_gives_an_array_that_a_file_can_hold():
-    offered = list(
-        edits(START, Counter({("tile", (1, 1)): 1, ("link", (0, 0), (1, 0)): 1}), lambda kind: 0.5)
-    )
-    array = START
-    for edit in offered:
-        assert edit.apply(START) != START, edit.label
-        array = edit.apply(array)
-        assert parse_array(yaml.safe_load(array_yaml(array))) == array, edit.label
-    assert {"mul", "mem", "registers", "link", "tile", "config_words"} <= {edit.kind for edit in offered}
+START = build_array(3, 3, word_bits=32, float_bits=32, banks=4, memory_bytes=16384, latencies="realistic")
 
 
-def test_the_descent_keeps_what_time_depends_on():
-    arrays = {}
+@cache
+def compiled(name, target):
+    return flow.compile_kernel(load_kernel(kernels.bundled(name)), CompileOptions(unroll=4), target)
 
-    def multipliers(array):
-        return sum("mul" in tile.units for tile in array.tiles)
+
+@cache
+def outcome(name, array):
+    return flow.evaluate(compiled(name, flow.Target.of(array)), array, MapOptions(effort=0.25))
+
+
+def demand_on(array, names=("fir", "histogram")):
+    runs = []
+    for one in (outcome(name, array) for name in names):
+        stored, row = StoredMapping(one.phases, one.executable, "", 0), one.evaluation
+        runs.append(
+            ScoredRun(1 / len(names), stored, vars(row), [*map(vars, row.phases)], row.footprint_bytes)
+        )
+    return Demand.of(array, runs)
+
+
+def test_any_edits_together_give_an_array_that_a_file_can_hold(tmp_path):
+    (source := tmp_path / "unit.c").write_text("int unused(int a) { return (a ^ 99) - 3; }")
+    array = with_custom_units(START, [UnitEntry(name="unused", body=str(compile_unit(source, "unused")))])
+    demand = demand_on(array)
+    offered = {edit.kind: edit for edit in (*removals(demand), *additions(demand))}
+    tile_by_tile = {"mul", "memory port", "registers", "links", "crosspoints", "tiles", "tile words"}
+    assert tile_by_tile | {"more links", "more registers", "more config_words"} <= offered.keys()
+    for edits in (*([edit] for edit in offered.values()), offered.values(), reversed(offered.values())):
+        changed = edited(array, edits)
+        assert changed != array and parse_array(yaml.safe_load(array_yaml(changed))) == changed
+    assert not edited(array, [offered["units"]]).custom_units
+
+
+def test_the_forecast_follows_the_mapper():
+    demand, before = demand_on(START, ["fir"]), outcome("fir", START).evaluation.cycles
+    fewest = {edit.kind: edit for edit in removals(demand)}
+    for kind in ("memory port", "mul", "dram_bandwidth"):
+        array = edited(START, [fewest[kind]])
+        measured = outcome("fir", array).evaluation.cycles / before
+        assert Forecast(demand).slowdown(array) == pytest.approx(measured, rel=0.35), kind
+
+
+@pytest.mark.parametrize("goal", ["area", "product"])
+def test_the_descent_halves_the_logic_within_its_limit(goal):
+    arrays, table = {}, default_table()
+
+    def time_us(array):
+        row = outcome("fir", array).evaluation
+        return Hardware(array, table).time_us(row.cycles) if row.verified else None
 
     def measure(named):
         arrays.update(named)
-        return {name: 1 if multipliers(array) >= 4 else 2 for name, array in named.items()}
+        return {name: time_us(array) for name, array in named.items()}
 
-    def usage(name):
-        return Counter({(unit, (t.x, t.y)): 1 for t in arrays[name].tiles for unit in ("mul", "tile")})
+    descent = Descent(table, time_us(START), measure, lambda name: demand_on(arrays[name], ["fir"]))
+    best = arrays[descent.run(START, 3, goal)]
+    assert time_us(best) <= time_us(START) and not any("fdiv" in tile.units for tile in best.tiles)
+    assert Hardware(best, table).logic_area_mm2 < 0.5 * Hardware(START, table).logic_area_mm2
 
-    best = arrays[descend(START, default_table(), 1.05, 8, measure, usage)]
-    assert 4 <= multipliers(best) < 9 and not any("fdiv" in tile.units for tile in best.tiles)
-    assert (
-        Hardware(best, default_table()).logic_area_mm2 < 0.5 * Hardware(START, default_table()).logic_area_mm2
-    )
+
+def test_an_experiment_names_kernels_to_keep(tmp_path):
+    (path := tmp_path / "kept.yaml").write_text("kernels: [relu, fir]\nkeep: [fir, crc32]")
+    weights = {kernel.name: kernel.weight for kernel in load_experiment(path).kernels}
+    assert weights == {"relu": 1, "fir": 1, "crc32": 0}
 
 
 def test_the_command_writes_a_folder_that_resumes(ray_address, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "one.yaml").write_text(
-        "kernels: [relu]\nspace: {size: 2x3, unroll: 1, dividers: all, multipliers: all}"
+        "kernels: [relu]\nkeep: histogram\nspace: {size: 2x3, unroll: 1, dividers: all, multipliers: all}"
     )
     (start,) = dse.run("one.yaml", "sweep").designs.to_dict("records")
-    arguments = ("refine", "sweep", "best", "--out", "refined", "--keep", "fir", "--rounds", 2, "--no-survey")
+    monkeypatch.setattr(kernels, "names", lambda **_: ["crc32", "fir", "histogram"])
+    arguments = ("refine", "sweep", "best", "--out", "refined", "--keep", "crc32", "--trials", 2)
     status, output, _ = command(*arguments)
     results = dse.load("refined")
     best = results.best()
     assert (status, output.split()[1]) == (0, best["design_id"])
     assert best["area_mm2"] < start["area_mm2"] and best["time_us"] <= 1.05 * start["time_us"]
-    assert results.kernels(best)["status"].tolist() == ["ok", "ok"]
+    assert results.kernels(best)["status"].tolist() == ["ok"] * 3
+    survey = results.sweep.survey
+    assert (survey.loc["histogram", "status"], survey.loc["fir", "message"]) == ("ok", "no tile has `mul`")
+    assert "Lost: fir" in output and "What else the refined array runs" in Path(results.report()).read_text(
+        "utf-8"
+    )
     assert command(*arguments)[:2] == (0, output)
     assert dse.load("refined").evaluations["map_seconds"].sum() == results.evaluations["map_seconds"].sum()
 

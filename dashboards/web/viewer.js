@@ -194,7 +194,7 @@ $("#play").onclick = () => play(!view.timer);
 $("#slot").oninput = (event) => step(event.target.valueAsNumber - view.slot);
 $("#phase").onchange = (event) => showPhase(event.target.selectedIndex);
 $("#search").oninput = (event) => search(event.target.value);
-$("#search").onkeydown = (event) => event.key === "Enter" && selectNextMatch();
+$("#search").addEventListener("keydown", (event) => event.key === "Enter" && selectNextMatch());
 addEventListener("keydown", (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (by && !event.target.matches("input, select") && !event.altKey) step(by);

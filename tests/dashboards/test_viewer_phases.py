@@ -46,7 +46,8 @@ def page(browser, folder):
 
 
 def found(page, query):
-    page.fill("#search", query)
+    page.fill("#search", "")
+    page.keyboard.type(query)  # key by key, as a user does
     return page.locator("#matches button").all_text_contents()
 
 

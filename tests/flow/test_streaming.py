@@ -77,6 +77,16 @@ def test_a_stencil_fetches_the_rows_that_tiles_share_once(width):
     assert (row.status, row.dram_bytes) == ("ok", 4 * (68 * 16 + 64 * 15))
 
 
+@pytest.mark.parametrize("start", ["0.5f", "c[i][j]"])
+@pytest.mark.parametrize("depth", [96, 101])
+def test_a_long_reduction_is_tiled_too_and_keeps_its_order(start, depth):
+    source = f"""void kernel(const float a[16][{depth}], const float b[{depth}][16], float c[16][16]) {{
+      for (int i = 0; i < 16; i++) for (int j = 0; j < 16; j++) {{
+        float s = {start}; for (int k = 0; k < {depth}; k++) s += a[i][k] * b[k][j]; c[i][j] = s; }} }}"""
+    row = run(load(source), build_array(memory_bytes=2560, dram_bandwidth=1, dram_latency=9)).evaluation
+    assert row.verified and row.dram_bytes < 2 * row.footprint_bytes
+
+
 def test_transfers_hide_behind_the_work():
     source = """void kernel(const unsigned x[4096], unsigned y[4096]) {
       for (int i = 0; i < 4096; i++) {

@@ -124,7 +124,7 @@ class StreamedNest:
         inner, first = self.tiling.band[position], Value(I32)
         counter = Counter(first, Const(I32, 0), self._sum(self.trips[position], before), self.sizes[position])
         loop = Loop(END, [], [], (), counter=counter, line=inner.line)
-        for carried in inner.carried:
+        for carried in inner.carried if position == 0 else ():
             loop.carried.append(Carried(Value(carried.value.type), carried.init, carried.next))
             carried.init = loop.carried[-1].value
         return loop, Linear({first: 1})
@@ -167,6 +167,9 @@ class StreamedNest:
             for one in self.streams
             for step, offset in one.offsets(tile, positions, body)
         }
+        if (partial := self.tiling.partial) and not partial.starts_there:
+            load = partial.resume(self._compare("eq", tile.firsts[-1], Linear(), body), self.sums)
+            addresses |= {load: addresses[partial.store]} if partial.store in addresses else {}
         readdress(items, addresses)
         for loop, position, first, trips in zip(
             self.tiling.band, positions, tile.firsts, tile.counts, strict=True

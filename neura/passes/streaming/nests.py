@@ -25,11 +25,13 @@ from neura.passes.optimise.nest import (
 from neura.passes.streaming.accesses import NestAccesses
 from neura.passes.streaming.canonical import defined_in
 from neura.passes.streaming.footprints import Buffer
+from neura.passes.streaming.partial_sums import partial_sum
 from neura.passes.streaming.tiling import MemorySystem, Tiler, Tiling
 
 _MAX_BAND = 3
 _GOOD_ENOUGH = 0.1
 """A tiling that loses no more than this share of the work is not compared with tiling the loops inside."""
+_WORTH_SPLITTING_SUMS = 0.25
 _ITERATION_CYCLES = 20
 _COLD_TRIPS = 64
 
@@ -86,8 +88,20 @@ class NestPlanner:
 
     def _tiler(self, scope: list[Item], remote: dict[Buffer, int], path: Path) -> Tiler:
         if (key := (scope[0], scope[-1], frozenset(remote))) not in self._tilers:
-            irregular = remote.keys() & self._irregular(scope)
-            self._tilers[key] = Tiler(self._accesses(scope, remote, irregular, path), self.memory)
+            band = self._band(scope[0], path) if isinstance(scope[0], Loop) else ()
+            self._tilers[key] = Tiler(self._accesses(scope, band, remote, path), self.memory)
+        return self._tilers[key]
+
+    def _reduction_tiler(self, outer: Tiler, remote: dict[Buffer, int], path: Path) -> Tiler | None:
+        """With one more loop in the band, if that is a reduction's."""
+        band = outer.nest.band
+        if not 0 < len(band) < _MAX_BAND or band[0].carried or live_outs(band[0], self._uses):
+            return None
+        if not (partial := partial_sum(band, self.sums, self._dependences)):
+            return None
+        if (key := (band[0], partial.loop, frozenset(remote))) not in self._tilers:
+            accesses = self._accesses(outer.nest.items, (*band, partial.loop), remote, path)
+            self._tilers[key] = Tiler(accesses, self.memory, partial)
         return self._tilers[key]
 
     def _plan_scopes(
@@ -105,6 +119,10 @@ class NestPlanner:
         tiler = self._tiler(scope, remote, path)
         stands_alone = isinstance(loop, Loop) and not (loop.carried or live_outs(loop, self._uses))
         tiling = tiler.best(room, self.may_peel and stands_alone)
+        if not tiling or tiling.lost_cycles > _WORTH_SPLITTING_SUMS * tiler.work():
+            deeper = self._reduction_tiler(tiler, remote, path)
+            found = [tiling, deeper and deeper.best(room, may_peel=False)]
+            tiling = min(filter(None, found), key=lambda one: one.lost_cycles, default=None)
         best = Streaming(tiling.lost_cycles, (tiling,)) if tiling else Streaming(inf)
         if not tiling and len(scope) > 1:  # two of its accesses may meet, so each moves on its own
             return self._plan_scopes(([step] for step in scope), remote, room, path)
@@ -117,11 +135,8 @@ class NestPlanner:
         lost = self.trips[loop] * (inner.lost_cycles + _ITERATION_CYCLES)
         return Streaming(lost, inner.tilings) if lost < best.lost_cycles else best
 
-    def _accesses(
-        self, scope: list[Item], remote: dict[Buffer, int], irregular: Collection[Buffer], path: Path
-    ) -> NestAccesses:
-        band = self._band(scope[0], path) if isinstance(scope[0], Loop) else ()
-        accesses = NestAccesses(scope, band, self.sums, self.trips)
+    def _accesses(self, scope: list[Item], band: Path, remote: dict[Buffer, int], path: Path) -> NestAccesses:
+        accesses, irregular = NestAccesses(scope, band, self.sums, self.trips), set(self._irregular(scope))
 
         def collide(first: Step, second: Step) -> bool:
             exact = self._dependences

@@ -12,7 +12,7 @@ from neura.passes.optimise import nest
 from neura.passes.optimise.linear import Linear, Sums, access_type
 from neura.passes.optimise.nest import Counter, Item, Loop, Step, append
 from neura.passes.streaming.canonical import build_sum, defined_in
-from neura.passes.streaming.footprints import ALIGNMENT, Extent, Footprint, split
+from neura.passes.streaming.footprints import ALIGNMENT, Buffer, Extent, Footprint, split
 
 
 class TileBounds(NamedTuple):
@@ -92,7 +92,7 @@ class StagingBuffer:
         body.append(copy)
 
 
-def pointer_into(base: Address, offset: Linear, body: list[Item], line: int) -> Value:
+def pointer_into(base: Buffer, offset: Linear, body: list[Item], line: int) -> Value:
     strides = tuple(offset.terms.values())
     return append(body, "gep", PTR, base, *offset.terms, line=line, strides=strides, offset=offset.offset)
 

@@ -10,6 +10,7 @@ from arch_space.command_format import WINDOW_BYTES
 from neura.passes.optimise.nest import Item, Loop
 from neura.passes.streaming.accesses import NestAccesses
 from neura.passes.streaming.footprints import Buffer, Footprint
+from neura.passes.streaming.partial_sums import PartialSum
 
 _MAX_MARGIN = 1 << 20
 _SIZE_RATIO = 1.2
@@ -23,6 +24,8 @@ _REMAINDER = 1.3
 """How much slower a nest is whose trips are known only at run time."""
 _PEELED_SIZES = sorted(factor << shift for factor in (2, 3) for shift in range(10))
 _PEELING_CYCLES = 3000
+_RESUMING_OPS = 3
+"""To load a partial sum and to store it again."""
 _COPIED_BYTES = 12
 """In a cycle, by the array."""
 
@@ -58,6 +61,8 @@ class Tiling(NamedTuple):
     """The position of a loop whose remainder must first be made a nest of its own."""
     lost_cycles: float
     """A guess at what one run of the nest takes beyond its work."""
+    partial: PartialSum | None = None
+    """The reduction whose loop is the band's last."""
     first_wait: float = 0
     """The part of that before any loop of tiles starts, which a prefetch can hide."""
     prefetch_from: Item | None = None
@@ -73,8 +78,8 @@ def _level(footprint: Footprint, order: Sequence[int]) -> int:
 
 
 class Tiler:
-    def __init__(self, nest: NestAccesses, memory: MemorySystem) -> None:
-        self.nest, self.memory, self.trips = nest, memory, nest.trips
+    def __init__(self, nest: NestAccesses, memory: MemorySystem, partial: PartialSum | None = None) -> None:
+        self.nest, self.memory, self.partial, self.trips = nest, memory, partial, nest.trips
         self.fixed = [loop.counters[0].trips for loop in nest.band]
         self._footprints = cache(self._smallest_footprints)
 
@@ -138,10 +143,12 @@ class Tiler:
         )
         moved = tuple(Moved(one, not one.is_overwritten(sizes, is_exact)) for one in held)
         tiled = [position for position, size in enumerate(sizes) if size != self.fixed[position]]
-        for order in [(*(position for position in tiled if position != last), last) for last in tiled] or [
-            ()
-        ]:
-            tiling = Tiling(self.nest.items, self.nest.band, sizes, order, False, moved, peeled, 0)
+        # A partial sum stays in the scratchpad until it is complete.
+        innermost = tiled[-1:] if self.partial and len(sizes) - 1 in tiled else tiled
+        for order in [(*(other for other in tiled if other != last), last) for last in innermost] or [()]:
+            tiling = Tiling(
+                self.nest.items, self.nest.band, sizes, order, False, moved, peeled, 0, self.partial
+            )
             yield self._priced(tiling, is_exact)
             doubled = [one for one in moved if order and tiling.level(one.footprint) == len(order)]
             # The next tile is fetched before this one is put back.
@@ -159,6 +166,7 @@ class Tiler:
         sizes, order = tiling.sizes, tiling.order
         tiles = [ceil(trips / size) for trips, size in zip(self.trips, sizes, strict=True)]
         each = self.work(sizes) * (1 if is_exact else _REMAINDER) / prod(tiles) + _TILE_CYCLES
+        each += _RESUMING_OPS * prod(sizes[:-1]) / self.memory.tiles if self.partial else 0
         cycles, transfers = float(_LEVEL_CYCLES * (len(order) + tiling.is_pipelined)), 0.0
         for one in tiling.moved:
             if (level := tiling.level(one.footprint)) == len(order):

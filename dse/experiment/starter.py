@@ -37,6 +37,7 @@ space:
   # Widths, units, scratchpad, banks and configuration words are `auto`: what the kernels need.
   # memory_tiles: [left, left_top, all]
   # multipliers: [all, checkerboard]
+  # memory_bytes: [16KB, 64KB, auto]    # `auto` holds all the data; a smaller one streams from DRAM
   # banks: [2, 4, 8]
   # technology: sky130
 

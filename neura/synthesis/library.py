@@ -16,6 +16,7 @@ from neura.synthesis.liberty import Group, parse_liberty
 from userfiles.errors import InputError, nearest_file
 from userfiles.folders import cache_folder
 
+MAX_BYTES = 256 << 20
 _SRAM_BIT_IN_FLIP_FLOPS = 0.15
 _CLOCK_FANOUT = 16
 _NOT_FOR_MAPPING = ("internal_power", "leakage_power")
@@ -122,7 +123,10 @@ class Library:
 
 def _read(path: Path) -> Group:
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
+        if data is None or len(data) > MAX_BYTES:
+            raise InputError(f"{path}: a Liberty file may have up to {MAX_BYTES >> 20} MB of text")
         return parse_liberty(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file{nearest_file(path)}") from None

@@ -1,5 +1,6 @@
 """How a tile's units are built from blocks of arithmetic. The RTL and the cost model both read this."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from arch_space.spec import Array
@@ -39,33 +40,39 @@ class UnitBlock(NamedTuple):
         return min(self.lanes, self.word_bits // bits)
 
 
-def blocks_of(units: frozenset[str], array: Array) -> list[UnitBlock]:
+def blocks_of(units: frozenset[str], array: Array) -> tuple[UnitBlock, ...]:
     """Floats are compared and converted only in an array that has some floating-point unit."""
-    float_bits = array.float_bits if array.has_floats else 0
+    return _blocks(units, array.timings, array.word_bits, array.float_bits * array.has_floats, array.lanes)
+
+
+@lru_cache(maxsize=1024)
+def _blocks(
+    units: frozenset[str], slow: tuple[tuple[str, Timing], ...], word_bits: int, float_bits: int, lanes: int
+) -> tuple[UnitBlock, ...]:
     shared: dict[tuple[str, int, bool], set[str]] = {}
-    has_lanes = array.lanes > 1 and array.word_bits > 8
-    timings, at_once = dict(array.timings), Timing()
+    has_lanes = lanes > 1 and word_bits > 8
+    timings, at_once = dict(slow), Timing()
     for kind, served in KINDS.items():
         if (float_bits or not kind.startswith("float")) and (has_lanes or kind not in _PACKED):
             for unit in (unit for unit in served if unit in units):
                 timing = timings.get(unit, at_once)
                 shared.setdefault((kind, timing.cycles, _is_iterative(kind, timing)), set()).add(unit)
     if {"mul", "add"} <= units:  # `mul_add` takes as long as the slower of the two
-        cycles = max(array.timing("mul").cycles, array.timing("add").cycles)
+        cycles = max(timings.get(unit, at_once).cycles for unit in ("mul", "add"))
         for kind in ("multiplier", "dot_product") if has_lanes else ("multiplier",):
             shared.setdefault((kind, cycles, False), set()).add("add")
-    return [
+    return tuple(
         UnitBlock(
             kind,
             frozenset(members),
-            array.word_bits,
+            word_bits,
             float_bits,
             cycles,
             iterative,
-            array.lanes if kind in _PACKED else 1,
+            lanes if kind in _PACKED else 1,
         )
         for (kind, cycles, iterative), members in shared.items()
-    ]
+    )
 
 
 def _is_iterative(kind: str, timing: Timing) -> bool:

@@ -42,6 +42,7 @@ RESULT_KINDS = ("result", "flag", "last")
 NONE, ZERO, ONE = Source("none"), Source("zero"), Source("one")
 Port = int | str
 """An end of a crosspoint: one of the tile's incoming or outgoing links, `UNIT` or `REGISTERS`."""
+Gaps = frozenset[tuple[Port, Port]]
 
 
 def select_bits(choices: int) -> int:
@@ -78,7 +79,7 @@ class TileFormat:
     """0 on a tile that forms no addresses."""
     address_multipliers: int
     hops: int = 1
-    missing_crosspoints: frozenset[tuple[Port, Port]] = frozenset()
+    missing_crosspoints: Gaps = frozenset()
 
     @property
     def loads(self) -> bool:
@@ -221,20 +222,19 @@ class ArrayFormat:
             links_in[link.target].append(number)
         widths = array.datapath_bits, array.word_bits, array.address_bits, array.pointer_bits
         common = *widths, array.config_words, _stage_bits(array), array.constants
-        tiles = tuple(
-            _shared_format(
-                tile.units,
-                len(entering),
-                len(leaving),
-                tile.registers,
-                _timings_of(tile.units, array.timings),
-                *common,
-                *_capacities(tile.units, array),
-                array.hops,
-                _missing_crosspoints(tile, entering, leaving, array),
+        kinds = [
+            (tile.units, len(ins), len(outs), tile.registers, _missing_crosspoints(tile, ins, outs, array))
+            for tile, ins, outs in zip(array.tiles, links_in, links_out, strict=True)
+        ]
+
+        def format_of(units: frozenset[str], ins: int, outs: int, registers: int, gaps: Gaps) -> TileFormat:
+            timings, capacities = _timings_of(units, array.timings), _capacities(units, array)
+            return _shared_format(
+                units, ins, outs, registers, timings, *common, *capacities, array.hops, gaps
             )
-            for tile, entering, leaving in zip(array.tiles, links_in, links_out, strict=True)
-        )
+
+        formats = {kind: format_of(*kind) for kind in set(kinds)}
+        tiles = tuple(map(formats.__getitem__, kinds))
         return ArrayFormat(array, tiles, tuple(map(tuple, links_in)), tuple(map(tuple, links_out)))
 
     @cached_property
@@ -244,7 +244,7 @@ class ArrayFormat:
 
     @property
     def row_bits(self) -> int:
-        return sum(self.words[-1])
+        return sum(tile.bits for tile in self.tiles)
 
     @property
     def beats(self) -> int:
@@ -280,9 +280,7 @@ class ArrayFormat:
         return min(lanes, self.array.banks or lanes) if self.array.memory_bytes else 0
 
 
-def _missing_crosspoints(
-    tile: Tile, entering: list[int], leaving: list[int], array: Array
-) -> frozenset[tuple[Port, Port]]:
+def _missing_crosspoints(tile: Tile, entering: list[int], leaving: list[int], array: Array) -> Gaps:
     if not tile.missing_crosspoints:
         return frozenset()
     own: dict[End, Port] = {UNIT: UNIT, REGISTERS: REGISTERS}

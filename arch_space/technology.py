@@ -30,6 +30,8 @@ class PartPrices(Section):
     """More, when it is on that path."""
     flip_flops: Prices = _NONE
     delay_ns: Prices = _NONE
+    gates_ns: Prices = _NONE
+    """The same, if no gate had a load. The mapper saves area by this."""
     energy_pj: Prices = _NONE
 
 
@@ -158,7 +160,8 @@ def _upgraded(written: dict[str, Any]) -> CostTable:
 
     area, energy = ratio("area_um2"), ratio("energy_pj")
     delay = old.clock_ns / default.parts["multiplier"].delay_ns["32_bits"]
-    scales = {"area_um2": area, "hurry_um2": area, "flip_flops": 1, "delay_ns": delay, "energy_pj": energy}
+    scales = {"area_um2": area, "hurry_um2": area, "flip_flops": 1, "energy_pj": energy}
+    scales |= dict.fromkeys(("delay_ns", "gates_ns"), delay)
     parts = {
         name: {
             figure: {term: price * scales[figure] for term, price in terms.items()} for figure, terms in part

@@ -6,8 +6,9 @@ from math import sqrt
 from arch_space.activity import Activity
 from arch_space.cost import bills
 from arch_space.cost.events import Events
-from arch_space.cost.logic import Logic, priced, total
+from arch_space.cost.logic import Logic
 from arch_space.cost.memories import Sram, sram, wire_pj
+from arch_space.cost.pieces import priced, total
 from arch_space.datapath import UnitBlock
 from arch_space.spec import Array
 from arch_space.technology import ESTIMATED, CostTable, default_table
@@ -37,7 +38,7 @@ class Hardware:
     def __init__(self, array: Array, table: CostTable) -> None:
         self.array, self.table = array, table
         self._logic = logic = Logic(array, table)
-        terms = logic.area_terms(table.array.delay, table.array.area["reach"])
+        terms = logic.area_terms(table.array.area["level"], table.array.area["reach"])
         gates = {heading: total(some, table.array.area) for heading, some in terms.items()}
         self._configuration, self._bank = self._configuration_memories(), self._scratchpad_bank()
         macros = {

@@ -7,6 +7,7 @@ from math import log2
 
 from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import ArrayFormat, Port, TileFormat, select_bits
+from arch_space.pipelines import precision
 from arch_space.spec import OPERAND_PORTS, REGISTERS, UNIT
 
 Terms = Mapping[str, float]
@@ -39,13 +40,17 @@ def counters(count: int, bits: int) -> Bill:
 
 
 @lru_cache(maxsize=256)
-def address_generator(bits: int, terms: int, multipliers: int) -> Bill:
-    size = {"product_bit": multipliers * bits**2, "shift_bit": (terms - multipliers) * bits * log2(bits)}
-    rows = 1 + multipliers * bits + terms - multipliers
-    depth = {"level": log2(bits), "row_level": log2(rows), "shift": multipliers == 0}
-    return Bill(
-        "address_generator", size | {"tree_bit": multipliers * bits**2 * log2(bits), "adder_bit": bits}, depth
-    )
+def address_generator(bits: int, index_bits: int, terms: int, multipliers: int) -> Bill:
+    """An index that is narrower than the address is extended, and its copies of the sign share gates."""
+    index, shifts = min(index_bits + 1, bits), terms - multipliers
+    size: dict[str, float] = {
+        "product_bit": multipliers * bits**2,
+        "index_product_bit": multipliers * index * (2 * bits - index),
+    }
+    size |= {"shift_bit": shifts * bits * log2(bits), "index_shift_bit": shifts * index * log2(bits)}
+    size["tree_bit"] = multipliers * index * bits * log2(bits)
+    depth = {"fixed": 1, "level": log2(bits), "row_level": log2(1 + multipliers * bits + shifts)}
+    return Bill("address_generator", size | {"term_bit": (terms - 1) * bits, "adder_bit": bits}, depth)
 
 
 @lru_cache(maxsize=256)
@@ -92,11 +97,6 @@ def link_registers(tile: TileFormat) -> Bill:
     return stage_registers(tile.links_out * (tile.datapath_bits + 1 + select))
 
 
-def constant_table(entries: int, bits: int) -> Bill:
-    """An estimate: of a multiplexer of constants, about a quarter is left."""
-    return Bill("crossbar", {"route_bit": entries * bits / 4})
-
-
 def arbiter(formats: ArrayFormat) -> Bill:
     """Between the banks and their users. Without banks, each user has a port and needs none."""
     banks, bits, ports = formats.array.banks, formats.array.datapath_bits, max(formats.memory_ports, 1)
@@ -112,6 +112,7 @@ def arbiter(formats: ArrayFormat) -> Bill:
     size |= {"row_bit": users * banks * address, "divider_bit": divides * users * address**2}
     depth = {
         "fixed": 1,
+        "conflict": ports > 1,
         "bank_level": log2(banks),
         "user_level": log2(users),
         "divider": divides,
@@ -138,7 +139,7 @@ def block(block: UnitBlock) -> Bill:
 def _alu(block: UnitBlock) -> tuple[Terms, ...]:
     bits, trees = block.word_bits, block.units & {"add", "shift", "cmp"}
     size = {f"{unit}_bit": bits * (log2(bits) if unit in trees else 1) for unit in sorted(block.units)}
-    depth = {"fixed": 1, "level": log2(bits)} if len(trees) > 1 else {"lone_level": log2(bits)}
+    depth = {"fixed": 1, "level": log2(bits)} if trees else {"plain": 1}
     if "sel" in block.units:
         size["sel_bit"] = max(bits, block.float_bits)
     return size | {"fixed": 1}, depth
@@ -155,7 +156,7 @@ def _divider(block: UnitBlock) -> tuple[Terms, ...]:
 
 
 def _float_divider(block: UnitBlock) -> tuple[Terms, ...]:
-    return _recurrence(block, 26 if block.float_bits == 32 else 55, {"ends_bit": block.float_bits})
+    return _recurrence(block, precision(block.float_bits) + 2, {"ends_bit": block.float_bits})
 
 
 def _recurrence(block: UnitBlock, digits: int, ends: dict[str, float]) -> tuple[Terms, ...]:
@@ -179,14 +180,17 @@ def _float_comparator(block: UnitBlock) -> tuple[Terms, ...]:
 
 
 def _float_converter(block: UnitBlock) -> tuple[Terms, ...]:
-    bits, form = block.word_bits, f"float_{block.float_bits}"
-    return {form: 1, "word_bit": bits * log2(bits)}, {f"{form}_word_{max(bits, 16)}": 1}
+    whole = {f"float_{block.float_bits}_word_{max(block.word_bits, 16)}": 1.0}
+    return dict.fromkeys(whole, 1 if block.word_bits > 8 else 0.8), whole
 
 
 def _dot_product(block: UnitBlock) -> tuple[Terms, ...]:
     """A run's counts do not tell its operations from multiplications, so they take that energy."""
-    wide, lanes = block.lanes_of(16), block.lanes_of(8)
-    return {"product_bit": wide * 17**2 + (lanes - wide) * 9**2}, {"fixed": 1, "level": log2(lanes)}
+    wide, lanes, bits = block.lanes_of(16), block.lanes_of(8), block.word_bits
+    factors = [17] * wide + [9] * (lanes - wide)
+    rows = [min(bits, 2 * factor) - row for factor in factors for row in range(min(factor, bits))]
+    size = {"product_bit": sum(rows), "sum_bit": lanes * bits}
+    return size, {"row_level": log2(len(rows)), "level": log2(bits)}
 
 
 def _packed_alu(block: UnitBlock) -> tuple[Terms, ...]:

@@ -61,7 +61,7 @@ class Cgra(Part):
         for number, (tile, format) in enumerate(zip(array.tiles, formats.tiles, strict=True)):
             name, part = (
                 f"{tile.x}_{tile.y}",
-                TileLogic(format, tuple(blocks_of(tile.units, array)), array.custom_units),
+                TileLogic(format, blocks_of(tile.units, array), array.custom_units),
             )
             word = self._configuration_memory(m, name, number, sequencer)
             tiles.append(place(m, f"tile_{name}", part, "phase", word=word, **common))

@@ -5,6 +5,7 @@ First each part's prices are fitted to that part alone, and then how parts combi
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 from arch_space.activity import Activity
 from arch_space.cost.bills import Terms
 from arch_space.cost.events import Events
-from arch_space.cost.logic import Logic, total
+from arch_space.cost.logic import DELAY_TERMS, Logic
+from arch_space.cost.pieces import total
 from arch_space.technology import CostTable
 from neura.synthesis.jobs import JOBS, Result, measure
 from neura.synthesis.library import Library
@@ -21,7 +23,9 @@ __all__ = ["JOBS", "fit", "measure"]
 
 Samples = Sequence[tuple[Terms, float]]
 
-_REACHES = (1, 1.5, 2, 3, 4)
+_REACHES = (0.06, 0.09, 0.13, 0.18)
+_ALU_LEVELS = 11.5
+"""The mapper's delay through a whole ALU, in levels of multiplexers."""
 _SRAM_LEAKAGE_IN_FLIP_FLOPS = 1 / 40
 """Of a bit: a quarter of the transistors, each of the low-standby kind."""
 _WIRE_FLIP_FLOPS_PER_PITCH = 1 / 1500
@@ -33,10 +37,16 @@ def fit(library: Library, results: Mapping[str, Result], name: str) -> CostTable
     arrays = [(job.sample[0], results[job.name]) for job in JOBS if job.part == "array"]
     figures = _library_figures(library, [result for _, result in arrays])
     written = {"name": name, **figures, "parts": _part_prices(results)}
-    table = CostTable.model_validate(written | {"array": {"area": {}, "delay": {}, "energy": {}}})
+    level = _level(results) / library.settings.flip_flop_ns
+    table = CostTable.model_validate(
+        written | {"array": {"area": {"level": level}, "delay": {}, "energy": {}}}
+    )
     measured = [(Logic(array, table), result) for array, result in arrays]
-    delay = _delay_prices(measured)
-    prices = {"area": _area_prices(measured, delay), "delay": delay, "energy": _energy_prices(measured)}
+    prices = {
+        "area": _area_prices(measured, level),
+        "delay": _delay_prices(measured),
+        "energy": _energy_prices(measured),
+    }
     return CostTable.model_validate(_rounded(written | {"array": prices}))
 
 
@@ -71,7 +81,7 @@ def _part_prices(results: Mapping[str, Result]) -> dict[str, dict[str, dict[str,
             figure: least_squares([(bill.size, result[figure]) for bill, result in some], areas)
             for figure in ("area_um2", "hurry_um2", "flip_flops")
         }
-        for figure, terms in (("delay_ns", "depth"), ("energy_pj", "work")):
+        for figure, terms in (("delay_ns", "depth"), ("gates_ns", "depth"), ("energy_pj", "work")):
             if given := [
                 (getattr(bill, terms), result[figure]) for bill, result in some if getattr(bill, terms)
             ]:
@@ -100,9 +110,17 @@ def _library_figures(library: Library, arrays: Sequence[Result]) -> dict[str, fl
     }
 
 
+def _level(results: Mapping[str, Result]) -> float:
+    """The mapper's delay through a two-way multiplexer, in this library."""
+    alus = (
+        job for job in JOBS if job.part == "block" and job.sample.kind == "alu" and len(job.sample.units) > 1
+    )
+    return fmean(results[job.name]["gates_ns"] for job in alus) / _ALU_LEVELS
+
+
 def _delay_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
     """Which path is the longest depends on the prices, so the two are found in turn."""
-    prices = {"joint": 1.0, "logic": 1.0, "level": 0.35, "fanout_level": 0.1}
+    prices = dict(zip(DELAY_TERMS, (1.2, 0.6, 0.4, 0.2), strict=True))
     for _ in range(5):
         prices = least_squares(
             [(logic.longest_path(prices), result["delay_ns"]) for logic, result in measured]
@@ -110,25 +128,22 @@ def _delay_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
     return prices
 
 
-def _area_prices(measured: Sequence[tuple[Logic, Result]], delay: Terms) -> dict[str, float]:
+def _area_prices(measured: Sequence[tuple[Logic, Result]], level: float) -> dict[str, float]:
     fits = []
     for reach in _REACHES:
         samples = [
-            (_summed(logic.area_terms(delay, reach)), result["area_um2"]) for logic, result in measured
+            (_summed(logic.area_terms(level, reach)), result["area_um2"]) for logic, result in measured
         ]
         prices = least_squares(samples)
         error = sum((total(terms, prices) / area - 1) ** 2 for terms, area in samples)
-        fits.append((error, prices | {"reach": reach}))
+        fits.append((error, prices | {"level": level, "reach": reach}))
     return min(fits, key=lambda found: found[0])[1]
 
 
 def _energy_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
-    """A unit's energy depends on its data. It was measured alone on floats with full significands, and the
-    kernels' are short, so the factor on that energy is midway between 1 and what fits the kernels."""
     runs = [(Events(logic), run) for logic, result in measured for run in result["runs"]]
     samples = [(dict(_summed(events.terms(_activity(run)))), run["switching_pj"]) for events, run in runs]
-    prices = least_squares(samples)
-    return prices | {"operation": (1 + prices["operation"]) / 2}
+    return least_squares(samples)
 
 
 def _activity(run: Result) -> Activity:

@@ -12,12 +12,15 @@ from amaranth.lib.wiring import Component
 import arch_space
 from arch_space.cost import bills
 from arch_space.cost.bills import Bill
+from arch_space.cost.steps import step_bills
+from arch_space.custom_units import CustomUnit
 from arch_space.datapath import UnitBlock, blocks_of
 from arch_space.instruction_format import ArrayFormat, TileFormat
 from arch_space.spec import Array
 from neura import rtl
 from neura.rtl.addressing import AddressGenerator, MemoryPort
 from neura.rtl.counters import Counters
+from neura.rtl.custom_unit import CustomDatapath
 from neura.rtl.dma import DmaEngine
 from neura.rtl.functional_unit import FunctionalUnit
 from neura.rtl.register_file import RegisterFile
@@ -31,6 +34,7 @@ from neura.synthesis.library import Library
 from neura.synthesis.recipe import synthesize, synthesize_array
 
 Result = dict[str, Any]
+_MODEL = ("cost", "calibration")
 _MEASURED_APART = (
     "unit_*",
     "counters*",
@@ -60,14 +64,16 @@ class CalibrationJob:
 
 @cache
 def _source_digest() -> bytes:
+    """Of all but the cost model and its fit, which no measurement depends on."""
     folders = [Path(file).parent for file in (__file__, rtl.__file__, arch_space.__file__)]
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    paths = (path for folder in folders for path in sorted(folder.rglob("*.py")))
+    sources = [path.read_bytes() for path in paths if {path.stem, path.parent.name}.isdisjoint(_MODEL)]
     return hashlib.sha256(b"".join(sources)).digest()
 
 
 def _middle(array: Array) -> tuple[TileFormat, tuple[UnitBlock, ...]]:
     tile = ArrayFormat.of(array).tiles[len(array.tiles) // 2]
-    return tile, tuple(blocks_of(tile.units, array))
+    return tile, blocks_of(tile.units, array)
 
 
 def _crossbar_bill(array: Array) -> Bill:
@@ -77,13 +83,17 @@ def _crossbar_bill(array: Array) -> Bill:
 
 _PARTS: dict[str, tuple[Callable[[Any], Component], Callable[[Any], Bill]]] = {
     "block": (unit_for, bills.block),
+    "step": (
+        lambda body: CustomDatapath(CustomUnit("sample", body), 1, 32),
+        lambda body: step_bills(body)[0],
+    ),
     "register_file": (lambda given: RegisterFile(*given), lambda given: bills.register_file(*given)),
     "counters": (lambda given: Counters(*given), lambda given: bills.counters(*given)),
     "memory_port": (lambda bits: MemoryPort(16, bits), bills.memory_port),
     "address_generator": (
         lambda array: AddressGenerator(_middle(array)[0]),
         lambda array: bills.address_generator(
-            array.pointer_bits, array.address_terms, array.address_multipliers
+            array.pointer_bits, array.word_bits, array.address_terms, array.address_multipliers
         ),
     ),
     "crossbar": (lambda array: TileLogic(*_middle(array)), _crossbar_bill),
@@ -105,7 +115,7 @@ _PARTS: dict[str, tuple[Callable[[Any], Component], Callable[[Any], Bill]]] = {
 
 def _jobs() -> Iterator[CalibrationJob]:
     groups: dict[str, Iterable[Any]] = {
-        "array": samples.ARRAYS[::-1],  # the longest first
+        "array": samples.ARRAYS,
         "block": samples.blocks(),
         "arbiter": samples.ARBITERS,
         "address_generator": samples.ADDRESS_GENERATORS,
@@ -114,6 +124,7 @@ def _jobs() -> Iterator[CalibrationJob]:
         "counters": samples.COUNTERS,
         "steering": samples.STEERING,
         "sequencer": samples.SEQUENCERS,
+        "step": samples.steps(),
         "register_file": samples.REGISTER_FILES,
         "memory_port": samples.MEMORY_PORTS,
     }
@@ -144,6 +155,7 @@ def _measure_part(job: CalibrationJob, library: Library) -> Result:
         "hurry_um2": max(netlist.hurried_area_um2 - netlist.area_um2, 0),
         "flip_flops": sum(count for name, count in netlist.cells.items() if library.is_flip_flop(name)),
         "delay_ns": netlist.path_ns,
+        "gates_ns": netlist.gates_ns,
         "energy_pj": operation_pj(netlist.blif, library, job.sample) if job.bill.work else 0,
     }
 

@@ -16,7 +16,7 @@ from arch_space.topology import TOPOLOGIES
 from arch_space.units import UNITS
 
 INTEGER = {"word_bits": 32, "dividers": "none", "floating_point": "none", "latencies": "realistic"}
-RUN = Activity(100, {("mul", 32): 50, ("add", 32): 50}, 100, 10, (50, 10), 20, 20, 10, 64, 2)
+RUN = Activity(100, {("mul", 32): 50, ("add", 32): 50}, 100, 10, (50, 10), 20, 20, 10, 64, 2, 300, 400)
 TABLE = DEFAULT_TABLE.read_text(encoding="utf-8")
 RELEASED = Path(__file__).with_name("released_table.yaml")
 UNBUILT = {"vfmul", "alloca", "counter", "extract_predicate", "mem", "mem_indexed"}
@@ -26,7 +26,7 @@ UNBUILT = {"vfmul", "alloca", "counter", "extract_predicate", "mem", "mem_indexe
 def relaxed_table():
     """A slower unit lets synthesis shrink all the rest, so sizes are compared with nothing hurried."""
     table = default_table()
-    prices = table.array.area | {"hurried": 0, "hurried_multiplexers": 0}
+    prices = {term: 0 if term.startswith("hurried") else price for term, price in table.array.area.items()}
     return table.model_copy(update={"array": table.array.model_copy(update={"area": prices})})
 
 
@@ -141,7 +141,11 @@ def test_the_clock_is_the_designs_own():
 
 
 def test_every_event_takes_energy():
-    hardware = priced(memory_bytes=8192, banks=4)
+    """A fit may put the whole price on values and none on changes, so both are given one here."""
+    table = default_table()
+    prices = table.array.model_copy(update={"energy": dict.fromkeys(table.array.energy, 0.001)})
+    array = priced(memory_bytes=8192, banks=4).array
+    hardware = Hardware(array, table.model_copy(update={"array": prices}))
     more = [replace(RUN, **{name: count + 1}) for name, count in vars(RUN).items() if isinstance(count, int)]
     more = [replace(run, cycles=run.cycles + run.idle_cycles - RUN.idle_cycles) for run in more]
     more += [

@@ -84,7 +84,7 @@ def test_folders_of_two_compiler_versions_say_so(dse, tmp_path):
 
 def test_a_table_of_parts_without_areas_still_gives_a_report(tmp_path):
     table = re.sub(
-        r"(relaxed|hurried|bit_um2|add_64|multiply_64): [\d.]+", r"\1: 0", DEFAULT_TABLE.read_text()
+        r"(relaxed|hurried_\w+|bit_um2|add_64|multiply_64): [\d.]+", r"\1: 0", DEFAULT_TABLE.read_text()
     )
     (tmp_path / "cost.yaml").write_text(table)
     found = load(write_sweep(tmp_path, kernels=["fir"], space={"registers": [8, 32]}, cost="cost.yaml"))

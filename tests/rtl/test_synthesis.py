@@ -14,11 +14,14 @@ from support import SHARED, needs_shared
 from arch_space.activity import Activity
 from arch_space.build import build_array
 from arch_space.cost import Hardware
-from arch_space.cost.logic import priced
+from arch_space.cost.pieces import priced
+from arch_space.cost.steps import step_bills
+from arch_space.custom_units import CustomUnit, parse_body
 from arch_space.datapath import UnitBlock
 from arch_space.technology import default_table, load_table, table_yaml
 from neura.flow import run
 from neura.kernels import bundled
+from neura.rtl.custom_unit import CustomDatapath
 from neura.rtl.units import unit_for
 from neura.rtl.verilog import to_verilog
 from neura.synthesis.calibration import JOBS, fit, least_squares, measure
@@ -77,6 +80,13 @@ def test_a_library_that_cannot_be_used(tmp_path, damage, cause):
         Library.of([tmp_path / "bad.lib"])
 
 
+def test_a_library_past_the_limit_is_refused_however_well_it_is_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr("neura.synthesis.library.MAX_BYTES", 1 << 20)
+    (tmp_path / "vast.lib.gz").write_bytes(gzip.compress(TOY.read_bytes() + b" " * (1 << 20)))
+    with pytest.raises(InputError, match="up to 1 MB"):
+        Library.of([tmp_path / "vast.lib.gz"])
+
+
 def test_the_energy_of_a_toggling_flip_flop_adds_up_by_hand():
     library = Library.of([TOY])
     verilog = "module top (input clk, output reg q); always @(posedge clk) q <= ~q; endmodule"
@@ -115,6 +125,17 @@ def test_a_netlist_runs_a_kernel_and_the_shipped_table_predicts_it(sky130):
     assert sum(hardware.gate_energy_pj(activity).values()) == pytest.approx(spent, rel=0.25)
 
 
+@needs_shared
+def test_the_shipped_table_predicts_a_custom_unit_that_constants_shrink(sky130):
+    body = parse_body(
+        "i8 a; i32 b; i32 v0 = zext(a); i32 v1 = mul(v0, i32 77); i32 v2 = add(v1, b); "
+        "i1 v3 = icmp.ugt(v2, i32 9000); i32 v4 = sel(v3, i32 9000, v2)"
+    )
+    verilog = to_verilog(CustomDatapath(CustomUnit("luma", body), 1, 32), "top")
+    modelled = sum(priced(bill, load_table("sky130")).area_um2 for bill in step_bills(body))
+    assert modelled == pytest.approx(synthesize([verilog], "top", sky130, relaxed=True).area_um2, rel=0.3)
+
+
 def test_a_part_is_measured_in_a_library_that_we_do_not_know():
     job = next(job for job in JOBS if job.part == "register_file" and job.sample == (1, 16, False))
     result = measure(job, Library.of([TOY]))
@@ -134,9 +155,10 @@ def test_the_fit_finds_the_table_that_made_its_results(tmp_path):
         if job.part != "array":
             return priced(job.bill, table)._asdict()
         hardware = Hardware(job.sample[0], table)
-        counts = rng.integers(1, 500, (3, 6)).tolist()
+        counts = rng.integers(1, 500, (3, 7)).tolist()
         runs = [
-            Activity(500, {("add", 32): a, ("mul", 32): b}, c, d, (), e, f) for a, b, c, d, e, f in counts
+            Activity(500, {("add", 32): a, ("mul", 32): b}, c, d, (), e, f, instruction_changes=g)
+            for a, b, c, d, e, f, g in counts
         ]
         return {
             "area_um2": 1e6 * hardware.logic_area_mm2,
@@ -162,5 +184,4 @@ def test_the_fit_finds_the_table_that_made_its_results(tmp_path):
     assert (ours.logic_area_mm2, ours.clock_ns) == pytest.approx(
         (theirs.logic_area_mm2, theirs.clock_ns), rel=0.02
     )
-    midway = {"operation": (1 + table.array.energy["operation"]) / 2}
-    assert fitted.array.energy == pytest.approx(table.array.energy | midway, rel=0.02)
+    assert fitted.array.energy == pytest.approx(table.array.energy, rel=0.02)

@@ -10,13 +10,14 @@ from support.unit_bench import FLOATS, Bench, as_floats, differences_from_numpy,
 
 from arch_space.build import build_array
 from arch_space.datapath import KINDS, UnitBlock
+from arch_space.pipelines import balanced_stages, step_delays
 from arch_space.units import UNITS, Timing
 from neura.execution.arithmetic import compute
 from neura.ir.encoding import Code
 from neura.ir.opcodes import OPCODES, runs
 from neura.mapping.timing import latency
 from neura.rtl.units import unit_for, units_of
-from neura.rtl.units.pipeline import balanced_stages
+from neura.rtl.units.pipeline import Pipeline
 
 
 def block(kind, word_bits, float_bits, cycles, iterative=False, units=None):
@@ -94,3 +95,13 @@ def test_each_operation_of_a_tile_is_in_one_unit_that_has_its_latency():
 def test_registers_go_where_they_balance_the_stages():
     assert balanced_stages([400, 300, 700, 100, 350], 3) == [0, 0, 1, 2, 2, 2]
     assert balanced_stages([400, 300, 700], 9) == [0, 0, 1, 8]
+
+
+def test_the_cost_model_knows_each_blocks_steps():
+    floats = [
+        block("float_arithmetic", 8, 64, 1, units=names.split()) for names in ("fmul", "fadd", "fadd_fadd")
+    ]
+    packed = [block(kind, 32, 0, 1)._replace(lanes=4) for kind in ("dot_product", "packed_alu")]
+    for one in (one for one in (*BLOCKS, *floats, *packed) if not one.iterative):
+        unit_for(one).describe(pipeline := Pipeline())
+        assert tuple(pipeline.delays[1:]) == step_delays(one), one

@@ -119,5 +119,5 @@ def test_a_design_is_synthesised_whole_beside_the_model(tmp_path, command):
     assert model["logic_area_mm2"] + model["memory_area_mm2"] == pytest.approx(
         dse.load(tmp_path).best()["area_mm2"]
     )
-    # No less than its two registers' flip-flops, of 20 µm² and 0.55 ns.
-    assert made["logic_area_mm2"] > 2 * 8 * 20e-6 and made["clock_ns"] > 0.55
+    assert model["logic_area_mm2"] == pytest.approx(made["logic_area_mm2"], rel=0.1)
+    assert model["clock_ns"] == pytest.approx(made["clock_ns"], rel=0.15)

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 from amaranth.hdl import Cat, Mux, Value
 
+from arch_space.pipelines import ADD, SELECT
 from neura.ir.words import EQUAL, GREATER, LESS, UNSIGNED
 from neura.rtl.units.bits import extended, one_of, ones, wrapped, zeros
-from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 _SHIFT_AMOUNT_BITS = 6

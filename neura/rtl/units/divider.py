@@ -4,8 +4,9 @@ from typing import ClassVar
 
 from amaranth.hdl import Cat, Mux, Value
 
+from arch_space.pipelines import ADD, SELECT
 from neura.rtl.units.bits import extended, negated_if, wrapped, zeros
-from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 

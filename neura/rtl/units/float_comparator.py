@@ -4,10 +4,11 @@ from typing import ClassVar
 
 from amaranth.hdl import Cat, Mux, Value
 
+from arch_space.pipelines import ADD, SELECT
 from neura.ir.words import EQUAL, GREATER, KEEPS_NAN, LESS, UNORDERED
 from neura.rtl.units.bits import one_of
 from neura.rtl.units.floats import Formats
-from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 

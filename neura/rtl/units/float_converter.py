@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from amaranth.hdl import Const, Mux, Value
 
+from arch_space.pipelines import ADD, COUNT_ZEROS, SELECT, SHIFT
 from neura.rtl.units.bits import (
     at_top,
     count_leading_zeros,
@@ -15,7 +16,7 @@ from neura.rtl.units.bits import (
     wrapped,
 )
 from neura.rtl.units.floats import DOUBLE, SINGLE, Formats, denormalisation
-from neura.rtl.units.pipeline import ADD, COUNT_ZEROS, SELECT, SHIFT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 _INTEGER_BITS = 64

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 from amaranth.hdl import Cat, Mux, Value
 
+from arch_space.pipelines import ADD, COUNT_ZEROS, SELECT, SHIFT
 from neura.rtl.units.bits import at_top, count_leading_zeros, shifted_left, shifted_right_sticky, zeros
 from neura.rtl.units.floats import Formats, denormalisation, normalise_by_one
-from neura.rtl.units.pipeline import ADD, COUNT_ZEROS, SELECT, SHIFT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 

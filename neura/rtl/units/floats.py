@@ -10,8 +10,9 @@ from typing import NamedTuple
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from arch_space.instruction_format import SIZES
+from arch_space.pipelines import ADD, SELECT
 from neura.rtl.units.bits import at_top, ones, shifted_left, zeros
-from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 
 
 class Format(NamedTuple):

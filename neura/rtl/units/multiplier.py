@@ -5,8 +5,9 @@ from typing import ClassVar
 from amaranth.hdl import Mux, Value
 
 from arch_space.instruction_format import SIZES
+from arch_space.pipelines import SELECT, multiplier_delay
 from neura.rtl.units.bits import at_top, extended, one_of, wrapped
-from neura.rtl.units.pipeline import SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 
@@ -31,8 +32,3 @@ class Multiplier(Unit):
         high = one_of(*((issued.size == at, half) for at, half in halves))
         product.word = Mux(issued.is_mul_high | issued.is_umul_high, high, product.whole[:bits])
         return wrapped(product.word, issued.size)
-
-
-def multiplier_delay(bits: int) -> int:
-    """Of an adder tree and the adder after it. It is one step, since it fits a cycle of the tile."""
-    return 130 * bits.bit_length()

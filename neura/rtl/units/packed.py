@@ -5,10 +5,10 @@ from typing import ClassVar
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from arch_space.instruction_format import SIZES
+from arch_space.pipelines import ADD, SELECT, multiplier_delay
 from neura.ir.words import CHOOSES, CHOOSES_GREATER, SUBTRACTS, UNSIGNED, UNSIGNED_B, WIDE_LANES
 from neura.rtl.units.bits import wrapped
-from neura.rtl.units.multiplier import multiplier_delay
-from neura.rtl.units.pipeline import ADD, SELECT, Pipeline, Scope
+from neura.rtl.units.pipeline import Pipeline, Scope
 from neura.rtl.units.unit import Unit
 
 

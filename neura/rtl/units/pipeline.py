@@ -1,20 +1,15 @@
 """Describes logic once, as a series of steps, and puts any number of registers between the steps.
 
-Synthesis does not retime, so the registers must already be where they balance the stages. Each step states
-its delay, roughly, in picoseconds on ASAP7.
+Each step states its delay, from which `arch_space.pipelines` places the registers.
 """
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import accumulate, combinations
 from typing import Any
 
 from amaranth.hdl import Module, Mux, Signal, Value
 
-ADD, SHIFT, COUNT_ZEROS, SELECT = 220, 230, 200, 70
-"""The delays of common steps."""
-_BEFORE_OPERANDS, _AFTER_RESULT = 330, 150
-"""The first and last stages share their cycles with the tile's instruction decoding and crossbar."""
+from arch_space.pipelines import AFTER_RESULT, BEFORE_OPERANDS
 
 
 class Scope:
@@ -35,7 +30,7 @@ class Pipeline:
         """`stages` gives each step's stage. With none, there are no registers."""
         self.comb: list[Any] = []
         self.sync: list[Any] = []
-        self.delays = [_BEFORE_OPERANDS]
+        self.delays = [BEFORE_OPERANDS]
         self._stages = stages
         self._step = 0
         self._definitions: Counter[str] = Counter()
@@ -91,7 +86,7 @@ class Pipeline:
 
     def finish(self, m: Module, result: Value, output: Signal) -> None:
         self.define("result", result)
-        self.step(_AFTER_RESULT)
+        self.step(AFTER_RESULT)
         m.d.comb += [output.eq(self.read("result")), *self.comb]
         if self.sync:
             m.d.sync += self.sync
@@ -139,23 +134,3 @@ class Iteration(Pipeline):
         for key, (register, value) in self._loaded.items():
             self.sync.append(register.eq(Mux(self._start, value, self._turned.get(key, register))))
         super().finish(m, result, output)
-
-
-def balanced_stages(delays: Sequence[int], cycles: int) -> list[int]:
-    """A stage for each step and one for the result, with the slowest stage as quick as it can be.
-
-    This is the linear partition problem. Registers that would gain nothing go last, where one word is live.
-    """
-    steps = [*delays, _AFTER_RESULT]
-    spans = {end - start for start, end in combinations([0, *accumulate(steps)], 2)}
-    fillings = (_filled(steps, limit) for limit in sorted(spans) if limit >= max(steps))
-    stages = next(stages for stages in fillings if stages[-1] < cycles)
-    return [*stages[:-1], cycles - 1]
-
-
-def _filled(delays: Sequence[int], limit: int) -> list[int]:
-    stages, stage, used = [], 0, 0
-    for delay in delays:
-        stage, used = (stage, used + delay) if used + delay <= limit else (stage + 1, delay)
-        stages.append(stage)
-    return stages

@@ -8,8 +8,9 @@ from amaranth.lib.wiring import Component, In, Out
 
 from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import MODE_BITS, OPCODE_BITS, SIZE_BITS
+from arch_space.pipelines import balanced_stages
 from neura.ir.encoding import Code
-from neura.rtl.units.pipeline import Iteration, Pipeline, Scope, balanced_stages
+from neura.rtl.units.pipeline import Iteration, Pipeline, Scope
 
 
 class Unit(Component):
@@ -42,12 +43,12 @@ class Unit(Component):
         else:
             pipeline = Pipeline()
             if self.cycles > 1:
-                self._describe(pipeline)
+                self.describe(pipeline)
                 pipeline = Pipeline(balanced_stages(pipeline.delays, self.cycles))
-        pipeline.finish(m, self._describe(pipeline), self.result)
+        pipeline.finish(m, self.describe(pipeline), self.result)
         return m
 
-    def _describe(self, pipeline: Pipeline) -> Value:
+    def describe(self, pipeline: Pipeline) -> Value:
         issued = pipeline.scope("issued")
         issued.mode, issued.size, issued.source_size = self.mode, self.size, self.source_size
         for name in "abc":

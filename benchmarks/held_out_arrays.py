@@ -1,75 +1,101 @@
-"""Arrays that calibration does not see, and their netlists. They are small, since synthesis is slow."""
+"""Arrays that calibration does not see, and that no constant of the cost model was chosen on."""
 
-import hashlib
-import pickle
 from typing import Any, NamedTuple
 
-from arch_space.build import build_array
 from arch_space.spec import Array
-from neura.rtl.design import array_verilog
-from neura.synthesis.library import Library
-from neura.synthesis.recipe import Netlist, synthesize_array
-from userfiles.folders import cache_folder
-
-_PLAIN = {"dividers": "none", "floating_point": "none", "fmath": "none", "latencies": "realistic"}
-_FEW = {"config_words": 16, "counters": 2, "address_terms": 2, "address_multipliers": 0}
+from neura.synthesis.samples import sample_array, thinned, trimmed, with_unit
 
 
 class Case(NamedTuple):
     technology: str
+    label: str
     array: Array
     kernel: str = ""
     """A bundled one, whose energy is measured on it."""
 
 
-def _case(
-    technology: str, size: str, bits: int, topology: str, registers: int, kernel: str = "", **more: Any
-) -> Case:
-    rows, columns = map(int, size.split("x"))
-    return Case(
-        technology,
-        build_array(rows, columns, topology, registers, word_bits=bits, **_PLAIN | _FEW | more),
-        kernel,
-    )
+def _array(size: str, bits: int, topology: str, registers: int, **more: Any) -> Array:
+    return sample_array(size, bits, registers, topology, **{"config_words": 16} | more)
 
 
 _FLOATS = {"floating_point": "one_tile", "float_bits": 32, "multipliers": "none"}
-CASES = (
-    _case("asap7", "2x2", 32, "mesh", 8, "fir", multipliers="checkerboard", memory_bytes=16384, banks=4),
-    _case("sky130", "2x2", 16, "king_mesh", 16, memory_tiles="all", memory_bytes=4096, banks=2, constants=2),
-    _case("asap7", "3x3", 16, "torus", 4, multipliers="one_column", memory_tiles="left", counters=1),
-    _case("asap7", "2x2", 32, "mesh", 8, "axpy", **_FLOATS, memory_tiles="left", config_words=24),
-    _case("sky130", "2x2", 32, "ring", 8, "relu", multipliers="one_tile", latencies="unit", counters=1),
-    _case("asap7", "4x4", 8, "mesh", 2, multipliers="checkerboard", memory_bytes=256, banks=8, counters=1),
-    _case(
-        "asap7", "2x2", 16, "mesh", 8, dividers="one_tile", memory_bytes=8192, banks=1, address_multipliers=2
-    ),
-    _case(
-        "asap7", "2x3", 32, "mesh", 8, "histogram", multipliers="none", load_latency=2, memory_tiles="left"
-    ),
-    _case("sky130", "2x2", 8, "mesh", 32, dividers="all", latencies="unit", config_words=64, counters=4),
-    _case("asap7", "2x2", 64, "ring", 4, multipliers="none", memory_tiles="left", counters=1, constants=1),
-    _case("asap7", "2x2", 32, "king_mesh", 16, "gemv", multipliers="one_tile", memory_bytes=32768, banks=8),
-    _case("sky130", "3x3", 8, "two_hop_mesh", 8, link_latency=2, memory_tiles="border", address_terms=1),
-    _case("asap7", "2x2", 16, "mesh", 0, memory_bytes=2048, banks=3, address_terms=4, dram_bandwidth=2),
-    _case("sky130", "2x2", 16, "mesh", 4, **_FLOATS, memory_tiles="left", counters=1, config_bandwidth=32),
-    _case(
-        "asap7", "2x2", 16, "mesh", 12, latencies="unit", config_words=8, counters=None, address_multipliers=1
-    ),
-    _case("asap7", "3x2", 8, "king_mesh", 8, memory_bytes=1024, address_multipliers=2, dram_bandwidth=4),
-    _case(
-        "asap7", "2x2", 32, "mesh", 4, dividers="one_tile", multipliers="none", latencies="unit", counters=1
-    ),
-    _case("asap7", "2x2", 32, "mesh", 4, **_FLOATS, dividers="one_tile", memory_tiles="left", counters=1),
-    _case("asap7", "3x4", 16, "mesh", 8, multipliers="one_tile", memory_bytes=65536, banks=4, load_latency=3),
-    _case("asap7", "2x2", 32, "mesh", 24, link_latency=3, memory_bytes=4096, banks=2, address_multipliers=2),
+_LEAN = {"memory_tiles": "left", "counters": 1}
+_HALF, _ONE = {"multipliers": "checkerboard"}, {"multipliers": "one_tile"}
+_SUBSTITUTION = ", ".join(str((n * n * 167 + n * 13 + 99) % 251 - 125) for n in range(256))
+_MIX = (
+    "i32 a; i32 b; i32 v0 = lshr(a, i32 8); i32 v1 = and(v0, i32 255); "
+    f"i32 v2 = table(v1)[{_SUBSTITUTION}]; i32 v3 = xor(v2, b)"
+)
+_BUTTERFLY = (
+    "i32 a; i32 b; i32 c; i32 d; i32 v0 = mul(a, b); i32 v1 = ashr(v0, i32 15); i32 v2 = sub(c, v1); "
+    "i1 v3 = icmp.slt(v2, d); i32 v4 = sel(v3, d, v2)"
+)
+_SELECT = (
+    "i16 a; i16 b; i16 c; i16 d; i16 v0 = add(a, b); i16 v1 = add(c, d); i1 v2 = icmp.ult(v0, v1); "
+    "i16 v3 = sel(v2, v0, v1)"
 )
 
 
-def netlist_of(array: Array, library: Library) -> Netlist:
-    """Kept under the Verilog's content."""
-    key = hashlib.sha256(repr((array_verilog(array), library.digest)).encode()).hexdigest()[:24]
-    path = cache_folder() / f"netlist-{key}.pickle"
-    if not path.exists():
-        path.write_bytes(pickle.dumps(synthesize_array(array, library)))
-    return pickle.loads(path.read_bytes())
+def _refined(array: Array, seed: int, share: float) -> Array:
+    return thinned(trimmed(array, seed, share), seed, share * 0.8)
+
+
+def _memory(kilobytes: float, banks: int | None) -> dict[str, Any]:
+    return {"memory_bytes": int(1024 * kilobytes), "banks": banks}
+
+
+_ASAP7 = (
+    ("king mesh", _array("2x2", 32, "king_mesh", 16, **_ONE, **_memory(32, 8)), "gemv"),
+    ("8 banks", _array("4x4", 8, "mesh", 2, **_HALF, **_memory(0.25, 8), counters=1)),
+    ("hops 4", _array("2x3", 32, "mesh", 4, **_ONE, **_LEAN, **_memory(16, 4), hops=4), "histogram"),
+    ("refined", _refined(_array("3x3", 32, "mesh", 16, **_HALF, **_memory(16, 4)), 11, 0.5)),
+    ("lanes 4", _array("2x2", 32, "mesh", 8, **_HALF, **_LEAN, **_memory(8, 4), lanes=4)),
+    (
+        "two custom units",
+        with_unit(with_unit(_array("2x2", 32, "mesh", 4, **_ONE, **_LEAN), _MIX, 1, 2), _BUTTERFLY, 3, 3),
+    ),
+    ("divider", _array("2x2", 16, "mesh", 8, dividers="one_tile", **_memory(8, 1), address_multipliers=2)),
+    ("no multiplier", _array("2x2", 64, "ring", 4, multipliers="none", **_LEAN, constants=1)),
+    ("binary32, divider", _array("2x2", 32, "mesh", 4, **_FLOATS, **_LEAN, dividers="one_tile"), "axpy"),
+    (
+        "3 banks, no registers",
+        _array("2x2", 16, "mesh", 0, **_memory(2, 3), address_terms=4, dram_bandwidth=2),
+    ),
+    (
+        "one-cycle units, 8 counters",
+        _array("2x2", 16, "mesh", 12, latencies="unit", config_words=8, counters=None, address_multipliers=1),
+    ),
+    (
+        "one-cycle divider",
+        _array("2x2", 32, "mesh", 4, dividers="one_tile", multipliers="none", latencies="unit", counters=1),
+    ),
+    ("loads of 3 cycles", _array("3x4", 16, "mesh", 8, **_ONE, **_memory(64, 4), load_latency=3)),
+    (
+        "links of 3 cycles",
+        _array("2x2", 32, "mesh", 24, link_latency=3, **_memory(4, 2), address_multipliers=2),
+        "fir",
+    ),
+    ("refined, hops 2", trimmed(_array("4x4", 16, "torus", 8, **_HALF, **_LEAN, hops=2), 12, 0.65)),
+    (
+        "4 address multipliers",
+        _array("3x2", 16, "mesh", 4, **_LEAN, **_memory(64, None), address_terms=4, address_multipliers=4),
+    ),
+    ("8 banks", _array("4x4", 32, "mesh", 8, **_HALF, **_LEAN, **_memory(32, 8), constants=2)),
+)
+_SKY130 = (
+    (
+        "one-cycle dividers",
+        _array("2x2", 8, "mesh", 32, dividers="all", latencies="unit", config_words=64, counters=4),
+    ),
+    (
+        "two-hop mesh",
+        _array("3x3", 8, "two_hop_mesh", 8, link_latency=2, memory_tiles="border", address_terms=1),
+    ),
+    ("lanes 2", _array("2x2", 16, "mesh", 8, **_HALF, **_memory(8, 2), lanes=2, config_words=32), "relu"),
+    (
+        "refined, custom unit",
+        with_unit(_refined(_array("3x3", 16, "king_mesh", 8, **_HALF, **_LEAN), 13, 0.4), _SELECT, 1, 2),
+    ),
+    ("binary32", _array("2x2", 16, "mesh", 4, **_FLOATS, **_LEAN, config_bandwidth=32)),
+)
+CASES = (*(Case("asap7", *one) for one in _ASAP7), *(Case("sky130", *one) for one in _SKY130))

@@ -1,10 +1,10 @@
 """The spaces that the samplers are judged on, each evaluated in full once and then kept in a cache."""
 
 import hashlib
-import os
 import pickle
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,10 +22,11 @@ from neura.flow.evaluation import Bound, Evaluation
 from neura.frontend.load import load_kernel
 from neura.ir.opcodes import UNITS
 from neura.options import CompileOptions
+from userfiles.folders import cache_folder
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "neura-dse" / "search"
+CACHE = cache_folder() / "search"
 _OBJECTIVES = "objectives: [time_us, area_mm2, energy_nj]"
-# None of these was used to choose a constant of `auto`.
+# None of these was used to choose a constant of `auto`. They do not unroll, so that all can be evaluated.
 SPACES = {
     "shape and links": f"""
         kernels: [relu, histogram]
@@ -35,6 +36,7 @@ SPACES = {
           topology: [ring, mesh, torus, two_hop_mesh, king_mesh]
           registers: [2, 4, 8, 16, 32]
           config_words: [8, 16, 32]
+          unroll: 1
         {_OBJECTIVES}
     """,
     "memory and addresses": f"""
@@ -46,6 +48,7 @@ SPACES = {
           load_latency: [1, 2]
           address_terms: [1, 2, 3]
           constants: [1, 2, 3]
+          unroll: 1
         {_OBJECTIVES}
     """,
     "units and widths": f"""
@@ -58,6 +61,7 @@ SPACES = {
           floating_point: [one_tile, one_column, checkerboard, all]
           word_bits: [32, 64]
           latencies: [unit, realistic]
+          unroll: 1
         {_OBJECTIVES}
     """,
 }
@@ -67,6 +71,11 @@ def experiment_of(text: str) -> Experiment:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "benchmark.yaml")).write_text(text)
         return SweepInputs(load_experiment(path)).experiment
+
+
+def _priced(experiment: Experiment, design: Design, evaluations: dict[str, Evaluation]) -> dict[str, Any]:
+    rows = [evaluation_row(experiment, design, kernel, 0, one) for kernel, one in evaluations.items()]
+    return design_row(experiment, design, rows)
 
 
 class Evaluator:
@@ -91,13 +100,9 @@ class Evaluator:
         return flow.bound(self._compiled(kernel, design.compile_options, flow.Target.of(array)), array)
 
     def row(self, design: Design) -> dict[str, Any]:
-        rows = [
-            evaluation_row(self.experiment, design, name, 0, self._evaluate(design, name))
-            for name in self._kernels
-        ]
-        return design_row(self.experiment, design, rows)
+        return _priced(self.experiment, design, {name: self.evaluate(design, name) for name in self._kernels})
 
-    def _evaluate(self, design: Design, kernel: str) -> Evaluation:
+    def evaluate(self, design: Design, kernel: str) -> Evaluation:
         """With `share`, arrays that differ only in units that the kernel never uses are evaluated once."""
         compiled = self._compiled(kernel, design.compile_options, flow.Target.of(design.array))
         used = {unit for variant in compiled.variants for op in variant.graph.ops for unit in UNITS[op.name]}
@@ -127,20 +132,27 @@ def truth_of(text: str, refresh: bool = False) -> Truth:
     if refresh or not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(_sweep(experiment)))
-    return Truth(experiment, *pickle.loads(path.read_bytes()))
+    evaluations, bounds = pickle.loads(path.read_bytes())
+    rows = {design.id: _priced(experiment, design, evaluations[design.id]) for design in _designs(experiment)}
+    return Truth(experiment, rows, bounds)
+
+
+def _designs(experiment: Experiment) -> Iterator[Design]:
+    space = experiment.space
+    return (space.design(space.point_at(index)) for index in range(space.size))
 
 
 def _sweep(experiment: Experiment) -> tuple[dict[str, Any], dict[tuple[str, str], Bound | None]]:
-    evaluator, space = Evaluator(experiment), experiment.space
+    """Nothing here is priced, so a new cost table needs no new sweep."""
+    evaluator, kernels = Evaluator(experiment), [kernel.name for kernel in experiment.kernels]
     bounds: dict[tuple[str, str], Bound | None] = {}
-    rows = {}
-    for index in range(space.size):
+    evaluations = {}
+    for index, design in enumerate(_designs(experiment)):
         if index % 200 == 0:
-            print(f"evaluating design {index} of {space.size}, for {CACHE}", file=sys.stderr)
-        design = space.design(space.point_at(index))
-        rows[design.id] = evaluator.row(design)
-        for kernel in experiment.kernels:
-            bounds[design.id, kernel.name] = None
+            print(f"evaluating design {index} of {experiment.space.size}, for {CACHE}", file=sys.stderr)
+        evaluations[design.id] = {kernel: evaluator.evaluate(design, kernel) for kernel in kernels}
+        for kernel in kernels:
+            bounds[design.id, kernel] = None
             with suppress(Unmappable):
-                bounds[design.id, kernel.name] = evaluator.bound(design, kernel.name)
-    return rows, bounds
+                bounds[design.id, kernel] = evaluator.bound(design, kernel)
+    return evaluations, bounds

@@ -10,6 +10,7 @@ RUNS = [
     "kernels.py",
     "plan_choice.py",
     "polybench.py",
+    "hard_loops.py",
     "widths.py",
     "models.py",
     "banks.py",

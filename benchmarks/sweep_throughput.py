@@ -70,12 +70,11 @@ def real():
         space = {"config_words": {"low": 20, "high": 19 + repeats}, "unroll": unroll} | QUICKSTART["space"]
         runs = [measure(space, workers) for workers in (1, 2)]
         one, two = (verified * rate(stamps, WARM_SHARE, 1) for verified, stamps in runs)
-        target = " (target: 10 or more)" if unroll == 1 else ""
-        print(f"unroll {unroll}: verified evaluations a second on one worker: {one:.1f}{target}")
+        print(f"unroll {unroll}: verified evaluations a second on one worker: {one:.1f} (target: 25 or more)")
         print(f"unroll {unroll}: 2 workers are {two / one:.2f} times as fast as 1 (target: 1.8 or more)")
         fed = rate(runs[1][1], WARM_SHARE, 1, clock=1) / one
         print(f"unroll {unroll}: by its processor time, one driver can feed about {fed:.0f} cores")
-        met.append(two >= 1.8 * one and (unroll != 1 or one >= 10))
+        met.append(two >= 1.8 * one and one >= 25)
     return all(met)
 
 

@@ -49,7 +49,7 @@ class Fit:
         times = _earliest(self.order, self.bounds.mii)
         path = max(times) + 1
         # Fitted to mapped kernels: the longer of the two sets a schedule's length, and near a tie both add.
-        detours = hypot(path, 1.3 * self.bounds.res_mii + 1) - path
+        detours = hypot(path, 1.2 * self.bounds.res_mii + 1) - path
         return self.variant.cycles(ii, times) + waves * stalls + runs * detours
 
 

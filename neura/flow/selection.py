@@ -29,6 +29,8 @@ _WORTHWHILE_PARTITION = 0.98
 _NEGLIGIBLE = 0.002
 """A share of the kernel's cycles."""
 _COLD_EFFORT = 0.25
+_RISK = 0.03
+"""An exponent: twice the operations must promise 2% fewer cycles."""
 
 
 class Selection(NamedTuple):
@@ -185,7 +187,7 @@ class _Choice:
         return [
             [one if one.result else one._replace(cycles=one.cycles / _WORTHWHILE + margin) for one in each]
             if any(one.result for one in each)
-            else each
+            else _favouring_small(each)
             for each in self.options
         ]
 
@@ -230,6 +232,12 @@ class _Choice:
             tuple(one.result for one in chosen if one.result),
         )
         return self.cycles(chosen), Selection(self.partition, variants, results, self.starts)
+
+
+def _favouring_small(options: list[_Option]) -> list[_Option]:
+    """A larger graph takes longer to map, and more often ends above its bound."""
+    fastest = _size(min(options, key=lambda one: one.cycles))
+    return [one._replace(cycles=one.cycles * min(1, _size(one) / fastest) ** _RISK) for one in options]
 
 
 def _size(option: _Option) -> int:

@@ -23,7 +23,7 @@ _MOVES = 700
 _PROBE_PATIENCE = 8000
 _PATIENCE = 23000
 _COMPACTION_PATIENCE = 4000
-_WORK_PER_II = 70000
+_WORK_PER_II = 35000
 _FEW_CONFLICTS = 6
 """Of 100 operations. A trial that ends with no more than these came near."""
 _SMALL_GRAPH = 80

@@ -37,6 +37,7 @@ class Routing(NamedTuple):
     """What it costs at first to be one user too many."""
     counters: np.ndarray
     """How many are in use on each tile. An operation keeps one for all slots."""
+    counter_history: np.ndarray
     nodes: np.ndarray
     tally: np.ndarray
     ports: np.ndarray
@@ -70,6 +71,7 @@ def empty_routing(mrrg: Mrrg, placement: Placement, overuse_price: np.ndarray) -
         base_price=base_price,
         overuse_price=overuse_price,
         counters=np.zeros(tiles, np.int32),
+        counter_history=np.zeros(tiles, np.int32),
         nodes=np.empty(min(_MAX_NODES, 2 * rows * mrrg.hops * (len(placement.edges) + 1)), NODE),
         tally=np.array([(0, 0, ROOT, 0)], [(name, np.int64) for name in _TALLY.names or ()]),
         ports=mrrg.ports,

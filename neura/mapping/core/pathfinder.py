@@ -30,6 +30,7 @@ from neura.mapping.core.router import route
 _OVERUSE_PRICE = 260
 _FIRST_PENALTY = 380
 _PENALTY_RISE = 200
+_COUNTER_HISTORY_RISE = 400
 _FORGET_EVERY_ROUNDS = 22
 _HISTORY_FADE, _PENALTY_FADE = 27, 16
 """In 256ths, what is forgotten each time."""
@@ -154,6 +155,10 @@ def _raise_prices(placement: Placement, routing: Routing, tuning: _Tuning, forge
     if len(routing.missing):
         for edge in placement.edges:
             total += blame_crosspoints(routing, edge, int64(tuning.history_rise)) > 0
+    for tile in range(len(routing.counters)):
+        kept = routing.counter_history[tile] * (256 - _HISTORY_FADE * forget) >> 8
+        short = routing.counters[tile] > placement.counters
+        routing.counter_history[tile] = kept + _COUNTER_HISTORY_RISE * short
     if forget:
         for edge in placement.edges:
             edge["penalty"] -= (edge["penalty"] - _FIRST_PENALTY) * _PENALTY_FADE >> 8

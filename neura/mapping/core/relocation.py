@@ -112,11 +112,13 @@ def price_places(placement: Placement, routing: Routing, index: int, places: Pla
 
 @inline
 def _add_counters(placement: Placement, routing: Routing, places: Places) -> None:
-    """These have no history cost, so a tile that is out of them costs several times an overused unit."""
+    """A counter is taken in all slots, so a tile that is out of them costs several times an overused unit."""
     for candidate in range(places.tile_count):
-        if routing.counters[places.tiles[candidate]] >= placement.counters:
-            for row in range(places.last - places.first + 1):
-                routing.scores[row, candidate] += _COUNTER_WEIGHT * routing.overuse_price[UNIT]
+        tile = places.tiles[candidate]
+        is_full = routing.counters[tile] >= placement.counters
+        price = routing.counter_history[tile] + is_full * _COUNTER_WEIGHT * routing.overuse_price[UNIT]
+        for row in range(places.last - places.first + 1):
+            routing.scores[row, candidate] += price
 
 
 @inline

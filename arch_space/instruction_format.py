@@ -147,14 +147,14 @@ class TileFormat:
         goals: dict[str, Port] = dict.fromkeys(operands, UNIT)
         goals |= {f"link{number}": number for number in range(self.links_out)}
         goals |= {f"file{number}": REGISTERS for number in range(len(self.files))}
-        return {
-            field: tuple(
-                source
-                for source in (self.operand_sources if goal == UNIT else self.crossbar_sources)
-                if (_origin(source), goal) not in self.missing_crosspoints
-            )
-            for field, goal in goals.items()
-        }
+        return {field: self._sources_of(goal) for field, goal in goals.items()}
+
+    def _sources_of(self, goal: Port) -> tuple[Source, ...]:
+        every, gaps = (
+            self.operand_sources if goal == UNIT else self.crossbar_sources,
+            self.missing_crosspoints,
+        )
+        return tuple(source for source in every if (_origin(source), goal) not in gaps) if gaps else every
 
     @cached_property
     def fields(self) -> Mapping[str, Field]:

@@ -108,7 +108,7 @@ def forms_of(kernel: Kernel) -> list[Function]:
     """A copy for the inputs' sizes costs only its test, so it replaces a kernel that is not short."""
     if kernel.layers:  # its loops were generated in the order that its weights have
         return [kernel.function]
-    forms = rewrites(kernel.function, kernel.inputs)
+    forms = rewrites(kernel.function, kernel.inputs, kernel.block_counts)
     is_versioned = any(form.blocks.keys() >= kernel.function.blocks.keys() for form in forms)
     is_replaced = is_versioned and sum(kernel.block_counts.values()) > _SHORT_KERNEL
     return forms if is_replaced else [kernel.function, *forms]

@@ -35,7 +35,7 @@ def kernel_of(body, type="unsigned"):
 
 
 def reordered(kernel):
-    function = rewrites(kernel.function, kernel.inputs)[-1]
+    function = rewrites(kernel.function, kernel.inputs, kernel.block_counts)[-1]
     assert difference(kernel.expected, control_flow.interpret(function, kernel.inputs).state) is None
     return Optimiser(function, TARGET, reassociate=False)
 
@@ -92,7 +92,7 @@ def test_sibling_loops_are_distributed_into_perfect_nests():
 @pytest.mark.parametrize(("read", "nests"), [("a[i][j]", 1), ("a[i + 1][j]", 2)])
 def test_a_producer_is_fused_with_its_consumer_unless_that_reads_ahead(read, nests):
     kernel = kernel_of(f"{EACH} a[i][j] = x[i] * y[j]; {EACH} b[i][j] += {read};")
-    function = [kernel.function, *rewrites(kernel.function, kernel.inputs)][-1]
+    function = [kernel.function, *rewrites(kernel.function, kernel.inputs, kernel.block_counts)][-1]
     assert len(loops(Optimiser(function, TARGET, reassociate=False).body)) == 2 * nests
 
 
@@ -175,7 +175,7 @@ def test_random_affine_nests_are_right_for_their_own_sizes_and_for_others(seed, 
             )
             factors[loop.header] = 2 + seed % 2 if jams or loop.is_innermost else 1
     jammed, _ = optimiser.optimise(Plan(factors))
-    forms = rewrites(kernel.function, kernel.inputs)
+    forms = rewrites(kernel.function, kernel.inputs, kernel.block_counts)
     for inputs in cases:
         expected = control_flow.interpret(kernel.function, inputs).state
         assert difference(expected, dataflow.interpret(jammed, inputs).state) is None

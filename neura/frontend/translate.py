@@ -12,7 +12,12 @@ from neura.llvm.importing.calls import refuse_impossible_calls
 from neura.llvm.importing.importer import Imported, ImportSettings, import_function
 from neura.llvm.memory.address_space import HEAP, AddressSpace, Buffer
 from neura.llvm.memory.pointers import Pointers
-from neura.llvm.memory.stored_pointers import escaping_buffers, shares_pointers, store_pointers_as_integers
+from neura.llvm.memory.stored_pointers import (
+    escaping_buffers,
+    resolve_loaded_pointers,
+    shares_pointers,
+    store_pointers_as_integers,
+)
 from neura.llvm.pipeline import inlined_size, optimise
 from neura.llvm.structure.debug import Shape
 from neura.llvm.structure.module import LlvmModule
@@ -52,6 +57,7 @@ def translate_parsed(
     check_size(subject, likely_size(op.name for op in function.ops()))
     shapes = _shapes(source, function)
     if not shares_pointers(function, declared=bool(shapes)):
+        resolve_loaded_pointers(function, space)
         return Translation(source, function, space, shapes, frozenset())
     pointees = frozenset({*pointed, *initially_pointed, *escaping_buffers(function)} or {HEAP})
     store_pointers_as_integers(function, space, pointees)

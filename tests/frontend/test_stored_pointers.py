@@ -84,3 +84,16 @@ def test_a_linked_structure_cannot_be_generated():
     assert message(NODE + "int kernel(struct node *n) { return n->next->value; }") == (
         "k.c: 'n' is a linked structure, which only the program's main can build"
     )
+
+
+def test_rows_of_a_local_matrix_do_not_alias_other_buffers():
+    source = write("""#include <stdlib.h>
+        void kernel(const int a[1024], const int order[32], int sums[32]) {
+          int *data = malloc(4096), *rows[32];
+          for (int i = 0; i < 1024; i++) data[i] = a[i] * 3;
+          for (int i = 0; i < 32; i++) rows[order[i] & 31] = rows[i] = data + 32 * i;
+          for (int i = 0; i < 32; i++) for (int j = 0; j < 32; j++) sums[j] += rows[i][j];
+        }""")
+    row = flow.run(source, build_array()).evaluation
+    # Were each load of a row to wait for the store before it, the last nest would take 3 cycles an element.
+    assert row.verified and row.cycles < 2 * 1024

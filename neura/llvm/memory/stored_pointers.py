@@ -14,6 +14,9 @@ from neura.passes.buffers import accessed_type, address_of, buffers_of
 from neura.passes.dead_code import remove_dead_code
 from neura.passes.rewrite import reverse_postorder, substitute
 
+_FEW_POINTEES = 3
+"""Each further one costs every loaded pointer a comparison and a choice."""
+
 
 def shares_pointers(function: Function, declared: bool) -> bool:
     """Whether it may exchange pointers with its caller. `declared`: the types of its inputs hold some."""
@@ -30,6 +33,13 @@ def escaping_buffers(function: Function) -> set[Buffer]:
     pointed = buffers_of(function)
     values = (op.operands[0] for op in function.ops() if op.name in ("store", "cast"))
     return {buffer for value in values if value.type == PTR for buffer in pointed(value) if buffer}
+
+
+def resolve_loaded_pointers(function: Function, space: AddressSpace) -> None:
+    """Of a function that keeps its pointers to itself. A loaded one then no longer aliases every buffer."""
+    loads = any(op.name == "load" and op.result.type == PTR for op in function.ops())
+    if loads and 0 < len(pointees := escaping_buffers(function)) <= _FEW_POINTEES:
+        store_pointers_as_integers(function, space, pointees)
 
 
 def store_pointers_as_integers(function: Function, space: AddressSpace, pointees: Collection[Buffer]) -> None:

@@ -121,8 +121,9 @@ class NestPlanner:
         tiling = tiler.best(room, self.may_peel and stands_alone)
         if not tiling or tiling.lost_cycles > _WORTH_SPLITTING_SUMS * tiler.work():
             deeper = self._reduction_tiler(tiler, remote, path)
-            found = [tiling, deeper.best(room, may_peel=False) if deeper else None]
-            tiling = min(filter(None, found), key=lambda one: one.lost_cycles, default=None)
+            split = deeper.best(room, may_peel=False) if deeper else None
+            # Short sums block worse in registers, which the estimate does not see.
+            tiling = split if split and (not tiling or split.lost_cycles < tiling.lost_cycles / 2) else tiling
         best = Streaming(tiling.lost_cycles, (tiling,)) if tiling else Streaming(inf)
         if not tiling and len(scope) > 1:  # two of its accesses may meet, so each moves on its own
             return self._plan_scopes(([step] for step in scope), remote, room, path)

@@ -16,7 +16,6 @@ from neura.passes.optimise import nest
 from neura.passes.optimise.nest import Item, Loop
 from neura.passes.optimise.simplify import simplify
 from neura.passes.optimise.to_cfg import to_cfg
-from neura.passes.rewrite import remove_unreachable
 from neura.passes.streaming.canonical import canonical_nest, peel_remainder
 from neura.passes.streaming.double_buffering import StreamedNest
 from neura.passes.streaming.footprints import ALIGNMENT, Buffer
@@ -199,10 +198,8 @@ def _rewritten(
     if margin := max((one.footprint.margin(t.sizes) for t in plan.tilings for one in t.moved), default=0):
         buffers[DRAM_MARGIN] = Global(bytes(margin), np.dtype(np.uint8), observable=False)
         keys.add(DRAM_MARGIN)
-    result = to_cfg(replace(function, globals=buffers), body)
-    remove_unreachable(result)
     return Streamed(
-        result,
+        to_cfg(replace(function, globals=buffers), body),
         frozenset(keys),
         tuple(tuple(streamed.globals) for streamed in nests.values()),
         plan.lost_cycles,

@@ -93,7 +93,9 @@ def _read_json(path: Path) -> tuple[list[Any], dict[str, Any]]:
     try:
         content = json.loads(read_bytes(path, MAX_JSON_BYTES), object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+        rest = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+        place = f"at {rest!r}" if rest else "at the end" if error.doc.strip() else "in an empty file"
+        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg} {place}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not JSON: it is neither UTF-8 nor UTF-16 text") from None
     except (RecursionError, ValueError):

@@ -55,7 +55,8 @@ def test_npz_by_name_or_by_position():
     ("text", "expected"),
     [
         (None, ": No such file or directory"),
-        ('{"args":\n [1 2]}', ":2: not JSON: Expecting ',' delimiter"),
+        ('{"args":\n [1 2]}', ":2: not JSON: Expecting ',' delimiter at '2]}'"),
+        ("", ":1: not JSON: Expecting value in an empty file"),
         pytest.param("[" * 100_000, ": lists are nested too deeply, or a number is too long", id="deep"),
         ("[1, [], []]", ': expected {"args": [...]}, with a number or a list for each parameter'),
         ('{"arg": []}', ": unknown key 'arg'; did you mean 'args'?"),

@@ -1,7 +1,7 @@
 """What custom units, lanes, hops and `dse refine` gain on four workloads, and whether the winners are real.
 
-Every step is a `dse` command with a results folder under `--out`, so a second run goes on where one stopped.
-Two workloads run at a time, each on one core.
+Every step has a results folder under `--out`, so a second run goes on where one stopped. Each workload has a
+process of its own, and one core.
 """
 
 import argparse
@@ -10,13 +10,14 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from math import prod
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -27,6 +28,9 @@ import yaml
 import dse
 from arch_space.cost import Hardware
 from arch_space.files import load_array
+from dse.refine.refinement import RefineSettings, refine
+from dse.runtime.cluster import session
+from dse.runtime.verification import verify
 from dse.storage.store import Store
 from neura import flow
 from neura.options import KernelSource
@@ -34,10 +38,10 @@ from neura.options import KernelSource
 HERE = Path(__file__).resolve().parent
 MODEL = Path("models", "kws_ref_model.tflite")
 SHAPE = ("size", "topology", "registers")
-LARGE = {"size": ["2x2", "3x3", "4x4", "6x6"], "registers": [8, 16]}
+LARGE = {"size": ["2x2", "3x3", "4x4", "6x6"], "registers": [16]}
 SMALL = {"size": ["1x1", "1x2", "2x2", "2x3", "3x3", "4x4"], "registers": [2, 4, 8, 16]}
 NETWORKS = {"topology": ["mesh", "king_mesh", "torus"], "registers": [4, 8, 16]}
-FEATURES = {"lanes": [4], "custom_units": [1, 2, 4], "hops": [2]}
+FEATURES = {"lanes": [4], "custom_units": [2, 4, 8], "hops": [2]}
 STEPS = [*FEATURES, "size", "refine"]
 
 Figure = tuple[str, float, str]
@@ -63,25 +67,23 @@ class Winner(NamedTuple):
         return experiment.hardware(experiment.space.from_row(self.row))
 
 
-def command(record: Path, *arguments: object) -> dict[str, Any]:
-    """Runs `dse` on one core, unless `record` says that it has. Gives its seconds."""
-    if not record.exists():
-        words = [
-            sys.executable,
-            "-c",
-            "from dse.cli import main; main()",
-            *map(str, arguments),
-            "--workers=1",
-        ]
-        process, start, spent = psutil.Popen(words, stdout=subprocess.DEVNULL), time.monotonic(), {}
-        while process.poll() is None:  # Ray's processes are not waited for, so their time is sampled
-            with suppress(psutil.Error):
-                spent |= {one.pid: sum(one.cpu_times()[:2]) for one in (process, *process.children(True))}
-            time.sleep(1)
-        seconds = {"clock": time.monotonic() - start, "processor": sum(spent.values())}
-        if not process.returncode:
-            record.write_text(json.dumps(seconds | {"load": os.getloadavg()[1]}))
-    return json.loads(record.read_text()) if record.exists() else {}
+def timed_command(record: Path, *arguments: object) -> dict[str, Any]:
+    """Runs `dse` on one core, unless `record` says that it has. Gives its seconds, over all its runs."""
+    before = json.loads(record.read_text()) if record.exists() else {"clock": 0, "processor": 0}
+    if "load" in before:
+        return before
+    words = [sys.executable, "-c", "from dse.cli import main; main()", *map(str, arguments), "--workers=1"]
+    process, start, spent = psutil.Popen(words, stdout=subprocess.DEVNULL), time.monotonic(), {}
+    while process.poll() is None:  # Ray's processes are not waited for, so their time is sampled
+        with suppress(psutil.Error):
+            spent |= {one.pid: sum(one.cpu_times()[:2]) for one in (process, *process.children(True))}
+        now = {"clock": time.monotonic() - start, "processor": sum(spent.values())}
+        record.write_text(json.dumps(seconds := {key: before[key] + now[key] for key in now}))
+        time.sleep(1)
+    if process.returncode:
+        raise SystemExit(f"failed: dse {' '.join(words[3:])}")
+    record.write_text(json.dumps(seconds := seconds | {"load": os.getloadavg()[2]}))
+    return seconds
 
 
 @dataclass
@@ -89,8 +91,16 @@ class Workload:
     name: str
     kernels: list[str]
     space: dict[str, list[Any]]
-    """Sizes and registers. The best of its sizes is swept again, over `NETWORKS`."""
+    """Sizes and registers, on a mesh."""
     options: argparse.Namespace
+
+    def run(self) -> tuple[list[Figure], list[float]]:
+        """Its figures, and what each step gains."""
+        figures = []
+        with session(None, 1):
+            for part in (part for part in self.options.only if part != "lanes"):
+                figures += [shown(f"{self.name}: {what}", *rest) for what, *rest in getattr(self, part)()]
+        return figures, self.factors if "gains" in self.options.only else []
 
     def refining(self) -> Iterator[Figure]:
         start, end, seconds = self._refined_alone
@@ -119,20 +129,37 @@ class Workload:
     @cached_property
     def _refined_alone(self) -> tuple[Winner, Winner, dict[str, Any]]:
         start = self._swept("4x4", {"size": "4x4"})
-        return start, *self._refined("4x4-refined", start)
+        folder = start.folder.with_name("4x4-refined")
+        arguments = "refine", start.folder, start.row["design_id"], "--out", folder, "--no-survey"
+        seconds = timed_command(folder.with_suffix(".json"), *arguments)
+        return start, Winner.of(folder), seconds
 
     @cached_property
     def _steps(self) -> list[Winner]:
         """The best design of the sweep, and after each further step."""
         sized = self._swept("sizes", self.space)
-        steps = [self._swept("networks", {"size": sized.row["size"], **NETWORKS}, sized)]
-        for name, values in (FEATURES | {"size": self.space["size"][:-1]}).items():
-            chosen = {key: steps[-1].row[key] for key in (*SHAPE, *FEATURES)}
-            others = [value for value in values if value != chosen[name]]
-            is_known = name == "size" and steps[-1] is steps[0]
-            steps.append(steps[-1] if is_known else self._swept(name, chosen | {name: others}, steps[-1]))
-        options = "--goal=product", "--slack=100", "--no-survey", f"--trials={self.options.trials}"
-        return [*steps, self._refined("refined", steps[-1], *options)[0]]
+        linked = self._swept("networks", {"size": sized.row["size"], **NETWORKS}, sized)
+        steps = [linked if linked is sized else self._resized("sizes-again", linked)]
+        for name, values in FEATURES.items():
+            steps.append(self._varied(name, steps[-1], name, values))
+        steps.append(steps[-1] if steps[-1] is steps[0] else self._resized("size", steps[-1]))
+        folder, source = sized.folder.with_name("refined"), Store.open(steps[-1].folder)
+        (row,) = source.table("designs", design_id=[steps[-1].row["design_id"]]).to_pylist()
+        settings = RefineSettings(slack=1, goal="product", trials=self.options.trials, survey=False)
+        if not (done := folder.with_suffix(".done")).exists():
+            refine(source, row, folder, settings)
+            done.touch()
+        return [*steps, Winner.of(folder)]
+
+    def _resized(self, name: str, start: Winner) -> Winner:
+        sizes = self.space["size"]
+        at = sizes.index(start.row["size"])
+        return self._varied(name, start, "size", sizes[max(at - 1, 0) : at + 2])
+
+    def _varied(self, name: str, start: Winner, parameter: str, values: list[Any]) -> Winner:
+        chosen = {key: start.row[key] for key in (*SHAPE, *FEATURES)}
+        others = [value for value in values if value != chosen[parameter]]
+        return self._swept(name, chosen | {parameter: others}, start)
 
     def _swept(self, name: str, space: dict[str, Any], *rivals: Winner) -> Winner:
         """The design with the least time x area."""
@@ -140,25 +167,16 @@ class Workload:
         folder.parent.mkdir(parents=True, exist_ok=True)
         experiment = {"kernels": self.kernels, "space": space, "search": {"sampler": "grid"}}
         folder.with_suffix(".yaml").write_text(yaml.safe_dump(experiment))
-        if not command(folder.with_suffix(".json"), "run", folder.with_suffix(".yaml"), "--out", folder):
-            print(f"{folder}: the sweep has no result", file=sys.stderr)
-        found = [Winner.of(folder)] if dse.load(folder).designs["feasible"].any() else []
+        results = dse.run(folder.with_suffix(".yaml"), folder)
+        found = [Winner.of(folder)] if results.designs["feasible"].any() else []
         return min([*rivals, *found], key=lambda winner: winner.product)
-
-    def _refined(self, name: str, start: Winner, *options: str) -> tuple[Winner, dict[str, Any]]:
-        folder = self.options.out / self.name / name
-        arguments = "refine", start.folder, start.row["design_id"], "--out", folder, *options
-        if not (seconds := command(folder.with_suffix(".json"), *arguments)):
-            raise SystemExit(f"{folder}: refining failed")
-        return Winner.of(folder), seconds
 
     def _built(self, winner: Winner, title: str) -> Iterator[Figure]:
         folder, design_id = winner.folder, winner.row["design_id"]
-        command(folder.with_suffix(".rtl.json"), "verify", folder, design_id)
-        rows = Store.open(folder).table("evaluations", design_id=[design_id]).to_pylist()
+        rows = verify(Store.open(folder), [design_id], None, None)
         yield (
             f"{title}: kernels that its RTL does not confirm",
-            sum(not one["rtl_verified"] for one in rows),
+            len(self.kernels) - sum(bool(one["rtl_verified"]) for one in rows),
             "≤ 0",
         )
         if not (record := folder.with_suffix(".synthesis.json")).exists():
@@ -196,16 +214,19 @@ def lanes(shared: Path) -> Iterator[Figure]:
     )
 
 
-def figures(part: str, chosen: list[Workload]) -> Iterator[Figure]:
-    def named(workload: Workload) -> list[Figure]:
-        return [(f"{workload.name}: {what}", *rest) for what, *rest in getattr(workload, part)()]
+def shown(what: str, value: float, target: str) -> Figure:
+    print(f"{what}: {value:.4g}" + f" (target: {target})" * bool(target), flush=True)
+    return what, value, target
 
-    with ThreadPoolExecutor(2) as pool:
-        yield from chain.from_iterable(pool.map(named, chosen))
-    if part == "gains":
-        means = [geometric_mean(column) for column in zip(*(one.factors for one in chosen), strict=True)]
-        yield from ((f"geometric mean: {step}", mean, "") for step, mean in zip(STEPS, means, strict=True))
-        yield "time x area of the sweep's best, over the winner's", prod(means), "≥ 2"
+
+def means(factors: Sequence[list[float]]) -> Iterator[Figure]:
+    steps = [geometric_mean(column) for column in zip(*factors, strict=True)]
+    yield from ((f"geometric mean: {name}", mean, "") for name, mean in zip(STEPS, steps, strict=True))
+    yield "time x area of the sweep's best, over the winner's", prod(steps), "≥ 2"
+
+
+def is_missed(value: float, target: str) -> bool:
+    return value < float(target[2:]) if target[0] == "≥" else value > float(target[2:])
 
 
 def main() -> int:
@@ -217,20 +238,21 @@ def main() -> int:
     )
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--workloads", nargs="+", choices=["spotter", "baseband", "ciphers", "model"])
-    parser.add_argument("--trials", type=int, default=8, help="for refining the best design for time x area")
+    parser.add_argument("--trials", type=int, default=16, help="for refining the best design for time x area")
+    parser.add_argument("--jobs", type=int, default=2, help="workloads at a time")
     options = parser.parse_args()
     options.out, options.shared = options.out.resolve(), options.shared.resolve()
     if not (options.shared / MODEL).exists():
         print(f"not run: {options.shared / MODEL} is missing")
         return 1
-    chosen, missed = workloads(options), False
-    for part in options.only:
-        for what, value, target in lanes(options.shared) if part == "lanes" else figures(part, chosen):
-            print(f"{what}: {value:.4g}" + f" (target: {target})" * bool(target), flush=True)
-            missed |= bool(target) and (
-                value < float(target[2:]) if target[0] == "≥" else value > float(target[2:])
-            )
-    return missed
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+        found, factors = zip(*pool.map(Workload.run, workloads(options)), strict=True)
+    last = chain(
+        means(factors) if "gains" in options.only else (),
+        lanes(options.shared) if "lanes" in options.only else (),
+    )
+    figures = [*chain.from_iterable(found), *starmap(shown, last)]
+    return any(is_missed(value, target) for _, value, target in figures if target)
 
 
 if __name__ == "__main__":

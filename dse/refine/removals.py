@@ -23,12 +23,15 @@ from dse.refine.edits import (
     with_timings,
     without_units,
 )
+from neura.ir.opcodes import PACKED
 from neura.mapping.supply import groups
 
 _FILLS = (0.12, 0.25, 0.4, 0.6)
 """How full the tiles that keep a unit may become, when all units are thinned at once."""
 _COLD_SLACK = 0.002
 """The share of all the time that one phase may lose to that."""
+_CONTROL = frozenset({"phi", "grant", "constant", "cmp", "sel", "return"})
+"""They cost next to nothing, and a loop that is unrolled less far, or another kernel, will need them."""
 _SPARE_BYTES = 256
 """For buffers that move to other banks."""
 
@@ -39,7 +42,7 @@ def removals(demand: Demand) -> Iterator[Edit]:
 
 
 def _idle_units(demand: Demand) -> Iterator[Edit]:
-    """Each unit stays on as many tiles as the fullest phase needs. One that nothing uses goes altogether."""
+    """Each unit stays on as many tiles as the fullest phase needs. Most that nothing uses go altogether."""
     array = demand.array
     present = {unit for tile in array.tiles for unit in units_of(tile)} - {PORT}
     for fill in _FILLS:
@@ -53,7 +56,7 @@ def _idle_units(demand: Demand) -> Iterator[Edit]:
 
 
 def _tiles_needed(demand: Demand, unit: str, fill: float) -> int:
-    needs = [0.0]
+    needs = [float(unit in _CONTROL)]
     for phase in (phase for phase in demand.phases if phase.slots[unit]):
         ii = phase.ii * min(2, 1 + _COLD_SLACK / (phase.share or _COLD_SLACK))
         counters = phase.slots[unit] / (demand.array.counters or phase.ii) if unit == "loop_control" else 0
@@ -159,6 +162,7 @@ def _capacities(demand: Demand) -> Iterator[Edit]:
     """These are the same for all tiles."""
     array, words = demand.array, demand.array.config_words
     needed_bytes = -(-demand.data_bytes // _SPARE_BYTES) * _SPARE_BYTES + _SPARE_BYTES
+    is_packed = any(op.name in PACKED for phase in demand.phases for op in phase.graph.ops)
     smaller = {
         "config_words": [
             max(phase.last_word for phase in demand.phases),
@@ -170,6 +174,8 @@ def _capacities(demand: Demand) -> Iterator[Edit]:
         "constants": [array.constants - 1],
         "address_terms": [array.address_terms - 1],
         "address_multipliers": range(array.address_multipliers),
+        "hops": [array.hops - 1],
+        "lanes": [1] * (not is_packed),
         "banks": [(array.banks or 0) // 2],
         "memory_bytes": [needed_bytes] * bool(array.memory_bytes and not demand.uses_dram),
         "dram_bandwidth": [1] * bool(array.memory_bytes and not demand.uses_dram),

@@ -1,5 +1,6 @@
 """Refining removes what the kernels can spare, within the time allowed, into an ordinary results folder."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -60,6 +61,14 @@ def test_any_edits_together_give_an_array_that_a_file_can_hold(tmp_path):
         changed = edited(array, edits)
         assert changed != array and parse_array(yaml.safe_load(array_yaml(changed))) == changed
     assert not edited(array, [offered["units"]]).custom_units
+
+
+def test_unused_lanes_and_hops_go_and_a_tile_keeps_each_control_unit():
+    array = replace(START, lanes=4, hops=2)
+    offered = {edit.kind: edit for edit in removals(demand_on(array, ["histogram"]))}
+    lean = edited(array, [offered[kind] for kind in ("lanes", "hops", "units")])
+    assert (lean.lanes, lean.hops) == (1, 1)
+    assert outcome("search", lean).evaluation.verified
 
 
 def test_the_forecast_follows_the_mapper():

@@ -19,7 +19,7 @@ _CALLS = {"fabs": "fabs", "fsqrt": "sqrt", "fmin": "fmin", "fmax": "fmax"}
 
 
 def expression(body: Body) -> str:
-    """Without types. A step that is used twice is named first."""
+    """Without types. A step that is used twice is named, and defined at the end."""
     uses = Counter(term for step in body.steps for term in step.operands)
     texts: dict[Term, str] = {}
     named = []
@@ -38,7 +38,12 @@ def expression(body: Body) -> str:
             named.append(f"{step.result} = {text}")
         else:
             texts[step.result] = f"({text})" if form else text
-    return "; ".join([*named, text])
+    return f"{text} where {', '.join(named)}" if named else text
+
+
+def c_files(units: Sequence[CustomUnit]) -> dict[str, str]:
+    """What goes beside an architecture file that has these units."""
+    return {"units.c": c_source(units)} if units else {}
 
 
 def c_source(units: Sequence[CustomUnit]) -> str:

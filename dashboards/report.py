@@ -112,6 +112,8 @@ def _tables(findings: Findings, lists: dict[str, pd.DataFrame]) -> dict[str, pd.
     }
     made["inputs"] = pd.DataFrame(sweep.inputs.items(), columns=["Kernel", "Inputs from"])
     made["units"] = tables.custom_units(sweep)
+    if len(sweep.found_units):
+        made["found"] = tables.found_units(sweep.found_units)
     if len(sweep.survey):
         made["survey"] = survey_table(sweep.survey)
     if chosen:

@@ -78,6 +78,8 @@ class Sweep:
     experiment_file: str = "EXPERIMENT.yaml"
     survey: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Of a refinement: other kernels on its last array, as `survey.paired` gives them."""
+    found_units: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """With `name`, `expression`, `latency`, `tiles`, and the forecast factors on `time` and `area`."""
 
     @property
     def kernels(self) -> list[str]:

@@ -174,8 +174,14 @@ def effects(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def found_units(units: pd.DataFrame) -> pd.DataFrame:
+    table = {"Unit": units["name"], "Expression": units["expression"], "Tiles": units["tiles"]}
+    changes = {"Run time": units["time"].map(change), "Area": units["area"].map(change)}
+    return pd.DataFrame(table | {"Latency": units["latency"].map(number)} | changes)
+
+
 def custom_units(sweep: Sweep) -> pd.DataFrame:
-    rows = analysis.custom_units(sweep)
+    rows = analysis.custom_units(sweep).query("pairs > 0")
     table = {capital(each.label): rows[each.name].map(change) for each in sweep.objectives}
     return pd.DataFrame({"Pairs": rows["pairs"].map(number), **table}).rename_axis("Units").reset_index()
 

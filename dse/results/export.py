@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from arch_space.custom_text import c_files
 from arch_space.files import OUR_UNITS, array_yaml
 from dse.experiment.parameters import COMPILER, MAPPER
 from dse.experiment.rows import Row
@@ -34,6 +35,9 @@ def export(store: Store, design_id: str, out: Path, seed: int | None, rtl: bool)
         # No one file can list a unit for those who know it, and hide it from upstream, which aborts on it.
         files = {ARCHITECTURE: heading + array_yaml(array), FOR_UPSTREAM: files[ARCHITECTURE]}
         lines.append(f"{out / FOR_UPSTREAM}: the same for upstream Neura, which lacks {' and '.join(ours)}")
+    for name, text in c_files(array.custom_units).items():
+        files[name] = text
+        lines.append(f"{out / name}: the custom units, as C")
     try:
         if rtl:
             files |= _within("rtl", array_verilog(array))

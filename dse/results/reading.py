@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from arch_space.custom_text import expression
+from arch_space.custom_units import parse_body
 from dashboards.measures import count
 from dashboards.sweep import SearchExtent, Sweep
 from dse.experiment.definition import Experiment
@@ -83,6 +85,15 @@ def as_sweep(
         folders={store.folder.name: store.folder.argument for store in stores},
         experiment_file=str(first.path),
         survey=read_survey(stores[0]),
+        found_units=_found_units(stores[0]),
+    )
+
+
+def _found_units(store: Store) -> pd.DataFrame:
+    units = zip(store.experiment.space.found_units, store.metadata.forecasts, strict=False)
+    return pd.DataFrame(
+        unit.model_dump() | forecast | {"expression": expression(parse_body(unit.body or ""))}
+        for unit, forecast in units
     )
 
 

@@ -39,7 +39,7 @@ class SweepInputs:
         """By kernel: its `digest`, `data_kept`, `inputs_from` and, once `auto` has asked, its `needs`."""
         self.experiment = experiment
         """With what its kernels decide: its `auto` values and its found units."""
-        self._mining = ""
+        self._mining, self._forecasts = "", list[dict[str, float]]()
         space = experiment.space
         to_find = max(int(count or 0) for count in space.values_of("custom_units"))
         if space.has_auto or to_find:
@@ -84,7 +84,8 @@ class SweepInputs:
         for name, notes in self.notes.items():
             if notes["data_kept"] and (key := self.hashes[f"kernel:{name}"]) not in stored:
                 save_kernel_data(folder, key, self.kernel(name))
-        metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes, self._mining)
+        mined = self._mining, self._forecasts
+        metadata = Metadata(self.experiment.to_json(), versions(), self.hashes, self.notes, *mined)
         folder.write(METADATA, json_bytes(metadata))
 
     def _of_design(self, row: Row) -> list[str | None]:
@@ -108,12 +109,15 @@ class SweepInputs:
         """They are chosen once for all designs, on a 4x4 mesh that fits the kernels."""
         self._mining = digest(self.hashes, space.units, count)
         if earlier and earlier.mining == self._mining:
+            self._forecasts = earlier.forecasts
             return tuple(map(UnitEntry.model_validate, earlier.experiment["space"]["found_units"]))
         from neura.flow.mining import find_units
 
         array = Space({}, needs=space.needs, units=space.units).design(()).array
         table = next(iter(self.experiment.cost_tables.values()))
-        return tuple(one.entry for one in find_units([*map(self.kernel, self._sources)], array, count, table))
+        found = find_units([*map(self.kernel, self._sources)], array, count, table)
+        self._forecasts = [{"time": 1 - one.time_saved, "area": 1 + one.added_area} for one in found]
+        return tuple(one.entry for one in found)
 
     def _unchanged(self, earlier: Metadata) -> dict[str, dict[str, Any]]:
         if earlier.hashes["compiler"] != compiler_version():

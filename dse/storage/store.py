@@ -40,6 +40,8 @@ class Metadata:
     """What loading each kernel showed, so that resuming need not load it."""
     mining: str = ""
     """A hash of all that the experiment's found units depend on."""
+    forecasts: list[dict[str, float]] = field(default_factory=list)
+    """For each of those units, the factors by which it should change `time` and `area`."""
     format_version: int = FORMAT_VERSION
 
 

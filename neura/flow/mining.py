@@ -41,7 +41,8 @@ class FoundUnit:
     entry: UnitEntry
     time_saved: float
     """The share of the kernels' time that it is predicted to save, beside the units found before it."""
-    added_area_mm2: float
+    added_area: float
+    """As a share of the array's, with those units."""
 
 
 class _Loop(NamedTuple):
@@ -65,9 +66,7 @@ def find_units(
         ]
         if not (gainful := [offer for offer in offers if offer.time_saved > 0]):
             break
-        found.append(
-            min(gainful, key=lambda one: (1 - one.time_saved) * (hardware.area_mm2 + one.added_area_mm2))
-        )
+        found.append(min(gainful, key=lambda one: (1 - one.time_saved) * (1 + one.added_area)))
         array = with_custom_units(array, [found[-1].entry])
         loops = [loop._replace(function=with_units_used(loop.function, array)) for loop in loops]
     return found
@@ -110,7 +109,7 @@ def _offers(entry: UnitEntry, loops: Sequence[_Loop], before: Hardware) -> Itera
                 continue
             cycles = 1 - sum(loop.share * (a - b) for loop, a, b in zip(loops, old, new, strict=True))
             yield FoundUnit(
-                placed, 1 - cycles * after.clock_ns / before.clock_ns, after.area_mm2 - before.area_mm2
+                placed, 1 - cycles * after.clock_ns / before.clock_ns, after.area_mm2 / before.area_mm2 - 1
             )
         if after.clock_ns <= before.clock_ns:
             return

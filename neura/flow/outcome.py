@@ -87,7 +87,7 @@ def link(
 
 def mapping_texts(phases: Sequence[MappedPhase], executable: Executable, mode: str) -> dict[str, str]:
     """The mapping, the instructions and the array as files, by their paths within a folder."""
-    from arch_space.custom_text import c_source
+    from arch_space.custom_text import c_files
     from arch_space.files import array_yaml
     from neura.codegen.sequence_text import sequence_assembly, sequence_yaml
     from neura.codegen.text import assembly_text, yaml_text
@@ -97,9 +97,7 @@ def mapping_texts(phases: Sequence[MappedPhase], executable: Executable, mode: s
 
     array, programs = executable.array, executable.phases
     functions = [mapped_function(graph, mapped, array, mode) for graph, mapped in phases]
-    texts = {"architecture.yaml": array_yaml(array)}
-    if array.custom_units:
-        texts["units.c"] = c_source(array.custom_units)
+    texts = {"architecture.yaml": array_yaml(array)} | c_files(array.custom_units)
     if executable.sequence == SINGLE_PHASE:
         return texts | {
             "mapped.mlir": function_text(functions[0]),

@@ -79,8 +79,13 @@ def test_designs_get_the_users_units_and_those_found_in_the_kernels(ray_address,
         "mix",
         "found0",
     ]
+    assert "found0(" in (tmp_path / "chosen/units.c").read_text()
     monkeypatch.setattr("neura.flow.mining.find_units", None)
-    assert dse.run(experiment, tmp_path / "out").evaluations.equals(results.evaluations)
+    resumed = dse.run(experiment, tmp_path / "out")
+    assert resumed.evaluations.equals(results.evaluations)
+    (found,) = resumed.sweep.found_units.to_dict("records")
+    assert extended["units"].endswith(found["expression"]) and found["time"] < 1 < found["area"]
+    assert "Units found in the kernels" in Path(resumed.report()).read_text("utf-8")
 
 
 def test_synthesis_needs_liberty_files_and_writes_over_no_file_of_the_users(project, refusal):

@@ -1,13 +1,15 @@
-"""The 62 kernels of PolyBench/C 4.2.1, MachSuite and CGRA-Bench, unedited, on the default array."""
+"""The 62 kernels of PolyBench/C 4.2.1, MachSuite and CGRA-Bench, unedited, on both default arrays."""
 
 import argparse
 import re
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from time import process_time
 
 from arch_space.build import build_array
+from arch_space.spec import Array
 from neura import flow
 from neura.options import KernelSource
 from userfiles.errors import InputError
@@ -17,6 +19,8 @@ CGRA_BENCH = (
     *("adpcm_coder/adpcm.c", "adpcm_decoder/adpcm.c", "blowfish/bf_test.c", "dtw/dtw.cpp", "fir/fir.cpp"),
     *(f"{name}/{name}.c" for name in ("bicg", "conv", "fft", "gemm", "latnrm", "mvt", "relu", "spmv")),
 )
+ARRAYS = {"fitted": None, "mesh": build_array()}
+"""That of `neura run`, and upstream's."""
 Kernels = Iterator[tuple[str, KernelSource]]
 
 
@@ -44,9 +48,9 @@ def cgra_bench(suite: Path) -> Kernels:
             yield path.parent.name, KernelSource(path, defines=("MINI_DATASET",))
 
 
-def outcome(source: KernelSource) -> tuple[str, str]:
+def outcome(source: KernelSource, array: Array | None) -> tuple[str, str]:
     try:
-        done = flow.run(source, build_array())
+        done = flow.run(source, array)
     except InputError as error:
         return "not run" if "file not found" in str(error) else "refused", str(error)
     row = done.evaluation
@@ -61,26 +65,28 @@ def main() -> int:
         "folder", type=Path, nargs="?", help=f"holds copies of the suites: {', '.join(SIZES)}"
     )
     parser.add_argument("--only", default="", metavar="PATTERN", help="such as machsuite/sort")
+    parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=list(ARRAYS))
     arguments = parser.parse_args()
     if not arguments.folder:
         print(f"not run: give a folder that holds {', '.join(SIZES)}")
         return 1
     flow.warm_up()
-    verified = 0
+    verified = dict.fromkeys(arguments.arrays, 0)
     for suite, kernels in zip(SIZES, (polybench, machsuite, cgra_bench), strict=True):
         found = dict(kernels(arguments.folder / suite))
         if len(found) < SIZES[suite]:
             print(f"{suite}: {SIZES[suite] - len(found)} kernels not run, since they are not in the copy")
-        for name, source in found.items():
-            if re.search(arguments.only, f"{suite}/{name}"):
+        for (name, source), array in product(found.items(), arguments.arrays):
+            if re.search(arguments.only, title := f"{suite}/{name}"):
                 start = process_time()
-                status, detail = outcome(source)
-                verified += status == "verified"
+                status, detail = outcome(source, ARRAYS[array])
+                verified[array] += status == "verified"
                 print(
-                    f"{f'{suite}/{name}':28} {process_time() - start:5.1f} s  {status:9} {detail}", flush=True
+                    f"{title:28} {array:6} {process_time() - start:5.1f} s  {status:9} {detail}", flush=True
                 )
-    print(f"{verified} verified; the target is all {sum(SIZES.values())}")
-    return verified < sum(SIZES.values())
+    for array, count in verified.items():
+        print(f"{array}: {count} verified; the target is all {sum(SIZES.values())}")
+    return min(verified.values()) < sum(SIZES.values())
 
 
 if __name__ == "__main__":

@@ -138,7 +138,13 @@ class Fitting:
         for version in [self._streamed] if self._streamed else [*compiled.rewritten[:1], compiled.original]:
             partition = compiled.shortened(version, partial(self._excess, words))
             is_new = partition and not any(partition is one.partition for one in self.candidates)
-            if partition and is_new and self._holds_data(partition) and (fitted := self._fitted(partition)):
+            if not (partition and is_new):
+                continue
+            if not self._holds_data(partition):
+                self._refusals[0] = Unmappable(
+                    f"once it is cut into shorter phases, it {self._refusals[0]}", 0
+                )
+            elif fitted := self._fitted(partition):
                 return [fitted]
         return []
 

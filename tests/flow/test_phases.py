@@ -16,6 +16,7 @@ from arch_space.build import build_array
 from neura import flow
 from neura.driver.interpreter import jobs_in, run_job
 from neura.execution.compare import difference
+from neura.flow.sizing import fitted_array
 from neura.options import CompileOptions, KernelSource, MapOptions
 from userfiles.errors import InputError
 
@@ -158,3 +159,25 @@ def test_a_row_does_not_depend_on_what_was_compiled_before():
 @pytest.mark.parametrize("seed", [3, 5, 9, 28])
 def test_a_random_application_runs_on_small_memories(seed, tmp_path):
     assert disagreement(seed, tmp_path) is None
+
+
+def test_a_wave_after_the_return_does_not_load_by_an_index_that_has_run_out():
+    """The last phase of the loop over `k` stores 32 for it while later waves are under way."""
+    kernel = load("""#include <math.h>
+        void kernel(double a[32][32], int p[32]) {
+          for (int i = 0; i < 32; i++) p[i] = i;
+          for (int k = 0; k < 32; k++) {
+            int m = k;
+            for (int i = k; i < 32; i++) if (fabs(a[p[i]][k]) > fabs(a[p[m]][k])) m = i;
+            int t = p[k]; p[k] = p[m]; p[m] = t;
+            for (int i = k + 1; i < 32; i++) {
+              double f = a[p[i]][k] / a[p[k]][k];
+              for (int j = 0; j < 32; j++) a[p[i]][j] -= f * a[p[k]][j];
+            }
+          }
+        }""")
+    array = fitted_array(kernel, CompileOptions())
+    row = flow.evaluate(
+        flow.Compiled(kernel, CompileOptions(), flow.Target.of(array)), array, MapOptions()
+    ).evaluation
+    assert (row.status, row.message) == ("ok", "")

@@ -19,7 +19,6 @@ from neura.passes.rewrite import producers_of
 SPILLS = Address("neura.spills")
 """The local buffer that holds the values which outlive their phase."""
 
-_SLOT_BYTES = 8
 _MAX_REPEATED_OPS = 3
 _TRANSPARENT = frozenset({"constant", "sext", "zext", "cast", "add", "sub", "icmp"})
 _I16 = Type("int", 16)
@@ -36,17 +35,24 @@ class LiveValues:
             for op in function.blocks[label].ops:
                 self._find_recipe(op)
         self._slots: dict[Value, int] = {}
+        self._bytes = 0
 
     def spilled(self, value: Value) -> frozenset[Value]:
         """What must be in memory for a later phase to have this value."""
         return self._recipes[value][0] if value in self._recipes else frozenset([value])
 
     def buffer(self) -> dict[str, Global]:
-        data = bytes(_SLOT_BYTES * len(self._slots))
+        data = bytes(self._bytes + -self._bytes % 8)
         return {SPILLS.name: Global(data, np.dtype(np.int64), observable=False)} if data else {}
 
-    def restore(self, value: Value, ops: list[Op], restored: set[Value], line: int) -> None:
-        """Appends operations that define `value`, unless it is among those `restored`."""
+    def restore(
+        self, value: Value, ops: list[Op], restored: set[Value], spilled: set[Value], line: int
+    ) -> None:
+        """Appends operations that define `value`, unless it is among those `restored`.
+
+        The phase may have stored an index's exit value by the time that a wave after its return loads it, so
+        the range of one that is `spilled` here has that too: no load is speculated past its buffer.
+        """
         if value in restored:
             return
         restored.add(value)
@@ -54,11 +60,11 @@ class LiveValues:
             op = self._producers[value]
             for operand in op.operands:
                 if isinstance(operand, Value):
-                    self.restore(operand, ops, restored, line)
+                    self.restore(operand, ops, restored, spilled, line)
             ops.append(Op(op.name, [*op.operands], [value], {**op.attrs}, line=line))
             return
         stored, base = self._stored_type(value), self._base(value)
-        known = {"range": _ends(self._indices[value])} if value in self._indices else {}
+        known = {"range": _ends(self._indices[value], value in spilled)} if value in self._indices else {}
         loaded = _append(ops, "load", stored, [self._slot(value, ops, line)], line, **known)
         if base:
             _append(ops, "gep", PTR, [base, loaded], line, strides=(1,), offset=0)
@@ -102,16 +108,20 @@ class LiveValues:
         if value.type.kind != "int":
             return I32 if self._base(value) else value.type
         whole = Type("int", 8 * integer_dtype(max(8, value.type.bits)).itemsize)
-        most = max(map(abs, _ends(self._indices[value]))) if value in self._indices else 1 << 63
+        most = max(map(abs, _ends(self._indices[value], True))) if value in self._indices else 1 << 63
         return next((type for type in (_I16, I32) if most < 1 << type.bits - 1 < 1 << whole.bits), whole)
 
     def _slot(self, value: Value, ops: list[Op], line: int) -> Value:
-        offset = _SLOT_BYTES * self._slots.setdefault(value, len(self._slots))
-        return _append(ops, "gep", PTR, [SPILLS], line, strides=(), offset=offset)
+        if value not in self._slots:
+            size = self._stored_type(value).size
+            self._slots[value] = self._bytes + -self._bytes % size
+            self._bytes = self._slots[value] + size
+        return _append(ops, "gep", PTR, [SPILLS], line, strides=(), offset=self._slots[value])
 
 
-def _ends(indices: range) -> tuple[int, int]:
-    return min(indices[0], indices[-1]), max(indices[0], indices[-1])
+def _ends(indices: range, with_exit: bool) -> tuple[int, int]:
+    last = indices[-1] + with_exit * indices.step
+    return min(indices[0], last), max(indices[0], last)
 
 
 def _append(ops: list[Op], name: str, type: Type, operands: list[Operand], line: int, **attrs: Any) -> Value:

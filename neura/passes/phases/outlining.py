@@ -131,10 +131,12 @@ class _Outliner:
         returns = np.dtype(bool) if len(exits) == 2 else self.function.returns if exits == [END] else None
         last, runs = -1, self.counts[entry]
         counts = {0: runs} | {n: self.counts[label] for label, n in labels.items()}
+        spilled: set[Value] = set()
 
         def leave(
             target: int, spills: dict[Value, Operand], ops: list[Op], result: Sequence[Operand]
         ) -> None:
+            spilled.update(spills)
             for value, given in spills.items():
                 self.values.spill(value, given, ops, line)
             result = result or [Const.of(I1, target == exits[0])] * (len(exits) == 2)
@@ -165,7 +167,7 @@ class _Outliner:
         for jump in (jump for block in blocks.values() for jump in jumps_from(block) if jump.label == last):
             jump.label = len(blocks) - 1
         function = replace(self.function, returns=returns, blocks=blocks)
-        self._restore(function)
+        self._restore(function, spilled)
         remove_dead_code(function)
         return function, counts
 
@@ -184,12 +186,12 @@ class _Outliner:
         )
         return common if all(agree) else None
 
-    def _restore(self, function: Function) -> None:
+    def _restore(self, function: Function, spilled: set[Value]) -> None:
         restored = {p for block in function.blocks.values() for p in block.params}
         restored |= {result for op in function.ops() for result in op.results}
         ops: list[Op] = []
         for op in list(function.ops()):
             for operand in uses(op):
                 if isinstance(operand, Value):
-                    self.values.restore(operand, ops, restored, op.line)
+                    self.values.restore(operand, ops, restored, spilled, op.line)
         function.entry.ops = [*ops, Op("br", jumps=[Jump(1)])]

@@ -58,6 +58,18 @@ def test_data_larger_than_the_scratchpad_streams(name):
     assert row.footprint_bytes > 2048 and outcome.executable.layout.remote and row.dram_bytes > 1000
 
 
+@pytest.mark.parametrize("stop", [0, 255, 256, 1999, 2999, None])
+def test_a_loop_that_leaves_early_streams_in_tiles(stop):
+    source = """int kernel(const int x[3000], int y[3000]) { int i, s = 0;
+      for (i = 0; i < 3000 && x[i] >= 0; i++) y[i] = s += x[i];
+      return s + 1000 * i; }"""
+    x = [-1 if i == stop else i % 7 for i in range(3000)]
+    row = run(load(source, [x, [9] * 3000]), build_array(memory_bytes=4200)).evaluation
+    assert (row.status, row.message) == ("ok", "")
+    # A transfer for each element would wait 100 cycles for it.
+    assert row.cycles < 3000 + 10 * (3000 if stop is None else stop)
+
+
 def test_the_mapped_file_of_a_streamed_kernel_runs_without_its_source():
     kernel = load(NESTS["transpose"], [list(range(768)), [0] * 768])
     flow.write_outputs(outcome := run(kernel, build_array(memory_bytes=2048)), Path("out"))

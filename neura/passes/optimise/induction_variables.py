@@ -32,7 +32,8 @@ class _Count(NamedTuple):
     """The first index is short of `end`. Otherwise the loop may owe its one trip to testing last."""
 
 
-def count_loops(body: list[Item], extents: Extents) -> None:
+def count_loops(body: list[Item], extents: Extents | None) -> None:
+    """Without `extents`, for code that becomes blocks again: no counter then runs ahead of an early exit."""
     for loop, path in list(walk(body)):
         if isinstance(loop, Loop) and not loop.counter:
             _prove_no_overflow(loop, body)
@@ -54,7 +55,7 @@ def _prove_no_overflow(loop: Loop, body: list[Item]) -> None:
                 step.attrs = attrs
 
 
-def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents: Extents) -> None:
+def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents: Extents | None) -> None:
     parts = split_guard(loop.proceed, sums)
     found = [
         (part, count) for part in parts if isinstance(part, Test) and (count := _match(loop, part, sums))
@@ -63,7 +64,7 @@ def _count(loop: Loop, around: list[Item], outermost: bool, sums: Sums, extents:
         return
     test, count = found[-1]
     others = tuple(part for part in parts if part != test)
-    if others and not (outermost and _runs_ahead_safely(loop, count, sums, extents)):
+    if others and extents is not None and not (outermost and _runs_ahead_safely(loop, count, sums, extents)):
         return
     guard = split_guard(loop.guard, sums)
     span = (count.end - count.start) * (1 if count.step > 0 else -1)

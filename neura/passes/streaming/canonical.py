@@ -8,14 +8,13 @@ from neura.passes.optimise.induction_variables import count_loops
 from neura.passes.optimise.linear import Linear, Sums
 from neura.passes.optimise.nest import Counter, Item, Loop, Step, append, bodies, clone, loops, merge, walk
 from neura.passes.optimise.simplify import simplify
-from neura.passes.optimise.speculate import extents_of
 
 
 def canonical_nest(function: Function) -> list[Item]:
     """Raises `Unstructured`."""
     body = if_convert(function)
     simplify(body)
-    count_loops(body, extents_of(function))
+    count_loops(body, None)
     simplify(body)
     sums = Sums(body)
     for items in bodies(body):

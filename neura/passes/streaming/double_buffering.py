@@ -120,10 +120,10 @@ class StreamedNest:
         body += [loop, *self._transfers(streams, True), self._await()] if stores else [loop]
 
     def _tile_loop(self, position: int, before: list[Item]) -> tuple[Loop, Linear]:
-        """An empty loop over one band loop's tiles, which carries what that loop does."""
+        """An empty loop over one band loop's tiles, with that loop's carried values and early exit."""
         inner, first = self.tiling.band[position], Value(I32)
         counter = Counter(first, Const(I32, 0), self._sum(self.trips[position], before), self.sizes[position])
-        loop = Loop(END, [], [], (), counter=counter, line=inner.line)
+        loop = Loop(END, [], [], inner.proceed, counter=counter, line=inner.line)
         for carried in inner.carried if position == 0 else ():
             loop.carried.append(Carried(Value(carried.value.type), carried.init, carried.next))
             carried.init = loop.carried[-1].value

@@ -64,7 +64,7 @@ class AffineAccess(NamedTuple):
         counted = {loop.counter.index for loop in inner if loop.counter and loop.counter.trips}
         # The transfers stand under the guard of the nest's first item.
         guards = [*(() if loop in band else loop.guard for loop in path), step.guard]
-        is_skipped = any(guards[1:]) or any(loop.nonempty or loop.proceed for loop in inner)
+        is_skipped = any((*guards[1:], *(loop.nonempty for loop in inner), *(loop.proceed for loop in path)))
         is_certain = not is_skipped and counted.issuperset(axis.value for axis in axes)
         fixed = Linear({term: by for term, by in fixed.terms.items() if term not in varying}, fixed.offset)
         overshoot = max(0, -low, high + access_type(step).size - size)

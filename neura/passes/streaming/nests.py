@@ -19,7 +19,6 @@ from neura.passes.optimise.nest import (
     count_uses,
     live_outs,
     steps,
-    tested,
     walk,
 )
 from neura.passes.streaming.accesses import NestAccesses
@@ -95,7 +94,7 @@ class NestPlanner:
     def _reduction_tiler(self, outer: Tiler, remote: dict[Buffer, int], path: Path) -> Tiler | None:
         """With one more loop in the band, if that is a reduction's."""
         band = outer.nest.band
-        if not 0 < len(band) < _MAX_BAND or band[0].carried or live_outs(band[0], self._uses):
+        if not 0 < len(band) < _MAX_BAND or not self._stands_alone(band[0]):
             return None
         if not (partial := partial_sum(band, self.sums, self._dependences)):
             return None
@@ -117,8 +116,7 @@ class NestPlanner:
     def _plan_scope(self, scope: list[Item], remote: dict[Buffer, int], room: int, path: Path) -> Streaming:
         loop, irregular = scope[0], remote.keys() & self._irregular(scope)
         tiler = self._tiler(scope, remote, path)
-        stands_alone = isinstance(loop, Loop) and not (loop.carried or live_outs(loop, self._uses))
-        tiling = tiler.best(room, self.may_peel and stands_alone)
+        tiling = tiler.best(room, self.may_peel and isinstance(loop, Loop) and self._stands_alone(loop))
         if not tiling or tiling.lost_cycles > _WORTH_SPLITTING_SUMS * tiler.work():
             deeper = self._reduction_tiler(tiler, remote, path)
             split = deeper.best(room, may_peel=False) if deeper else None
@@ -193,17 +191,21 @@ class NestPlanner:
     def _bases(self, pointers: Iterator[Operand]) -> Iterator[Buffer]:
         return (base for pointer in pointers if isinstance(base := self.sums.of(pointer).base, Buffer))
 
+    def _stands_alone(self, loop: Loop) -> bool:
+        """Only memory passes anything from an iteration to the next, or to the code after it."""
+        return not (loop.carried or loop.proceed or live_outs(loop, self._uses))
+
     def _band(self, loop: Loop, path: Path) -> tuple[Loop, ...]:
         """The perfectly nested loops, from this one in, that are rectangular and fully permutable."""
         varying = defined_in([loop])
 
         def is_tileable(one: Loop) -> bool:
-            fixed = [*one.control_uses()] if one is not loop else [*tested(one.proceed)]
-            counter = one.counter
-            return bool(counter and abs(counter.step) == 1 and not one.proceed and varying.isdisjoint(fixed))
+            """Only the outermost may leave early, and is then the whole band."""
+            is_rectangular = one is loop or (not one.proceed and varying.isdisjoint(one.control_uses()))
+            return bool(one.counter and abs(one.counter.step) == 1 and is_rectangular)
 
         band = [loop] if is_tileable(loop) else []
-        while band and len(band) < _MAX_BAND and not band[-1].carried and not live_outs(loop, self._uses):
+        while band and len(band) < _MAX_BAND and not band[-1].carried and self._stands_alone(loop):
             inner = [item for item in band[-1].body if isinstance(item, Loop) or item.name in STORES]
             if (
                 len(inner) != 1

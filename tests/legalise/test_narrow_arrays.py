@@ -31,6 +31,9 @@ SOURCES = {
     "gather": f"""// inputs: p=0..6 q=0..10 r=0..12
         void f(int t[7][11][13], int p[64], int q[64], int r[64], int y[64]) {{
         {EACH} y[i] = t[p[i]][q[i]][r[i]]; }}""",
+    "flat stencil": """void f(int a[6 * 4 * 16], int y[6 * 4 * 16]) {
+        for (int i = 1; i < 5; i++) for (int j = 1; j < 3; j++) for (int k = 1; k < 15; k++)
+          y[k + 16 * (j + 4 * i)] = a[k + 16 * (j + 4 * (i - 1))] + a[k + 16 * (j - 1 + 4 * i)]; }""",
     "thirds": f"void f(int a[64], int y[64]) {{ {EACH} y[i] = a[i] / 3 + a[i] % 16; }}",
     "long result": f"int64_t f(int a[64], int64_t s) {{ {EACH} s += (int64_t)a[i] << 28; return s; }}",
     "pointers": """int f(int16_t a[16], int16_t b[16], int16_t pick[8]) {
@@ -97,6 +100,16 @@ def test_a_kernel_runs_on_what_the_array_has_in_few_operations(kernel, name, arr
 )
 def test_pointers_are_chosen_stored_and_compared_whether_or_not_a_word_holds_one(kernel, array, options):
     verified(kernel("pointers"), build_array(config_words=96, registers=64, **array), options)
+
+
+@pytest.mark.parametrize("bits", [8, 16, 32])
+@pytest.mark.parametrize("unroll", [1, 4])
+def test_an_index_that_relies_on_addresses_wrapping(kernel, bits, unroll):
+    verified(
+        kernel("flat stencil"),
+        build_array(word_bits=bits, memory_bytes=4096, config_words=64),
+        CompileOptions(unroll=unroll),
+    )
 
 
 def test_a_pointer_that_one_phase_stores_leads_another_to_its_buffer(kernel):

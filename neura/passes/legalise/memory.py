@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neura.ir import PTR, Address, Function, Global, Op, Operand, Ordering, Type, Value
+from neura.ir import I64, PTR, Address, Const, Function, Global, Op, Operand, Ordering, Type, Value
 from neura.ir.opcodes import LOADS, PURE, STORES
 from neura.passes.buffers import accessed_type
 from neura.passes.legalise.address_sums import AddressSum, reach
@@ -115,6 +115,7 @@ class MemorySplitter:
             index, addend = self.values.without_addend(index)
             terms.append(ScaledIndex(self.values[index], stride))
             offset += addend * stride
+        offset = Const.of(I64, offset).word  # LLVM may add 2**62 - 1 to an index, for the wrap to subtract 1
         return fit_address(self.multi, name, self.values[address.base].words[0], terms, offset, within)
 
     def _emit(

@@ -35,6 +35,9 @@ _GREAT_GAIN = 0.12
 _LEAST_ANNEALING = 0.3
 _FULL = 0.9
 """From this share of the scarcest tiles' slots on, annealing gets all its moves."""
+_LONG_RUN, _LARGE_ARRAY, _FAR, _SECOND_WIND = 200, 36, 1.1, 4
+"""Negotiation settles slowly over long routes. So for that many waves on that many tiles, an II that ends
+that far from the bound is attacked again with that many times the effort."""
 _WORK_PER_MOVE = 6
 _TYPICAL_WAVES = 64
 """Of a run whose length is not given."""
@@ -51,8 +54,7 @@ class Anneal(Strategy):
     def __init__(self, problem: Problem, options: MapOptions) -> None:
         super().__init__(problem, options)
         self._ops, self._waves = len(problem.graph.ops), problem.waves or _TYPICAL_WAVES
-        bonus = max(1.0, sqrt(_SMALL_GRAPH / self._ops), sqrt(self._ops / 200))
-        self._size = options.effort * self._ops * bonus
+        self._effort = options.effort
         self._conflicts: defaultdict[int, list[int]] = defaultdict(list)
         """By II, how near each failed trial came."""
         self._widening = 1.0
@@ -63,7 +65,15 @@ class Anneal(Strategy):
         while not (best := self._trial(ii, _PROBE_PATIENCE)) and ii < iis[-1]:
             distance = ii * self._conflicts[ii][-1] // (self._ops + 20)
             ii = min(ii + max(1, distance, ii * len(self._conflicts) // _FINE_II // 2), iis[-1])
-        lowest, highest = iis.start, ii - 1 if best else ii
+        best = self._descended(best, iis.start, ii - 1 if best else ii)
+        is_large = self._waves >= _LONG_RUN and len(self.problem.array.tiles) >= _LARGE_ARRAY
+        if best and is_large and best.mapping.ii > _FAR * iis.start + 1:
+            self._effort *= _SECOND_WIND
+            self._conflicts.clear()
+            best = self._descended(best, iis.start, best.mapping.ii - 1)
+        return self._shortened(best) if best else None
+
+    def _descended(self, best: _Found | None, lowest: int, highest: int) -> _Found | None:
         # Over one or two waves a smaller II saves less than its longer schedule costs.
         while lowest <= highest and (not best or self._waves > 2):
             ii = highest - min((highest - lowest + 1) // 2, highest // _FINE_II) if best else highest
@@ -72,10 +82,15 @@ class Anneal(Strategy):
                 best, highest = better, ii - 1
             else:
                 lowest = ii + 1
-        return self._shortened(best) if best else None
+        return best
 
     def attempt(self, ii: int) -> Mapping | None:
         return self.search(range(ii, ii + 1))
+
+    @property
+    def _size(self) -> float:
+        """What budgets are multiplied by."""
+        return self._effort * self._ops * max(1.0, sqrt(_SMALL_GRAPH / self._ops), sqrt(self._ops / 200))
 
     def _cycles(self, ii: int) -> int:
         """Of a whole run, roughly."""
@@ -84,7 +99,7 @@ class Anneal(Strategy):
     def _persist(self, ii: int, worth: float) -> _Found | None:
         """Repeats trials at one II. The budget falls with the square of the conflicts that they leave."""
         start = self.work
-        few = _FEW_CONFLICTS * sqrt(self.options.effort * max(self._ops, _SMALL_GRAPH) / 100)
+        few = _FEW_CONFLICTS * sqrt(self._effort * max(self._ops, _SMALL_GRAPH) / 100)
         budget = _WORK_PER_II * self._size * worth**2
         while True:
             share = min(1.0, few / (1 + min(self._conflicts[ii], default=0)))

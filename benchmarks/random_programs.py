@@ -13,6 +13,8 @@ from support.agreement import ROOMY_ARRAYS, SETTINGS, disagreements, write_kerne
 from support.random_programs import random_program
 
 TARGET = 5000
+ARRAYS = (*ROOMY_ARRAYS, None)
+"""The last is fitted to each program."""
 AFFINE_EVERY = 4
 """One program in so many is made of affine nests."""
 
@@ -37,7 +39,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for done, seed in enumerate(range(options.first, options.first + options.count), start=1):
             program = affine_program(seed) if seed % AFFINE_EVERY == 1 else random_program(seed)
-            array = ROOMY_ARRAYS[seed % len(ROOMY_ARRAYS)]
+            array = ARRAYS[seed % len(ARRAYS)]
             settings = [plain, optimised[seed % len(optimised)]] if options.rotate else list(SETTINGS)
             source = write_kernel(Path(scratch), *program)
             found = disagreements(source, array, settings)

@@ -15,7 +15,8 @@ def affine_program(seed):
     writer = _NestWriter(rng)
     body = "".join(writer.loop([], rng.choice([2, 2, 3, 3])) for _ in range(rng.choice([1, 1, 2])))
     rows = rng.choice([SIDE, SIDE, SIDE, ""])
-    matrices = ", ".join(f"{writer.type} {name}[{rows}][{SIDE}]" for name in "ABC")
+    shape = f"[{rows and rows * SIDE}]" if writer.is_flat else f"[{rows}][{SIDE}]"
+    matrices = ", ".join(f"{writer.type} {name}{shape}" for name in "ABC")
     vectors = ", ".join(f"{writer.type} {name}[{rows}]" for name in "xy")
     source = f"void kernel(int n, int m, {matrices}, {vectors}) {{\n{body}}}\n"
     data = [[rng.randint(1, 9) for _ in range(count)] for count in [SIDE * SIDE] * 3 + [SIDE] * 2]
@@ -26,6 +27,7 @@ class _NestWriter:
     def __init__(self, rng):
         self.rng = rng
         self.type = rng.choice(["unsigned", "double"])
+        self.is_flat = rng.random() < 0.3
 
     def loop(self, outer, depth, inside=None):
         rng, index = self.rng, "ijkl"[len(outer)]
@@ -73,5 +75,8 @@ class _NestWriter:
         rng = self.rng
         name = rng.choice(names)
         chosen = rng.sample(indices, 2) if len(indices) > 1 and rng.random() < 0.5 else (indices * 2)[-2:]
-        subscripts = [f"[{index}{rng.choice([''] * 6 + [' - 1', ' + 1'])}]" for index in chosen]
-        return name + "".join(subscripts[name.islower() :])
+        subscripts = [f"{index}{rng.choice([''] * 6 + [' - 1', ' + 1'])}" for index in chosen]
+        row, column = subscripts
+        if name.islower():
+            return f"{name}[{column}]"
+        return f"{name}[{column} + {SIDE} * ({row})]" if self.is_flat else f"{name}[{row}][{column}]"

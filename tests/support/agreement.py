@@ -6,6 +6,7 @@ from arch_space.build import build_array
 from neura import flow
 from neura.execution import control_flow
 from neura.execution.compare import difference
+from neura.flow.sizing import fitted_array
 from neura.frontend.load import load_kernel
 from neura.options import CompileOptions, KernelSource, MapOptions
 
@@ -34,7 +35,10 @@ def write_kernel(folder, source, args, suffix=".c"):
 
 
 def disagreements(source, array=ROOMY_ARRAYS[0], settings=SETTINGS):
-    """For each stage that fails, why. An exception is a failure too, so that a long run goes on."""
+    """For each stage that fails, why. An exception is a failure too, so that a long run goes on.
+
+    An `array` of None is the one that `neura run` fits to the kernel.
+    """
     try:
         kernel = load_kernel(source)
         cause = difference(kernel.expected, control_flow.interpret(kernel.function, kernel.inputs).state)
@@ -49,6 +53,7 @@ def disagreements(source, array=ROOMY_ARRAYS[0], settings=SETTINGS):
 def _disagreement(kernel, options, array):
     """Compiling checks each graph in the dataflow interpreter; evaluating maps and simulates one."""
     try:
+        array = array or fitted_array(kernel, options)
         compiled = flow.compile_kernel(kernel, options, flow.Target.of(array))
         outcome = flow.evaluate(compiled, array, MapOptions(effort=0.25))
         if outcome.evaluation.status in ("unmappable", "not_found"):

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 
-from arch_space.custom_units import CustomUnit
+from arch_space.custom_units import CUSTOM_UNITS, CustomUnit
 from arch_space.spec import MAX_ADDRESS_BITS, OPERAND_PORTS, Array
 from arch_space.units import MEMORY, ONE_WAY_MEMORY, Timing
 from neura.ir import Type
@@ -47,6 +48,8 @@ class Target:
     address_terms: int = OPERAND_PORTS
     address_multipliers: int = OPERAND_PORTS
     custom_units: tuple[CustomUnit, ...] = ()
+    custom_tiles: tuple[int, ...] = ()
+    """How many of `tiles` have each of those units, rounded up to a power of two."""
     lanes: int = 1
     is_upstream: bool = False
     """Whether it has the instruction set `upstream`, and so one phase, flattened as upstream does."""
@@ -54,6 +57,10 @@ class Target:
     def is_native(self, type: Type) -> bool:
         """Whether units work at that width. Only integers are ever split."""
         return type.kind != "int" or (type.bits <= self.word_bits and type.bits in INTEGER_WIDTHS)
+
+    @property
+    def custom_holders(self) -> dict[str, int]:
+        return dict(zip(CUSTOM_UNITS, self.custom_tiles, strict=False))
 
     def timing(self, unit: str) -> Timing:
         return dict(self.timings).get(unit, Timing())
@@ -73,6 +80,8 @@ class Target:
         address_bits = word - 2 if routes_pointers else -(-array.address_bits // word) * word
         side = 4 if len(array.tiles) <= 16 else 8 if len(array.tiles) <= 64 else 16
         loading = sum(runs(tile.units, "load") for tile in array.tiles) * side**2 / len(array.tiles)
+        custom = CUSTOM_UNITS[: len(array.custom_units) * (not is_upstream)]
+        shares = (sum(name in tile.units for tile in array.tiles) / len(array.tiles) for name in custom)
         return Target(
             operations,
             side**2,
@@ -83,6 +92,7 @@ class Target:
             routes_pointers=routes_pointers,
             address_bits=max(array.address_bits, min(address_bits, MAX_ADDRESS_BITS)),
             custom_units=() if is_upstream else array.custom_units,
+            custom_tiles=tuple(1 << (ceil(share * side**2) - 1).bit_length() for share in shares),
             constants=array.constants,
             address_terms=array.address_terms,
             address_multipliers=array.address_multipliers,

@@ -19,7 +19,7 @@ from neura.flow.mining import find_units
 from neura.frontend.load import load_kernel
 from neura.ir.opcodes import CASTS, OPERATIONS
 from neura.kernels import bundled
-from neura.options import CompileOptions
+from neura.options import CompileOptions, KernelSource
 
 UNITS = """#include <math.h>
 #include <stdint.h>
@@ -149,3 +149,17 @@ def test_found_units_shorten_a_recurrence():
     assert found[0].time_saved > 0.1 and used(after) and after.evaluation.verified
     assert after.evaluation.cycles < 0.75 * before.evaluation.cycles
     assert c_source([CustomUnit("f", parse_body(found[0].entry.body))]).count("return") == 1
+
+
+def test_a_unit_on_one_tile_does_not_hold_up_the_others(tmp_path):
+    (source := tmp_path / "mixes.c").write_text(
+        "void kernel(int x[512]) { for (int i = 0; i < 512; i++) { int v = x[i];\n"
+        "#pragma clang loop unroll(full)\n"
+        "for (int k = 1; k < 7; k++) v = (v ^ k) + i; x[i] = v; } }"
+    )
+    body = "i32 a; i32 b; i32 c; i32 v0 = xor(a, b); i32 v1 = add(v0, c)"
+    plain = build_array(word_bits=32, config_words=64)
+    extended = with_custom_units(plain, [UnitEntry(name="mix", body=body, tiles="one_tile")])
+    before, after = (flow.run(KernelSource(source), array) for array in (plain, extended))
+    assert after.evaluation.verified and used(after)
+    assert after.evaluation.cycles < 1.2 * before.evaluation.cycles < 512 * 6 / 2

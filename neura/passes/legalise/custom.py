@@ -1,5 +1,6 @@
 """Instruction selection for custom units: a unit takes the place of each expression that equals its body."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
@@ -22,15 +23,21 @@ _COMMUTATIVE = frozenset(
 _READ_AT_ITS_WIDTH = ("zext", "sext", "lshr", "cast")
 
 
-def use_custom_units(function: Function, units: Sequence[CustomUnit]) -> None:
-    """Users come before their operands, and larger bodies before smaller ones (maximal munch)."""
+def use_custom_units(function: Function, units: Sequence[CustomUnit], quotas: Mapping[str, int] = {}) -> None:
+    """Users come before their operands, and larger bodies before smaller ones (maximal munch).
+
+    `quotas` has, by operation, the most uses of a unit.
+    """
     if not units:
         return
-    matcher = _ExpressionMatcher(function)
+    matcher, uses = _ExpressionMatcher(function), Counter(op.name for op in function.entry.ops)
     by_size = sorted(zip(CUSTOM_UNITS, units, strict=False), key=lambda pair: -len(pair[1].body.steps))
     for op in reversed(function.entry.ops):
         for name, (_, body) in by_size if len(op.results) == 1 else ():
+            if uses[name] == quotas.get(name):
+                continue
             if found := next(matcher.step(body, body.steps[-1], op, {}), None):
+                uses[name] += 1
                 op.name, op.operands, op.attrs = (
                     name,
                     [found[term] for term in body.inputs],

@@ -1,5 +1,7 @@
 """The steps of legalisation, in order."""
 
+from collections.abc import Mapping
+
 from arch_space.spec import OPERAND_PORTS
 from neura.ir import PTR, Function, Op
 from neura.ir.capacities import base_position, needs_multiplier, routed_strides
@@ -16,14 +18,16 @@ from neura.passes.rewrite import copy_function
 from neura.passes.target import FAN_IN, OPTIONAL, Target
 
 
-def legalise(function: Function, target: Target, optimise: bool = False) -> Function:
+def legalise(
+    function: Function, target: Target, optimise: bool = False, quotas: Mapping[str, int] = {}
+) -> Function:
     """A dataflow function as a new one that the array can encode; with `optimise`, its operations fused.
 
     What no rewriting can make legal stays, for `encoding_fault` and the bounds to name.
     """
     function = copy_function(function)
     # A user's unit is an expression of the source, and a found one is made of the array's own operations.
-    use_custom_units(function, target.custom_units)
+    use_custom_units(function, target.custom_units, quotas)
     if _has_foreign_pointers(function, target):
         function = lower_pointers(function)
         remove_dead_code(function)
@@ -40,7 +44,7 @@ def legalise(function: Function, target: Target, optimise: bool = False) -> Func
     # After splitting, which makes products and sums, and before the constants that it gathers are counted.
     if optimise:
         fuse(function, target.operations)
-    use_custom_units(function, target.custom_units)
+    use_custom_units(function, target.custom_units, quotas)
     if target.routes_pointers and target.address_terms > 1:
         split_wide_addresses(function, min(target.address_terms, FAN_IN if optimise else OPERAND_PORTS))
     if target.is_upstream:

@@ -46,6 +46,8 @@ class Plan:
     """False keeps apart the floating-point operations whose fused form is slower on a chain of sums."""
     run: int = 4
     """Products in one fused chain."""
+    quotas: tuple[tuple[str, int], ...] = ()
+    """The most uses of some custom units. Ordinary units do the rest."""
 
 
 def remove_accesses(body: list[nest.Item], extents: Extents) -> None:
@@ -144,4 +146,4 @@ class Optimiser:
         merge_nested_accumulators(body)
         flat = to_dataflow(self.function, body, self.operations)
         remove_dead_code(flat)
-        return legalise(flat, target, optimise=True), body
+        return legalise(flat, target, optimise=True, quotas=dict(plan.quotas)), body

@@ -1,11 +1,13 @@
 """Proposes the plans that are worth compiling: each set of optional passes, at growing unroll factors."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import Literal
 
+from arch_space.custom_units import Body
 from arch_space.spec import Array
 from neura.ir.opcodes import LOADS, STORES
 from neura.mapping.graph import Graph
@@ -23,7 +25,7 @@ from neura.passes.optimise.unroll_factors import (
     jammed,
 )
 from neura.passes.optimise.wave_model import FILL, WaveModel
-from neura.passes.target import Target
+from neura.passes.target import OPTIONAL, Target
 
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _MAX_PAUSE = 3
@@ -32,11 +34,18 @@ _LONG_RUN, _ITERATIONS_PER_TILE = 64, 128
 _MAX_OPERATIONS = 1_000
 _NESTED_OPS_PER_TILE = 18
 """Past this, only register blocking proposes graphs for a nest."""
+_OVERLOADED = 1.25
+"""A unit whose tiles need this many times the II of the others."""
 
 
 def recurrence_of(graph: Graph, target: Target) -> int:
     """RecMII."""
     return precedence(graph, Array(0, 0, (), (), timings=target.timings)).recurrence[0]
+
+
+def _is_plain_arithmetic(body: Body) -> bool:
+    """Ordinary units do each of its steps in one slot, and with no memory port."""
+    return all(step.is_wiring or step.block[0] in ("alu", "multiplier") for step in body.steps)
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,12 @@ class Candidate:
         ops, target = self.graph.ops, self.target
         accesses = sum(op.name in LOADS or op.name in STORES for op in ops)
         return max(self.recurrence, len(ops) / target.tiles, accesses / target.memory_tiles)
+
+    @cached_property
+    def custom_slots(self) -> dict[str, float]:
+        """Of a wave, on each tile that has the custom unit."""
+        uses = Counter(op.name for op in self.graph.ops)
+        return {name: uses[name] / tiles for name, tiles in self.target.custom_holders.items()}
 
     @property
     def cycles(self) -> float:
@@ -136,6 +151,25 @@ class Planner:
             yield paused if paused and paused.cycles < best.cycles else best
 
     def _compile(self, plan: Plan) -> Candidate | None:
+        candidate = self._candidate(replace(plan, quotas=()))
+        is_unrolled = max(plan.factors.values(), default=1) > 1
+        return self._rationed(candidate) if candidate and is_unrolled else candidate
+
+    def _rationed(self, greedy: Candidate) -> Candidate:
+        """A scarce custom unit that would set the II gets only the uses that it has time for."""
+        target, enough = self.target, ceil(greedy.fractional_ii)
+        quotas = tuple(
+            (name, enough * tiles)
+            for (name, tiles), unit in zip(target.custom_holders.items(), target.custom_units, strict=True)
+            if greedy.custom_slots[name] > _OVERLOADED * enough and _is_plain_arithmetic(unit.body)
+        )
+        if not quotas or not (rationed := self._candidate(replace(greedy.plan, quotas=quotas))):
+            return greedy
+        lacking = OPTIONAL.difference(target.operations).intersection(op.name for op in rationed.graph.ops)
+        before, after = (max(one.fractional_ii, *one.custom_slots.values()) for one in (greedy, rationed))
+        return rationed if _OVERLOADED * after < before and not lacking else greedy
+
+    def _candidate(self, plan: Plan) -> Candidate | None:
         each = copies(self.body, plan.factors)
         unroll, iterations = (
             (1, 0) if self.hottest is None else (each[self.hottest], self.counts.get(self.hottest, 0))

@@ -1,7 +1,7 @@
 """Finds what kernels need of an array, from the plainest graph of each phase. Nothing is mapped."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from itertools import takewhile
@@ -18,7 +18,7 @@ from neura.flow.variants import propose
 from neura.flow.versions import KernelVersion
 from neura.frontend.kernel import Kernel
 from neura.garbage import seldom_collected
-from neura.ir import Op
+from neura.ir import I1, Op
 from neura.ir.capacities import computes_on_floats, encoding_fault, routed_strides
 from neura.ir.opcodes import LOADS, OPERATIONS, STORES, UNITS
 from neura.mapping.timing import busy_cycles
@@ -32,7 +32,8 @@ LATENCIES = "realistic"
 _WORTHWHILE = 1.5
 """How many times longer a kernel may take on words of half the width, which nearly halve the area."""
 _HOT_PHASES = 3
-_SHORT_RECURRENCE = 24
+_HIDDEN_RECURRENCE, _SHORT_RECURRENCE = 4, 24
+_CONTROL = frozenset({"loop_control", "phi", "grant", "return"})
 _LONG_KERNEL = 20_000
 """Operations that run."""
 _PADDING = 64
@@ -99,8 +100,15 @@ def _executed(phase: PhaseCode) -> int:
 
 
 def _slowdown(wide: _Plain, narrow: _Plain) -> float:
-    # Unrolling hides an accumulator's short recurrence.
-    return max(len(narrow.ops) / len(wide.ops), narrow.recurrence / max(wide.recurrence, 4))
+    """Unrolling hides a short recurrence, and then only the work on data counts, not the loops' own."""
+    count = _data_ops if wide.recurrence < _HIDDEN_RECURRENCE else len
+    growth = count(narrow.ops) / max(1, count(wide.ops))
+    return max(growth, narrow.recurrence / max(wide.recurrence, _HIDDEN_RECURRENCE))
+
+
+def _data_ops(ops: Sequence[Op]) -> int:
+    conditions = (op for op in ops if op.results and op.result.type == I1)
+    return len({op for op in ops if _CONTROL.isdisjoint(UNITS[op.name])}.difference(conditions))
 
 
 def _memory_bytes(storage: Storage) -> int:

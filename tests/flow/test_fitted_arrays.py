@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cache
 
 import pytest
+from support.sources import load
 
 from arch_space.build import build_array
 from neura import flow
@@ -50,6 +51,17 @@ def test_a_kernel_runs_on_just_the_widths_and_units_that_it_uses(
     assert (array.word_bits, array.datapath_bits, costly_units(array)) == (word_bits, datapath_bits, units)
     row = evaluation(name, array, options)
     assert row.verified and row.footprint_bytes <= array.memory_bytes <= 1.25 * row.footprint_bytes + 512
+
+
+def test_loop_control_does_not_hide_what_narrow_words_cost_a_nest(tmp_path, monkeypatch):
+    """On 16 bits this takes five times the cycles, once it is unrolled."""
+    monkeypatch.chdir(tmp_path)
+    nest = load("""void kernel(const int in[32][32], const int taps[3][3], int out[30][30]) {
+      for (int y = 0; y < 30; y++) for (int x = 0; x < 30; x++) {
+        int sum = 0;
+        for (int i = 0; i < 3; i++) for (int j = 0; j < 3; j++) sum += taps[i][j] * in[y + i][x + j];
+        out[y][x] = sum; } }""")
+    assert needs_of([nest]).word_bits == 32
 
 
 @pytest.mark.parametrize("side", [2, 5])

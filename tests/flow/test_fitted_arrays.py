@@ -56,11 +56,12 @@ def test_a_kernel_runs_on_just_the_widths_and_units_that_it_uses(
 def test_loop_control_does_not_hide_what_narrow_words_cost_a_nest(tmp_path, monkeypatch):
     """On 16 bits this takes five times the cycles, once it is unrolled."""
     monkeypatch.chdir(tmp_path)
-    nest = load("""void kernel(const int in[32][32], const int taps[3][3], int out[30][30]) {
-      for (int y = 0; y < 30; y++) for (int x = 0; x < 30; x++) {
+    nest = load("""void kernel(const int in[128 * 64], const int taps[9], int out[128 * 64]) {
+      for (int y = 0; y < 126; y++) for (int x = 0; x < 62; x++) {
         int sum = 0;
-        for (int i = 0; i < 3; i++) for (int j = 0; j < 3; j++) sum += taps[i][j] * in[y + i][x + j];
-        out[y][x] = sum; } }""")
+        for (int i = 0; i < 3; i++) for (int j = 0; j < 3; j++)
+          sum += taps[3 * i + j] * in[64 * (y + i) + x + j];
+        out[64 * y + x] = sum; } }""")
     assert needs_of([nest]).word_bits == 32
 
 

@@ -11,6 +11,7 @@ from neura.flow.versions import KernelVersion, forms_of, streamed_version, surel
 from neura.frontend.kernel import Kernel
 from neura.garbage import seldom_collected
 from neura.ir import Interface
+from neura.llvm.expansions.long_division import with_division_loops
 from neura.options import CompileOptions
 from neura.passes.nests.promises import check_promises
 from neura.passes.streaming.tiling import MemorySystem
@@ -116,6 +117,13 @@ class Compiled:
             if not cutter.shrink(shares):
                 break
         return None
+
+    def with_division_loops(self, version: KernelVersion) -> KernelVersion | None:
+        """No cut can fall within one operation, and a division wider than a word is a long one."""
+        if not (function := with_division_loops(version.function, self.target.word_bits)):
+            return None
+        looping = KernelVersion.of(function, self.kernel.inputs)
+        return looping._replace(remote=version.remote, staging=version.staging)
 
     def _partitions(self, version: KernelVersion) -> list[Partition]:
         codes = version.cuts(self.target.tiles, is_rewrite=version.function is not self.kernel.function)

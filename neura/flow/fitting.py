@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 from math import hypot, inf
 from typing import NamedTuple
 
@@ -135,7 +136,8 @@ class Fitting:
         if any(all(any(map(is_roomy, fits)) for fits in one.fits) for one in self.candidates):
             return []
         compiled = self.compiled
-        for version in [self._streamed] if self._streamed else [*compiled.rewritten[:1], compiled.original]:
+        versions = [self._streamed] if self._streamed else [*compiled.rewritten[:1], compiled.original]
+        for version in chain(versions, filter(None, map(compiled.with_division_loops, versions))):
             partition = compiled.shortened(version, partial(self._excess, words))
             is_new = partition and not any(partition is one.partition for one in self.candidates)
             if not (partition and is_new):

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from functools import cache
+from itertools import product
 
+import numpy as np
 import pytest
 from support.agreement import write_kernel
 from support.random_graphs import without
@@ -110,6 +112,18 @@ def test_an_index_that_relies_on_addresses_wrapping(kernel, bits, unroll):
         build_array(word_bits=bits, memory_bytes=4096, config_words=64),
         CompileOptions(unroll=unroll),
     )
+
+
+@pytest.mark.parametrize(("type", "bits"), [("int64_t", 32), ("uint64_t", 32), ("int32_t", 16)])
+def test_a_division_too_long_for_the_configuration_memory_becomes_a_loop(tmp_path, type, bits):
+    source = f"""#include <stdint.h>
+        void f({type} a[49], {type} b[49], {type} y[49]) {{
+          for (int i = 0; i < 49; i++) if (b[i]) y[i] = a[i] / b[i] ^ (a[48 - i] % b[i]); }}"""
+    most = np.iinfo(type.removesuffix("_t")).max
+    numbers = [0, 1, 7, most, most - 1, most // 3, -5 if type[0] == "i" else most // 2 + 2]
+    a, b = zip(*product(numbers, numbers), strict=True)
+    kernel = load_kernel(write_kernel(tmp_path, source, [a, b, [3] * 49]))
+    verified(kernel, build_array(word_bits=bits, memory_bytes=4096), CompileOptions())
 
 
 def test_a_pointer_that_one_phase_stores_leads_another_to_its_buffer(kernel):

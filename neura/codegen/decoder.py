@@ -52,7 +52,7 @@ class Issues(NamedTuple):
     """Of an address, with its base."""
 
 
-class Operands(NamedTuple):
+class OperandSources(NamedTuple):
     """Those of all operations, each one's in the order of `ir.opcodes`."""
 
     issue: np.ndarray
@@ -74,7 +74,7 @@ class Configuration(NamedTuple):
     """The slots of all phases are numbered in one series."""
 
     issues: Issues
-    operands: Operands
+    operands: OperandSources
     routes: Crosspoints
 
 
@@ -151,7 +151,7 @@ def _issues(words: _Words, slot: np.ndarray, tile: np.ndarray) -> Issues:
     return Issues(slot, tile, stage, cycles, encoding, _signed(offset, pointer_bits) * _addresses(code))
 
 
-def _operands(words: _Words, issues: Issues) -> Operands:
+def _operands(words: _Words, issues: Issues) -> OperandSources:
     """An address leaves out its terms that are 0, and only a counter has a fifth operand."""
     array, code, ports = words.array, issues.encoding[:, :1], len(_INPUTS)
     issue = np.repeat(np.arange(len(code)), ports)
@@ -173,7 +173,9 @@ def _operands(words: _Words, issues: Issues) -> Operands:
     stride, mask = np.zeros_like(number), np.full_like(number, -1)
     stride[at] = np.where(port[at] < array.address_multipliers, product, power)
     mask[at] = np.where(is_unsigned, ~(np.int64(-1) << array.word_bits), -1)
-    return Operands(issue[is_used], Selected(kind[is_used], number[is_used]), stride[is_used], mask[is_used])
+    return OperandSources(
+        issue[is_used], Selected(kind[is_used], number[is_used]), stride[is_used], mask[is_used]
+    )
 
 
 def _routes(words: _Words) -> Crosspoints:

@@ -55,7 +55,17 @@ def test_one_message_names_every_unsupported_tflite_operator(tmp_path):
     message = refusal(w.save(tmp_path / "m.tflite"))
     assert message == "m.tflite: unsupported operators: ATAN2; TANH on float16; ZEROS_LIKE"
     w.op("CUSTOM", x, custom="Mine")
-    assert "ATAN2; ZEROS_LIKE; custom Mine" in refusal(w.save(tmp_path / "m.tflite"))
+    assert "ZEROS_LIKE; custom Mine" in refusal(w.save(tmp_path / "m.tflite"))
+
+
+def test_a_bias_with_the_channel_axis_of_its_weights_means_the_same(tmp_path):
+    w = TfliteWriter(np.int8)
+    w.conv(w.input(1, 4, 4, 8), (1, 3, 3, 8), depthwise=True)
+    right = load_kernel(KernelSource(w.save(tmp_path / "right.tflite")))
+    w.graph.tensors[w.graph.operators[0].inputs[2]].quantization.quantizedDimension = 3
+    early = load_kernel(KernelSource(w.save(tmp_path / "early.tflite")))
+    assert early.source_text == right.source_text
+    assert np.array_equal(early.expected.args[-1], right.expected.args[-1])
 
 
 def test_one_message_names_every_unsupported_onnx_operator(tmp_path):

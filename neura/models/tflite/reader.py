@@ -42,7 +42,7 @@ class TfliteModel:
         if not schema.Model.ModelBufferHasIdentifier(content.ljust(8), 0):
             raise CompileError("this is not a TFLite model")
         try:
-            self._runtime = runtime.interpreter(content)
+            self._runtime = runtime.opened(content)
         except ValueError as error:
             raise CompileError(f"LiteRT cannot read it: {error}") from None
         self._model = schema.ModelT.InitFromPackedBuf(content)
@@ -56,25 +56,23 @@ class TfliteModel:
             if not folds or kind.startswith(("custom", "RANDOM", "READ_VARIABLE", "CALL_ONCE")):
                 self._variables.update(operator.outputs)
                 self._operators.append((f"{kind.lower()}_{at}", kind, operator))
-        self._lacking = [kind for _, kind, _ in self._operators if kind not in _SUPPORTED]
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         try:
             return runtime.invoke(self._runtime, inputs)
         except (RuntimeError, ValueError) as error:
-            refuse(self._lacking)
             raise CompileError(f"LiteRT cannot run it: {' '.join(str(error).split())}") from None
 
     def lower(self, shapes: Sequence[Shape]) -> Lowering:
+        # Before LiteRT runs any of them: its kernels for some write out of bounds.
+        refuse([name for _, kind, operator in self._operators for name in self._lacking(kind, operator)])
         self.run([np.zeros(shape, tensor.dtype) for shape, tensor in zip(shapes, self.inputs, strict=True)])
-        graph, lacking, tolerance = LayerGraph(), list(self._lacking), 0.0
+        graph, lacking, tolerance = LayerGraph(), [], 0.0
         views = {
             index: graph.add_input(tensor.name, shape, held_as(tensor.dtype))
             for index, tensor, shape in zip(self._graph.inputs, self.inputs, shapes, strict=True)
         }
         for graph.name, kind, operator in self._operators:
-            if kind not in _SUPPORTED:
-                continue
             try:
                 inputs = [self._tensor(index, views) for index in operator.inputs if index >= 0]
                 if kind == "TRANSPOSE_CONV":  # after the output's shape, its operands are the other way round
@@ -106,11 +104,16 @@ class TfliteModel:
         kind = _KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
         return f"custom {code.customCode.decode(errors='replace')}" if kind == "CUSTOM" else kind
 
+    def _lacking(self, kind: str, operator: Any) -> list[str]:
+        if kind not in _SUPPORTED:
+            return [kind]
+        used = (self._graph.tensors[index] for index in (*operator.inputs, *operator.outputs) if index >= 0)
+        foreign = [_TYPES[one.type] for one in used if _TYPES[one.type] not in _ACTIVATION_TYPES]
+        return [f"{kind} on {name}" for name in foreign[:1]]
+
     def _tensor(self, index: int, views: dict[int, TensorView]) -> Tensor:
         declared = self._graph.tensors[index]
-        if (kind := _TYPES[declared.type]) not in _ACTIVATION_TYPES:
-            raise UnsupportedUse(f"on {kind}")
-        values = self._runtime.get_tensor(index)
+        kind, values = _TYPES[declared.type], self._runtime.get_tensor(index)
         if index in self._variables:
             if not values.size:
                 raise UnsupportedUse("on an empty tensor")

@@ -18,6 +18,20 @@ def interpreter(content: bytes) -> Interpreter:
     )
 
 
+def opened(content: bytes) -> Interpreter:
+    """Early converters gave a depthwise layer's bias its weights' channel axis, which LiteRT refuses."""
+    try:
+        return interpreter(content)
+    except ValueError as error:
+        if "quantized_dimension" not in str(error):
+            raise
+    model = schema.ModelT.InitFromPackedBuf(content)
+    for tensor in model.subgraphs[0].tensors:
+        if tensor.quantization and np.size(tensor.shape) == 1:
+            tensor.quantization.quantizedDimension = 0
+    return interpreter(packed(model))
+
+
 def invoke(runtime: Interpreter, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     indices = [detail["index"] for detail in runtime.get_input_details()]
     for index, values in zip(indices, inputs, strict=True):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Activity:
-    """Counts of events on valid values, but for the changes of instructions and routes."""
+    """Counts of events on valid values only."""
 
     cycles: int
     operations: Mapping[tuple[str, int], int]
@@ -23,10 +23,6 @@ class Activity:
     """Moved by DMA, in either direction."""
     config_loads: int = 0
     """Configuration words loaded during the run. One is a word for every tile."""
-    instruction_changes: int = 0
-    """Times that a tile turns to an instruction from another or from none, whether or not it is valid."""
-    route_changes: int = 0
-    """The same, for what drives a link or is written to a register."""
     phases: tuple["Activity", ...] = ()
     """Its parts, if it is that of a run of several phases."""
 

@@ -168,8 +168,7 @@ def _upgraded(written: dict[str, Any]) -> CostTable:
         }
         for name, part in default.parts.items()
     }
-    switching = {term: price * energy / (area or 1) for term, price in default.array.energy.items()}
-    switching["operation"] = default.array.energy["operation"]
+    switching = default.array.energy | {"value": default.array.energy["value"] * energy / (area or 1)}
     logging.getLogger("neura").warning(
         "The cost table '%s' has the form of release 0.1, so its figures only scale those of %s. "
         "`dse calibrate` makes a table from Liberty files.",

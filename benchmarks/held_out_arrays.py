@@ -1,4 +1,4 @@
-"""Arrays that calibration does not see, and that no constant of the cost model was chosen on."""
+"""Arrays that calibration does not see. The model's form was revised on those in `_SEEN`, and on no others."""
 
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ def _memory(kilobytes: float, banks: int | None) -> dict[str, Any]:
     return {"memory_bytes": int(1024 * kilobytes), "banks": banks}
 
 
-_ASAP7 = (
+_SEEN = (
     ("king mesh", _array("2x2", 32, "king_mesh", 16, **_ONE, **_memory(32, 8)), "gemv"),
     ("8 banks", _array("4x4", 8, "mesh", 2, **_HALF, **_memory(0.25, 8), counters=1)),
     ("hops 4", _array("2x3", 32, "mesh", 4, **_ONE, **_LEAN, **_memory(16, 4), hops=4), "histogram"),
@@ -70,6 +70,8 @@ _ASAP7 = (
         _array("2x2", 32, "mesh", 4, dividers="one_tile", multipliers="none", latencies="unit", counters=1),
     ),
     ("loads of 3 cycles", _array("3x4", 16, "mesh", 8, **_ONE, **_memory(64, 4), load_latency=3)),
+)
+_ASAP7 = (
     (
         "links of 3 cycles",
         _array("2x2", 32, "mesh", 24, link_latency=3, **_memory(4, 2), address_multipliers=2),
@@ -81,6 +83,21 @@ _ASAP7 = (
         _array("3x2", 16, "mesh", 4, **_LEAN, **_memory(64, None), address_terms=4, address_multipliers=4),
     ),
     ("8 banks", _array("4x4", 32, "mesh", 8, **_HALF, **_LEAN, **_memory(32, 8), constants=2)),
+    ("ring", _array("2x2", 16, "ring", 16, **_HALF, **_memory(4, 4), counters=3), "histogram"),
+    ("hops 2, king mesh", _array("2x2", 16, "king_mesh", 4, **_ONE, **_memory(8, 2), hops=2), "relu"),
+    (
+        "binary32",
+        _array("2x2", 32, "mesh", 8, **_FLOATS, **_LEAN, address_terms=1, omitted_units="fadd_fadd"),
+        "axpy",
+    ),
+    ("torus", _array("3x3", 8, "torus", 16, **_ONE, **_memory(1, 4), constants=1, counters=1)),
+    ("refined", _refined(_array("2x3", 16, "king_mesh", 16, **_memory(8, 4)), 21, 0.35)),
+    ("lanes 2", _array("2x2", 16, "mesh", 4, **_LEAN, lanes=2, load_latency=2, config_words=64)),
+    ("custom unit", with_unit(_array("2x2", 16, "mesh", 8, **_HALF, **_memory(16, 2)), _SELECT, 1)),
+    ("one-cycle units", _array("2x2", 32, "mesh", 8, **_ONE, **_LEAN, latencies="unit"), "prefix_sum"),
+    ("dividers", _array("2x3", 8, "mesh", 6, dividers="checkerboard", **_memory(0.5, 2), address_terms=3)),
+    ("no multiplier", _array("4x3", 8, "mesh", 4, multipliers="none", **_LEAN, link_latency=2)),
+    ("6 banks", _array("2x2", 32, "mesh", 2, **_ONE, **_memory(24, 6), dram_bandwidth=16, counters=1)),
 )
 _SKY130 = (
     (
@@ -98,4 +115,7 @@ _SKY130 = (
     ),
     ("binary32", _array("2x2", 16, "mesh", 4, **_FLOATS, **_LEAN, config_bandwidth=32)),
 )
-CASES = (*(Case("asap7", *one) for one in _ASAP7), *(Case("sky130", *one) for one in _SKY130))
+CASES = (
+    *(Case("asap7", *one) for one in (*_SEEN, *_ASAP7)),
+    *(Case("sky130", *one) for one in _SKY130),
+)

@@ -27,10 +27,9 @@ class Events:
         self._multiplexer = areas["crossbar"] / (len(formats.array.links) + files + OPERAND_PORTS * tiles)
         self._link = priced(bills.stage_registers(formats.array.datapath_bits), table).area_um2
         self._register = areas["register_file"] / (files or 1) / FILE_SIZE
-        self._issue = (sum(areas[part] for part in _ON_THE_OPERANDS) + areas["address_generator"]) / tiles
+        self._issue = sum(areas[part] for part in _ON_THE_OPERANDS) / tiles
         self._address = areas["address_generator"] / generators
         self._access = (areas["memory_port"] + areas["arbiter"]) / ports
-        self._control = areas["sequencer"]
         self._beat = areas["dma"] / (formats.dma_lanes * formats.word_bytes or 1)
         self._operations: dict[str, float] = {}
         for block in logic.blocks:
@@ -41,23 +40,21 @@ class Events:
             self._operations[name] = _custom_pj(body, table)
 
     def terms(self, activity: Activity) -> dict[str, Terms]:
-        """By heading: pJ for `operation`, and square micrometres for a valid `value` and for a `change`."""
-        accesses, active = activity.loads + activity.stores, activity.cycles - activity.idle_cycles
+        """By heading: pJ for an `integer` and a `float` operation, and square micrometres for a `value`."""
+        accesses = activity.loads + activity.stores
         issues, transfers = sum(activity.operations.values()) + accesses, sum(activity.link_transfers)
-        work = sum(count * self._operations.get(unit, 0) for (unit, _), count in activity.operations.items())
-        routed = 2 * issues + transfers + activity.register_writes
-        rerouted = 2 * activity.instruction_changes + activity.route_changes
+        units = {"integer": 0.0, "float": 0.0, "value": accesses * self._address}
+        for (unit, bits), count in activity.operations.items():
+            units["float" if unit.startswith("f") else "integer"] += count * self._operations.get(unit, 0)
+            if bits > 1 and unit != "loop_control":  # flags, indices and addresses change few bits
+                units["value"] += count * self._issue
         return {
-            "units": {
-                "operation": work,
-                "value": issues * self._issue + accesses * self._address,
-                "change": activity.instruction_changes * self._issue,
-            },
+            "units": units,
             "registers": {"value": (2 * activity.register_writes + activity.register_reads) * self._register},
-            "crossbars": {"value": routed * self._multiplexer, "change": rerouted * self._multiplexer},
+            "crossbars": {"value": (2 * issues + transfers + activity.register_writes) * self._multiplexer},
             "links": {"value": transfers * self._link},
             "scratchpad": {"value": accesses * self._access},
-            "control": {"value": activity.dram_bytes * self._beat, "change": active * self._control / 4},
+            "control": {"value": activity.dram_bytes * self._beat},
         }
 
 

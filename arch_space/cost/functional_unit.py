@@ -17,24 +17,26 @@ from arch_space.technology import CostTable
 
 _LIVE_WORDS = {
     "alu": 2.5,
-    "multiplier": 2.7,
+    "multiplier": 3.1,
     "divider": 2.7,
-    "float_arithmetic": 1.9,
+    "float_arithmetic": 2.2,
     "float_divider": 3.5,
     "float_comparator": 2.0,
     "float_converter": 2.2,
-    "dot_product": 3.0,
+    "dot_product": 4.3,
     "packed_alu": 3.0,
 }
 """Between two steps of a block."""
 _UNISOLATED = ("alu", "float_comparator", "table")
-_SHALLOW = (*_UNISOLATED, "packed_alu", "float_converter")
+_ADDER_ARRAYS = ("multiplier", "dot_product", "divider")
 _ISOLATION_LEVELS = 2
 """The operands' valid bits decide whether an isolated block starts."""
 _PASSED_ON = ("constant", "grant", "phi", "loop_control", "fmath")
 """Units whose result is known at once, and then waits out their latency in registers."""
 _CHAINING_LEVELS = 1
 """What a step of a custom unit takes more than it does alone."""
+_CUT_LEVELS = {"multiplier": 1.0, "dot_product": 3.5, "float_arithmetic": 3.5}
+"""What a stage takes above its share of a block, since steps that a register parts cannot overlap."""
 _STEP_LEVELS = 8
 """A typical step of a block, in levels of multiplexers."""
 _FROM_OPERANDS = TimingPath(from_operands=True)
@@ -82,7 +84,7 @@ def _registers(bits: float, table: CostTable) -> Piece:
 def _counters(count: int, bits: int, table: CostTable) -> Piece:
     """The states are read while the operands are on their way."""
     price, adders = (priced(bills.counters(number, bits), table) for number in (count, 1))
-    from_operands = _ACROSS.through(adders, levels=-1.5 * DECODING_LEVELS, hurry=Hurry.STEERING)
+    from_operands = _ACROSS.through(adders, levels=-1.5 * DECODING_LEVELS)
     return Piece("counters", price, (from_operands, TimingPath(to_crossbar=True).through(price, area=0)))
 
 
@@ -93,11 +95,10 @@ def _address_generator(tile: TileFormat, scratchpad_bits: int, banked: bool, tab
         bills.address_generator(bits, tile.word_bits, tile.address_terms, tile.address_multipliers), table
     )
     # Banks are chosen by the low bits, which are ready first.
-    ends = [(_TO_BANKS, Hurry.LATE)] * (tile.has_memory_port and banked)
-    ends += [(_ACROSS if has_gep else _TO_SCRATCHPAD, Hurry.STAGES)]
+    ends = [_TO_BANKS] * (tile.has_memory_port and banked) + [_ACROSS if has_gep else _TO_SCRATCHPAD]
     paths = (
-        end.through(price, 1, -DECODING_LEVELS, area=number == 0, hurry=hurry)
-        for number, (end, hurry) in enumerate(ends)
+        end.through(price, 1, -DECODING_LEVELS, area=number == 0, hurry=Hurry.ARRAYS)
+        for number, end in enumerate(ends)
     )
     return Piece("address_generator", price, tuple(paths))
 
@@ -133,11 +134,11 @@ def _stage_paths(block: UnitBlock, price: Priced, start: TimingPath, levels: flo
     if block.cycles > 1 and block.units == {"fadd", "fmul"}:  # its adder does not wait for its multiplier
         delay = sum(step_delays(block._replace(units=frozenset({"fmul"}))))
     start = start._replace(levels=start.levels + _ISOLATION_LEVELS * (isolated and not start.gates_ns))
+    hurry = Hurry.ARRAYS if block.kind in _ADDER_ARRAYS else Hurry.ARITHMETIC
     for some in steps:
-        share, is_deep = sum(some) / delay, block.kind not in _SHALLOW
-        hurry = Hurry.STAGES if not start.from_operands else Hurry.LATE if is_deep else Hurry.STEERING
+        share = sum(some) / delay
         yield start.through(price, share, levels * share, sum(one**2 for one in some) / area, hurry)
-        start = TimingPath()
+        start = TimingPath(levels=_CUT_LEVELS.get(block.kind, 0))
 
 
 def _pipeline_registers(block: UnitBlock, table: CostTable) -> Piece:
@@ -167,8 +168,7 @@ def _step_pieces(body: Body, cycles: int, table: CostTable) -> Iterator[Piece]:
             by_cycle[cycle].append(path)
         yield Piece("custom" if stage.block.kind in _UNISOLATED else stage.block.kind, price)
         yield _pipeline_registers(stage.block, table)
-    *paths, last = (
-        max(some)._replace(hurry_um2=sum(one.hurry_um2 for one in some), hurry=Hurry.LATE)
-        for some in by_cycle
-    )
-    yield Piece("custom", Priced(), (*paths, last._replace(to_crossbar=True)))
+    for cycle, some in enumerate(by_cycle, 1):
+        longest = max(some)._replace(to_crossbar=cycle == cycles)
+        shares = (longest._replace(hurry_um2=one.hurry_um2, hurry=one.hurry) for one in some)
+        yield Piece("custom", Priced(), tuple(shares))

@@ -29,7 +29,7 @@ _HEADING_OF = {
 }
 """By part. The others are `units`."""
 DELAY_TERMS = ("gates", "loads", "level", "fanout")
-_AREA_TERMS = ("relaxed", *(f"hurried_{kind.name.lower()}" for kind in Hurry))
+_AREA_TERMS = ("relaxed", *(f"hurried_{kind.name.lower()}" for kind in Hurry), "lingering")
 _SELECT_LEVELS = 0.7
 """What the mapper adds to a multiplexer for each doubling of its width."""
 _LONE_PORT_SHARE = 0.45
@@ -62,8 +62,9 @@ class Logic:
     def __init__(self, array: Array, table: CostTable) -> None:
         self.table, self.formats = table, ArrayFormat.of(array)
         formats = self.formats
+        live = _live_tiles(formats)
         # Tiles that are alike share one format, which is slow to hash.
-        tiles, counts = {id(tile): tile for tile in formats.tiles}.values(), Counter(map(id, formats.tiles))
+        tiles, counts = {id(tile): tile for tile in live}.values(), Counter(map(id, live))
         memory = _memory(formats, any(tile.has_late_loads for tile in tiles), table)
         blocks = {units: blocks_of(units, array) for units in {tile.units for tile in tiles}}
         self.blocks = {block for some in blocks.values() for block in some}
@@ -89,10 +90,16 @@ class Logic:
 
     def area_terms(self, level: float, reach: float) -> dict[str, dict[str, float]]:
         """By heading. The mapper makes the longest path as short as it can, blind to loads, and then saves
-        area on the others. So a path's hurry fades as its slack grows to a share `reach` of its delay."""
+        area on the others. So a path's hurry fades as its slack grows to a share `reach` of its delay,
+        but for a part that lingers."""
         delays = np.maximum(self._terms @ (1, 0, level, _SELECT_LEVELS * level), 1e-9)
-        hurried = self._hurry_um2 * np.exp((1 - delays.max() / delays) / reach)
-        sums = np.bincount(self._accounts, hurried, len(HEADINGS) * len(Hurry)).reshape(-1, len(Hurry))
+        shares, accounts = delays / delays.max(), len(HEADINGS) * len(Hurry)
+        hurried = self._hurry_um2 * np.exp((1 - 1 / shares) / reach)
+        by_kind, lingering = (
+            np.bincount(self._accounts, areas, accounts).reshape(-1, len(Hurry))
+            for areas in (hurried, (self._hurry_um2 - hurried) * shares)
+        )
+        sums = np.column_stack([by_kind, lingering.sum(axis=1)])
         terms = {
             heading: dict(zip(_AREA_TERMS, (0.0, *some), strict=True))
             for heading, some in zip(HEADINGS, sums.tolist(), strict=True)
@@ -100,6 +107,21 @@ class Logic:
         for part, area in self.areas_um2.items():
             terms[_HEADING_OF.get(part, "units")]["relaxed"] += area
         return terms
+
+
+def _live_tiles(formats: ArrayFormat) -> Sequence[TileFormat]:
+    """Synthesis drops a tile from which no value can reach memory or the host."""
+    tiles, links = formats.tiles, formats.array.links
+    live = {number for number, tile in enumerate(tiles) if "return" in tile.units or tile.has_memory_port}
+    waiting = [*live] if len(live) < len(tiles) else []
+    while waiting:
+        for link in formats.links_in[waiting.pop()]:
+            source = links[link].source
+            choices = tiles[source].sources[f"link{formats.links_out[source].index(link)}"]
+            if source not in live and len(choices) > 1:
+                live.add(source)
+                waiting.append(source)
+    return [tile for number, tile in enumerate(tiles) if number in live]
 
 
 def _memory(formats: ArrayFormat, late_loads: bool, table: CostTable) -> _Memory:
@@ -125,7 +147,7 @@ def _shared(formats: ArrayFormat, arbiter: Priced, table: CostTable) -> _Section
     for bill in (bills.sequencer(formats), *[bills.dma(formats)] * bool(formats.dma_lanes)):
         pieces.append(Piece(bill.part, price := priced(bill, table)))
         loads_ns = price.delay_ns - price.gates_ns
-        rows.append((price.gates_ns, loads_ns, 0, 0, price.hurry_um2, _account(bill.part, Hurry.STAGES)))
+        rows.append((price.gates_ns, loads_ns, 0, 0, price.hurry_um2, _account(bill.part, Hurry.ARITHMETIC)))
     return _section(pieces, rows)
 
 
@@ -166,7 +188,9 @@ def _tile(
     longest = max(through, key=lambda one: one[0] + level_ns * one[2])
     rows += [(*longest, price.hurry_um2, _account(part, Hurry.STEERING)) for part, price, _ in routing]
     share = arbiter.hurry_um2 / memory.ports
-    rows += [(*one, share, _account("arbiter", Hurry.LATE)) for path, one in paths.items() if path.to_banks]
+    rows += [
+        (*one, share, _account("arbiter", Hurry.ARITHMETIC)) for path, one in paths.items() if path.to_banks
+    ]
     return _section([*unit, *routing, Piece("link", priced(bills.link_registers(tile), table))], rows)
 
 

@@ -42,12 +42,11 @@ def priced(bill: Bill, table: CostTable) -> Priced:
 class Hurry(IntEnum):
     """Kinds of logic, on which synthesis spends different shares of what it spends on the part alone."""
 
-    STAGES = 0
-    """Arithmetic whose inputs all arrive at once."""
-    LATE = 1
-    """Deep arithmetic behind the operands' multiplexers. Only its last inputs to arrive are hurried."""
+    ARRAYS = 0
+    """Of adders, as in a multiplier."""
+    ARITHMETIC = 1
     STEERING = 2
-    """Multiplexers and shallow arithmetic."""
+    """Multiplexers."""
 
 
 class TimingPath(NamedTuple):
@@ -67,7 +66,12 @@ class TimingPath(NamedTuple):
     hurry: Hurry = Hurry.STEERING
 
     def through(
-        self, part: Priced, share: float = 1, levels: float = 0, area: float = 1, hurry: Hurry = Hurry.STAGES
+        self,
+        part: Priced,
+        share: float = 1,
+        levels: float = 0,
+        area: float = 1,
+        hurry: Hurry = Hurry.ARITHMETIC,
     ) -> "TimingPath":
         """On through a `share` of the part's delay, which holds that share of its `area`."""
         return self._replace(

@@ -12,9 +12,9 @@ wire_ns_per_mm: 0.08195
 dram_pj_per_byte: 64.0
 unsized_memory_bytes: 32768
 array:
-  area: {relaxed: 1.014, hurried_stages: 0.766, hurried_late: 1.092, hurried_steering: 1.344, level: 0.2022, reach: 0.13}
+  area: {relaxed: 1.014, hurried_arrays: 0.75, hurried_arithmetic: 1.1, lingering: 0.1, hurried_steering: 1.344, level: 0.2022, reach: 0.13}
   delay: {gates: 1.639, loads: 0.0, level: 0.174, fanout: 0.3808}
-  energy: {operation: 1.03, value: 0.00075, change: 0.0}
+  energy: {integer: 1.0, float: 1.0, value: 0.001}
 parts:
   alu:
     area_um2: {add_bit: 10.54, cmp_bit: 6.357, logic_bit: 19.7, sel_bit: 3.344, shift_bit: 21.68, type_conv_bit: 5.4,

@@ -63,15 +63,11 @@ def activity(program: Program, counts: np.ndarray, cycles: int) -> Activity:
         for tile, slot, place in reads
         if (tile, place) in held
     )
-    # At an II of 1, a tile keeps its one word. Some result is valid in every wave.
-    changing_waves = int(counts.max(initial=0)) * (program.ii > 1)
     return replace(
         _work([one.operation for one in program.instructions], counts, cycles),
         link_transfers=tuple(transfers),
         register_writes=sum(count for register in held.values() for _, count in register),
         register_reads=register_reads,
-        instruction_changes=changing_waves * len(program.instructions),
-        route_changes=changing_waves * len(writes),
     )
 
 
@@ -87,8 +83,6 @@ def total_activity(phases: Sequence[Activity]) -> Activity:
         sum(phase.idle_cycles for phase in phases),
         sum(phase.dram_bytes for phase in phases),
         sum(phase.config_loads for phase in phases),
-        sum(phase.instruction_changes for phase in phases),
-        sum(phase.route_changes for phase in phases),
     )
 
 

@@ -126,7 +126,7 @@ def _read(path: Path) -> Group:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
         if data is None or len(data) > MAX_BYTES:
-            raise InputError(f"{path}: a Liberty file may have up to {MAX_BYTES >> 20} MB of text")
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB of text")
         return parse_liberty(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file{nearest_file(path)}") from None

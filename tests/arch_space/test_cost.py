@@ -16,7 +16,7 @@ from arch_space.topology import TOPOLOGIES
 from arch_space.units import UNITS
 
 INTEGER = {"word_bits": 32, "dividers": "none", "floating_point": "none", "latencies": "realistic"}
-RUN = Activity(100, {("mul", 32): 50, ("add", 32): 50}, 100, 10, (50, 10), 20, 20, 10, 64, 2, 300, 400)
+RUN = Activity(100, {("mul", 32): 50, ("add", 32): 50}, 100, 10, (50, 10), 20, 20, 10, 64, 2)
 TABLE = DEFAULT_TABLE.read_text(encoding="utf-8")
 RELEASED = Path(__file__).with_name("released_table.yaml")
 UNBUILT = {"vfmul", "alloca", "counter", "extract_predicate", "mem", "mem_indexed"}
@@ -140,12 +140,18 @@ def test_the_clock_is_the_designs_own():
     assert priced(rows=1, columns=16, topology="ring", link_latency=8).clock_ns < far
 
 
+def test_a_tile_has_logic_only_if_its_values_can_reach_memory_or_the_host():
+    row = build_array(1, 3, "mesh", 32, **INTEGER)
+    inner = (replace(tile, units=frozenset({"add"})) for tile in row.tiles[1:])
+    chain = replace(row, tiles=(row.tiles[0], *inner))
+    cut = replace(chain, links=tuple(link for link in chain.links if (link.source, link.target) != (2, 1)))
+    assert area(cut, RELAXED)["registers"] == pytest.approx(
+        area(chain, RELAXED)["registers"] * 2 / 3, rel=0.1
+    )
+
+
 def test_every_event_takes_energy():
-    """A fit may put the whole price on values and none on changes, so both are given one here."""
-    table = default_table()
-    prices = table.array.model_copy(update={"energy": dict.fromkeys(table.array.energy, 0.001)})
-    array = priced(memory_bytes=8192, banks=4).array
-    hardware = Hardware(array, table.model_copy(update={"array": prices}))
+    hardware = priced(memory_bytes=8192, banks=4)
     more = [replace(RUN, **{name: count + 1}) for name, count in vars(RUN).items() if isinstance(count, int)]
     more = [replace(run, cycles=run.cycles + run.idle_cycles - RUN.idle_cycles) for run in more]
     more += [

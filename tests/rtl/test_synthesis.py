@@ -80,11 +80,12 @@ def test_a_library_that_cannot_be_used(tmp_path, damage, cause):
         Library.of([tmp_path / "bad.lib"])
 
 
-def test_a_library_past_the_limit_is_refused_however_well_it_is_packed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "pack"), [("vast.lib", bytes), ("vast.lib.gz", gzip.compress)])
+def test_a_library_past_the_limit_is_refused_however_well_it_is_packed(tmp_path, monkeypatch, name, pack):
     monkeypatch.setattr("neura.synthesis.library.MAX_BYTES", 1 << 20)
-    (tmp_path / "vast.lib.gz").write_bytes(gzip.compress(TOY.read_bytes() + b" " * (1 << 20)))
-    with pytest.raises(InputError, match="up to 1 MB"):
-        Library.of([tmp_path / "vast.lib.gz"])
+    (tmp_path / name).write_bytes(pack(TOY.read_bytes() + b" " * (1 << 20)))
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        Library.of([tmp_path / name])
 
 
 def test_the_energy_of_a_toggling_flip_flop_adds_up_by_hand():
@@ -157,7 +158,7 @@ def test_the_fit_finds_the_table_that_made_its_results(tmp_path):
         hardware = Hardware(job.sample[0], table)
         counts = rng.integers(1, 500, (3, 7)).tolist()
         runs = [
-            Activity(500, {("add", 32): a, ("mul", 32): b}, c, d, (), e, f, instruction_changes=g)
+            Activity(500, {("add", 32): a, ("mul", 32): b, ("fadd", 32): g}, c, d, (), e, f)
             for a, b, c, d, e, f, g in counts
         ]
         return {

@@ -15,7 +15,7 @@ array:
   area: {relaxed: 1.099, hurried_arrays: 0.6926, hurried_arithmetic: 1.138, hurried_steering: 0.1869, lingering: 0.0,
     level: 0.2797, reach: 0.13}
   delay: {gates: 1.479, loads: 0.2535, level: 0.2524, fanout: 0.5934}
-  energy: {integer: 0.8371, float: 0.8117, value: 0.003981}
+  energy: {integer: 0.8246, float: 0.8114, value: 0.003982}
 parts:
   alu:
     area_um2: {add_bit: 0.1717, cmp_bit: 0.1192, logic_bit: 0.3204, sel_bit: 0.09522, shift_bit: 0.3827, type_conv_bit: 0.07079,

@@ -1,4 +1,4 @@
-"""Arrays that calibration does not see. The model's form was revised on those in `_SEEN`, and on no others."""
+"""Arrays that calibration does not see. The model's form was revised on those in `_SEEN` alone."""
 
 from typing import Any, NamedTuple
 

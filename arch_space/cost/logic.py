@@ -48,7 +48,7 @@ class _Section(NamedTuple):
     """A row for each: its `DELAY_TERMS`, what hurrying it costs, and the account that this goes to."""
 
 
-class _Memory(NamedTuple):
+class _ScratchpadTiming(NamedTuple):
     """The scratchpad, as a tile sees it."""
 
     address_bits: int
@@ -124,10 +124,10 @@ def _live_tiles(formats: ArrayFormat) -> Sequence[TileFormat]:
     return [tile for number, tile in enumerate(tiles) if number in live]
 
 
-def _memory(formats: ArrayFormat, late_loads: bool, table: CostTable) -> _Memory:
+def _memory(formats: ArrayFormat, late_loads: bool, table: CostTable) -> _ScratchpadTiming:
     banks = formats.array.banks
     levels = 2 + log2(formats.word_bytes) + (1.5 + log2(banks) if banks else 0)
-    return _Memory(
+    return _ScratchpadTiming(
         select_bits(formats.scratchpad_words * formats.word_bytes),
         levels * late_loads,
         priced(bills.arbiter(formats), table),
@@ -156,7 +156,7 @@ def _tile(
     tile: TileFormat,
     blocks: tuple[UnitBlock, ...],
     custom_units: tuple[CustomUnit, ...],
-    memory: _Memory,
+    memory: _ScratchpadTiming,
     table: CostTable,
 ) -> _Section:
     alone = replace(tile, links_in=0, links_out=0, registers=0, missing_crosspoints=frozenset())
@@ -194,7 +194,7 @@ def _tile(
     return _section([*unit, *routing, Piece("link", priced(bills.link_registers(tile), table))], rows)
 
 
-def _levels_to_operands(tile: TileFormat, memory: _Memory) -> float:
+def _levels_to_operands(tile: TileFormat, memory: _ScratchpadTiming) -> float:
     from_file = log2(tile.files[0]) + 1.5 * tile.has_late_loads if tile.files else 0
     from_link = memory.load_levels + (tile.hops - 1) * log2(2 * tile.links_in + 2) * _HOP_SHARE
     return max(from_file, from_link) + log2(len(tile.sources["operand0"]))

@@ -27,7 +27,8 @@ Goal = Literal["area", "product"]
 START = "start"
 _STAGES = {"product": [(1.0, 1.0)], "area": [(1.0, 0.4), (0.4, 0.7), (0.1, 1.0)]}
 """The weight on time within the limit, and the share of the trials by which that stage ends."""
-_WEIGHT_BEYOND_LIMIT = 3
+_WEIGHT_BEYOND_LIMIT = 6
+"""For a forecast, which may err."""
 _LEAST_GAIN = 0.002
 _MOST_EDITS, _GROUPS = 8, 3
 _KEPT_PROMISE = 0.6
@@ -144,7 +145,9 @@ class Descent:
                 self._figures[name] = _Figures(time_us, Hardware(arrays[name], self._table).area_mm2)
 
     def _cost_of(self, name: str) -> float:
-        return self._cost(self._figures[name]) if name in self._figures else inf
+        """An array past the limit is no start for a round: few edits win time back."""
+        figures = self._figures.get(name)
+        return self._cost(figures) if figures and figures.time_us <= self._limit_us else inf
 
     def _cost(self, figures: _Figures) -> float:
         excess = log(figures.time_us / self._limit_us)

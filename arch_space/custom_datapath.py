@@ -61,6 +61,16 @@ def _block(step: BodyStep, cycles: int) -> UnitBlock:
     return UnitBlock(kind, frozenset({unit}), max([8, *integers]), max(floats, default=0), cycles)
 
 
+def parity_masks(step: BodyStep) -> list[int] | None:
+    """If its table is affine over GF(2), as a CRC's is: for each bit of an entry, those of the index that
+    flip it. Such a table is built of exclusive ors."""
+    table, first = step.table, step.table[0]
+    if any(entry != table[at & at - 1] ^ table[at & -at] ^ first for at, entry in enumerate(table)):
+        return None
+    flips = [table[1 << at] ^ first for at in range(len(table).bit_length() - 1)]
+    return [sum((one >> bit & 1) << at for at, one in enumerate(flips)) for bit in range(step.result.bits)]
+
+
 def register_bits(body: Body, cycles: int) -> int:
     """Those between its steps."""
     placed = stages(body, cycles)

@@ -8,13 +8,15 @@ from math import frexp, log2
 
 from arch_space.cost import bills
 from arch_space.cost.bills import Bill, Terms
-from arch_space.custom_datapath import stages
+from arch_space.custom_datapath import parity_masks, stages
 from arch_space.custom_units import Body, BodyStep, Term
 from arch_space.datapath import UnitBlock
 
 _WIRES = Bill("step", {})
 _ROUNDING_SHARE = 0.3
 """Of a floating-point multiplier: all but its array of adders. An estimate."""
+_UNSHARED_PARITIES = 0.6
+"""Of the exclusive ors of a table's columns, those that no other column has. An estimate."""
 
 Masks = list[int]
 """For each operand, the bits that may be set."""
@@ -105,6 +107,9 @@ def _converter(step: BodyStep, _: Masks) -> tuple[Terms, Terms]:
 
 def _table(step: BodyStep, _: Masks) -> tuple[Terms, Terms]:
     """Columns that are alike share their logic. It is priced as if they had no other pattern."""
+    if masks := parity_masks(step):
+        inputs = [max(mask.bit_count(), 1) for mask in set(masks)]
+        return {"logic_bit": _UNSHARED_PARITIES * (sum(inputs) - len(inputs))}, {"gate": log2(max(inputs))}
     columns = {tuple(entry >> at & 1 for entry in step.table) for at in range(step.result.bits)}
     varying = sum(0 < sum(column) < len(column) for column in columns)
     return {"table_bit": varying * max(len(step.table) - 4, 1)}, {"table_level": log2(len(step.table))}

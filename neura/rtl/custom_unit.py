@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from amaranth.hdl import Array, Const, Module, Signal, signed
+from amaranth.hdl import Array, Cat, Const, Module, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from arch_space.custom_datapath import Stage, stages
+from arch_space.custom_datapath import Stage, parity_masks, stages
 from arch_space.custom_units import CustomUnit, Term
 from arch_space.instruction_format import SIZES
 from arch_space.spec import OPERAND_PORTS
@@ -57,7 +57,11 @@ class CustomDatapath(Part):
                 Signal(step.result.bits, name=name),
                 Signal(range(len(step.table)), name=f"{name}_index"),
             )
-            m.d.comb += [low.eq(operands[0]), entry.eq(Array(step.table)[low])]
+            if masks := parity_masks(step):
+                m.d.comb += entry.eq(Cat((low & mask).xor() for mask in masks) ^ step.table[0])
+            else:
+                m.d.comb += entry.eq(Array(step.table)[low])
+            m.d.comb += low.eq(operands[0])
             return delayed(m, entry, stage.block.cycles - 1, self.enable, name)
         unit, (code, mode, bits, source_bits) = unit_for(stage.block), encode(operation_of(step))
         m.submodules[name] = Shared(unit, f"step_{unit.name}", unit.block, self.enable)

@@ -1,5 +1,7 @@
 """A C function as a unit: the compiler uses it, and the simulator and the RTL give native code's result."""
 
+import zlib
+
 import numpy as np
 import pytest
 from support.agreement import write_kernel
@@ -7,6 +9,7 @@ from support.rtl_arrays import check_of
 
 from arch_space.build import build_array
 from arch_space.cost import Hardware
+from arch_space.custom_datapath import parity_masks
 from arch_space.custom_entries import UnitEntry, with_custom_units
 from arch_space.custom_text import c_source, expression
 from arch_space.custom_units import CUSTOM_UNITS, STEP_BLOCKS, CustomUnit, parse_body
@@ -163,3 +166,22 @@ def test_a_unit_on_one_tile_does_not_hold_up_the_others(tmp_path):
     before, after = (flow.run(KernelSource(source), array) for array in (plain, extended))
     assert after.evaluation.verified and used(after)
     assert after.evaluation.cycles < 1.2 * before.evaluation.cycles < 512 * 6 / 2
+
+
+@pytest.mark.parametrize("flaw", [0, 64])
+def test_a_linear_table_is_exclusive_ors_and_a_nearly_linear_one_is_not(flaw, tmp_path):
+    entries = [zlib.crc32(bytes([byte])) ^ flaw * (byte == 77) for byte in range(256)]
+    text = f"""static const unsigned sums[256] = {{{", ".join(f"{one}u" for one in entries)}}};
+    unsigned look(unsigned char at, unsigned x) {{ return sums[at] ^ x; }}
+    void kernel(const unsigned char at[256], unsigned x[256]) {{
+      for (int i = 0; i < 256; i++) x[i] = look(at[i], x[i]);
+    }}"""
+    source = write_kernel(tmp_path, text, [list(range(256)), [0] * 256])
+    (tmp_path / "a.yaml").write_text(
+        FILE.partition("  - ")[0] + f"  - {{source: {source.path.name}, name: look}}"
+    )
+    array = load_architecture(tmp_path / "a.yaml")
+    (step,) = (step for step in array.custom_units[0].body.steps if step.table)
+    assert (parity_masks(step) is None) == bool(flaw)
+    outcome = flow.run(source, array, CompileOptions(unroll=1))
+    assert used(outcome) and check_of(outcome).run().fault == ""

@@ -98,6 +98,22 @@ def test_the_descent_halves_the_logic_within_its_limit(goal):
     assert Hardware(best, table).logic_area_mm2 < 0.5 * Hardware(START, table).logic_area_mm2
 
 
+def test_the_descent_never_goes_on_from_an_array_that_is_too_slow():
+    arrays, starts, table = {}, [], default_table()
+    limit = Hardware(START, table).time_us(outcome("fir", START).evaluation.cycles)
+
+    def measure(named):
+        arrays.update(named)
+        return {name: limit * (1 if name == "start" else 1.001) for name in named}
+
+    def demand(name):
+        starts.append(name)
+        return demand_on(arrays[name], ["fir"])
+
+    assert Descent(table, limit, measure, demand).run(START, 6, "area") == "start"
+    assert starts[1:] and set(starts) == {"start"}
+
+
 def test_an_experiment_names_kernels_to_keep(tmp_path):
     (path := tmp_path / "kept.yaml").write_text("kernels: [relu, fir]\nkeep: [fir, crc32]")
     weights = {kernel.name: kernel.weight for kernel in load_experiment(path).kernels}

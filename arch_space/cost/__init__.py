@@ -38,7 +38,7 @@ class Hardware:
     def __init__(self, array: Array, table: CostTable) -> None:
         self.array, self.table = array, table
         self._logic = logic = Logic(array, table)
-        terms = logic.area_terms(table.array.area["level"], table.array.area["reach"])
+        terms = logic.area_terms()
         gates = {heading: total(some, table.array.area) for heading, some in terms.items()}
         self._configuration, self._bank = self._configuration_memories(), self._scratchpad_bank()
         macros = {

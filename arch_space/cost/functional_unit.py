@@ -9,7 +9,7 @@ from arch_space.cost import bills
 from arch_space.cost.pieces import DECODING_LEVELS, Hurry, Piece, Priced, TimingPath, priced
 from arch_space.cost.steps import step_bills
 from arch_space.custom_datapath import register_bits, stages
-from arch_space.custom_units import CUSTOM_UNITS, Body, CustomUnit
+from arch_space.custom_units import CUSTOM_UNITS, Body, CustomUnit, Term
 from arch_space.datapath import UnitBlock
 from arch_space.instruction_format import TileFormat
 from arch_space.pipelines import BEFORE_OPERANDS, balanced_stages, step_delays
@@ -33,8 +33,12 @@ _ISOLATION_LEVELS = 2
 """The operands' valid bits decide whether an isolated block starts."""
 _PASSED_ON = ("constant", "grant", "phi", "loop_control", "fmath")
 """Units whose result is known at once, and then waits out their latency in registers."""
-_CHAINING_LEVELS = 1
-"""What a step of a custom unit takes more than it does alone."""
+_CHAINED_SHARE, _MERGED_SHARE = 0.85, 0.3
+"""Of its delay alone, what a custom unit's integer step adds to another; and a sum to a sum, since Yosys
+makes one tree of both."""
+_ENTRY_LEVELS, _SKIPPED_LEVELS = 2, 4
+"""More for a deep step of a custom unit; and fewer after its last, since the mapper lets the latest signal
+pass the fewest multiplexers."""
 _CUT_LEVELS = {"multiplier": 1.0, "dot_product": 3.5, "float_arithmetic": 3.5}
 """What a stage takes above its share of a block, since steps that a register parts cannot overlap."""
 _STEP_LEVELS = 8
@@ -133,7 +137,7 @@ def _stage_paths(block: UnitBlock, price: Priced, start: TimingPath, levels: flo
     delay, area = (sum(one**power for some in steps for one in some) for power in (1, 2))
     if block.cycles > 1 and block.units == {"fadd", "fmul"}:  # its adder does not wait for its multiplier
         delay = sum(step_delays(block._replace(units=frozenset({"fmul"}))))
-    start = start._replace(levels=start.levels + _ISOLATION_LEVELS * (isolated and not start.gates_ns))
+    start = start._replace(levels=start.levels + _ISOLATION_LEVELS * isolated)
     hurry = Hurry.ARRAYS if block.kind in _ADDER_ARRAYS else Hurry.ARITHMETIC
     for some in steps:
         share = sum(some) / delay
@@ -157,18 +161,28 @@ def _custom_pieces(body: Body, cycles: int, table: CostTable) -> tuple[Piece, ..
 
 def _step_pieces(body: Body, cycles: int, table: CostTable) -> Iterator[Piece]:
     """Steps that share a cycle lie on one path, and each is hurried as far as the longest in its cycle is."""
-    arrivals = dict.fromkeys(body.inputs, (0, _FROM_OPERANDS))
+    arrivals, sums = dict.fromkeys(body.inputs, (0, _FROM_OPERANDS)), dict[Term, int]()
     by_cycle: list[list[TimingPath]] = [[TimingPath()] for _ in range(cycles)]
     for stage, bill in zip(stages(body, cycles), step_bills(body), strict=True):
         price, feeding = priced(bill, table), filter(None, map(arrivals.get, stage.step.operands))
         start = max((path for cycle, path in feeding if cycle == stage.first), default=TimingPath())
-        paths = [*_stage_paths(stage.block, price, start, _CHAINING_LEVELS * (price.gates_ns > 0))]
+        if stage.step.block[1] == "add":
+            sums[stage.step.result] = stage.last
+        if start.gates_ns and stage.block.kind == "alu":
+            is_merged = stage.step.result in sums and stage.first in map(sums.get, stage.step.operands)
+            share = _MERGED_SHARE if is_merged else _CHAINED_SHARE
+            price = price._replace(gates_ns=share * price.gates_ns, delay_ns=share * price.delay_ns)
+        paths = [
+            *_stage_paths(stage.block, price, start, _ENTRY_LEVELS * (stage.block.kind not in _UNISOLATED))
+        ]
         arrivals[stage.step.result] = stage.last, paths[-1]
         for cycle, path in enumerate(paths, stage.first):
             by_cycle[cycle].append(path)
         yield Piece("custom" if stage.block.kind in _UNISOLATED else stage.block.kind, price)
         yield _pipeline_registers(stage.block, table)
     for cycle, some in enumerate(by_cycle, 1):
-        longest = max(some)._replace(to_crossbar=cycle == cycles)
+        longest = max(some)
+        if cycle == cycles:
+            longest = longest._replace(to_crossbar=True, levels=longest.levels - _SKIPPED_LEVELS)
         shares = (longest._replace(hurry_um2=one.hurry_um2, hurry=one.hurry) for one in some)
         yield Piece("custom", Priced(), tuple(shares))

@@ -29,7 +29,9 @@ _HEADING_OF = {
 }
 """By part. The others are `units`."""
 DELAY_TERMS = ("gates", "loads", "level", "fanout")
-_AREA_TERMS = ("relaxed", *(f"hurried_{kind.name.lower()}" for kind in Hurry), "lingering")
+_AREA_TERMS = ("relaxed", *(f"hurried_{kind.name.lower()}" for kind in Hurry))
+_REACH = 0.18
+"""A path is hurried 1/e as much as the longest, if it is shorter by this share."""
 _SELECT_LEVELS = 0.7
 """What the mapper adds to a multiplexer for each doubling of its width."""
 _LONE_PORT_SHARE = 0.45
@@ -88,18 +90,14 @@ class Logic:
         longest = (self._terms @ [prices[term] for term in DELAY_TERMS]).argmax()
         return dict(zip(DELAY_TERMS, self._terms[longest].tolist(), strict=True))
 
-    def area_terms(self, level: float, reach: float) -> dict[str, dict[str, float]]:
+    def area_terms(self) -> dict[str, dict[str, float]]:
         """By heading. The mapper makes the longest path as short as it can, blind to loads, and then saves
-        area on the others. So a path's hurry fades as its slack grows to a share `reach` of its delay,
-        but for a part that lingers."""
-        delays = np.maximum(self._terms @ (1, 0, level, _SELECT_LEVELS * level), 1e-9)
-        shares, accounts = delays / delays.max(), len(HEADINGS) * len(Hurry)
-        hurried = self._hurry_um2 * np.exp((1 - 1 / shares) / reach)
-        by_kind, lingering = (
-            np.bincount(self._accounts, areas, accounts).reshape(-1, len(Hurry))
-            for areas in (hurried, (self._hurry_um2 - hurried) * shares)
-        )
-        sums = np.column_stack([by_kind, lingering.sum(axis=1)])
+        area on the others. So a path's hurry fades as its slack grows."""
+        level = self.table.array.area["level"]
+        delays = self._terms @ (1, 0, level, _SELECT_LEVELS * level)
+        slacks = 1 - delays / max(delays.max(), 1e-9)
+        hurried = self._hurry_um2 * np.exp(-((slacks / _REACH) ** 2))
+        sums = np.bincount(self._accounts, hurried, len(HEADINGS) * len(Hurry)).reshape(-1, len(Hurry))
         terms = {
             heading: dict(zip(_AREA_TERMS, (0.0, *some), strict=True))
             for heading, some in zip(HEADINGS, sums.tolist(), strict=True)

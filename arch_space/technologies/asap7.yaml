@@ -12,9 +12,8 @@ wire_ns_per_mm: 0.09259
 dram_pj_per_byte: 64.0
 unsized_memory_bytes: 32768
 array:
-  area: {relaxed: 1.099, hurried_arrays: 0.6926, hurried_arithmetic: 1.138, hurried_steering: 0.1869, lingering: 0.0,
-    level: 0.2797, reach: 0.13}
-  delay: {gates: 1.479, loads: 0.2535, level: 0.2524, fanout: 0.5934}
+  area: {relaxed: 1.086, hurried_arrays: 0.6334, hurried_arithmetic: 1.128, hurried_steering: 0.0, level: 0.2797}
+  delay: {gates: 1.335, loads: 0.4266, level: 0.3556, fanout: 0.4362}
   energy: {integer: 0.8246, float: 0.8114, value: 0.003982}
 parts:
   alu:

@@ -12,9 +12,8 @@ wire_ns_per_mm: 0.08195
 dram_pj_per_byte: 64.0
 unsized_memory_bytes: 32768
 array:
-  area: {relaxed: 0.9875, hurried_arrays: 0.7238, hurried_arithmetic: 1.72, hurried_steering: 0.0, lingering: 0.0,
-    level: 0.2198, reach: 0.09}
-  delay: {gates: 0.7992, loads: 1.201, level: 0.3095, fanout: 0.27}
+  area: {relaxed: 0.9722, hurried_arrays: 0.6332, hurried_arithmetic: 1.77, hurried_steering: 0.0, level: 0.2198}
+  delay: {gates: 0.7226, loads: 1.287, level: 0.369, fanout: 0.2208}
   energy: {integer: 0.6971, float: 0.7343, value: 0.001222}
 parts:
   alu:

@@ -14,7 +14,6 @@ from arch_space.activity import Activity
 from arch_space.cost.bills import Terms
 from arch_space.cost.events import Events
 from arch_space.cost.logic import DELAY_TERMS, Logic
-from arch_space.cost.pieces import total
 from arch_space.technology import CostTable
 from neura.synthesis.jobs import JOBS, Result, measure
 from neura.synthesis.library import Library
@@ -23,7 +22,6 @@ __all__ = ["JOBS", "fit", "measure"]
 
 Samples = Sequence[tuple[Terms, float]]
 
-_REACHES = (0.06, 0.09, 0.13, 0.18)
 _ALU_LEVELS = 11.5
 """The mapper's delay through a whole ALU, in levels of multiplexers."""
 _SRAM_LEAKAGE_IN_FLIP_FLOPS = 1 / 40
@@ -43,7 +41,7 @@ def fit(library: Library, results: Mapping[str, Result], name: str) -> CostTable
     )
     measured = [(Logic(array, table), result) for array, result in arrays]
     prices = {
-        "area": _area_prices(measured, level),
+        "area": _area_prices(measured) | {"level": level},
         "delay": _delay_prices(measured),
         "energy": _energy_prices(measured),
     }
@@ -128,16 +126,8 @@ def _delay_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
     return prices
 
 
-def _area_prices(measured: Sequence[tuple[Logic, Result]], level: float) -> dict[str, float]:
-    fits = []
-    for reach in _REACHES:
-        samples = [
-            (_summed(logic.area_terms(level, reach)), result["area_um2"]) for logic, result in measured
-        ]
-        prices = least_squares(samples)
-        error = sum((total(terms, prices) / area - 1) ** 2 for terms, area in samples)
-        fits.append((error, prices | {"level": level, "reach": reach}))
-    return min(fits, key=lambda found: found[0])[1]
+def _area_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:
+    return least_squares([(_summed(logic.area_terms()), result["area_um2"]) for logic, result in measured])
 
 
 def _energy_prices(measured: Sequence[tuple[Logic, Result]]) -> dict[str, float]:

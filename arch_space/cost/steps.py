@@ -50,7 +50,8 @@ def _result_mask(step: BodyStep, masks: Masks) -> int:
         return first << min(last, 64) if step.operation == "shl" else first >> last
     widened = 2 ** (max(first, last).bit_length() + 1) - 1
     rules = {"zext": first, "cast.trunc": first, "and": first & last, "or": first | last, "xor": first | last}
-    return (rules | {"add": widened, "sel": masks[len(masks) // 2] | last}).get(step.operation, -1)
+    rules |= {"add": widened, "sel": masks[len(masks) // 2] | last}
+    return (rules | {"mul": 2 ** (first * last).bit_length() - 1}).get(step.operation, -1)
 
 
 def _has_literal(step: BodyStep) -> bool:
@@ -58,9 +59,12 @@ def _has_literal(step: BodyStep) -> bool:
 
 
 def _adder(step: BodyStep, masks: Masks) -> tuple[Terms, Terms]:
+    """Above the narrower operand it only passes a carry on."""
     bits = max(max(masks).bit_length(), 2)
     kind = "increment" if _has_literal(step) else "add"
-    return {f"{kind}_bit": bits * log2(bits)}, {kind: 1, f"{kind}_level": log2(bits)}
+    both = 0 if _has_literal(step) else min(masks).bit_length()
+    size = {"add_bit": both * log2(max(both, 1)), "increment_bit": (bits - both) * log2(bits)}
+    return size, {kind: 1, f"{kind}_level": log2(bits)}
 
 
 def _comparator(step: BodyStep, masks: Masks) -> tuple[Terms, Terms]:
@@ -91,6 +95,7 @@ def _multiplier(step: BodyStep, masks: Masks) -> tuple[Terms, Terms]:
     bits, (few, many) = step.result.bits, sorted(masks[:2], key=int.bit_count)
     rows = [(many << at & 2**bits - 1).bit_count() for at in range(bits) if few >> at & 1]
     rows += [mask.bit_count() for mask in masks[2:]]
+    bits = min(bits, max((few * many + sum(masks[2:])).bit_length(), 2))
     kind = "constant_product_bit" if _has_literal(step) else "product_bit"
     size = {kind: sum(rows) - max(rows, default=0), "add_bit": bits * log2(bits) * (len(rows) > 1)}
     return size, {"sum_level": log2(bits) * (len(rows) > 1), "row_level": log2(len(rows) or 1)}

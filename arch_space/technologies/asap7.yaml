@@ -123,13 +123,13 @@ parts:
     delay_ns: {fixed: 0.2566}
     gates_ns: {fixed: 0.1798}
   step:
-    area_um2: {add_bit: 0.1446, logic_bit: 0.175, shift_bit: 0.1729, product_bit: 0.553, increment_bit: 0.05666,
+    area_um2: {add_bit: 0.1446, increment_bit: 0.05666, logic_bit: 0.175, shift_bit: 0.1729, product_bit: 0.553,
       constant_product_bit: 0.5055, compare_bit: 0.359, equal_bit: 0.1981, test_bit: 0.04024, select_bit: 0.1934,
       to_float_bit: 0.3938, to_integer_bit: 0.3167, table_bit: 0.02614}
-    hurry_um2: {add_bit: 0.04386, logic_bit: 0.0, shift_bit: 0.06554, product_bit: 1.042, increment_bit: 0.03284,
+    hurry_um2: {add_bit: 0.04386, increment_bit: 0.03284, logic_bit: 0.0, shift_bit: 0.06554, product_bit: 1.042,
       constant_product_bit: 1.35, compare_bit: 0.1555, equal_bit: 0.03798, test_bit: 0.0148, select_bit: 0.1328,
       to_float_bit: 0.4278, to_integer_bit: 0.5282, table_bit: 0.01102}
-    flip_flops: {add_bit: 0.0, logic_bit: 0.0, shift_bit: 0.0, product_bit: 0.0, increment_bit: 0.0, constant_product_bit: 0.0,
+    flip_flops: {add_bit: 0.0, increment_bit: 0.0, logic_bit: 0.0, shift_bit: 0.0, product_bit: 0.0, constant_product_bit: 0.0,
       compare_bit: 0.0, equal_bit: 0.0, test_bit: 0.0, select_bit: 0.0, to_float_bit: 0.0, to_integer_bit: 0.0,
       table_bit: 0.0}
     delay_ns: {add: 0.0, add_level: 0.04152, gate: 0.02796, shift_level: 0.03219, sum_level: 0.05173, row_level: 0.08885,

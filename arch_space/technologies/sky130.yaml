@@ -123,13 +123,13 @@ parts:
     delay_ns: {fixed: 1.462}
     gates_ns: {fixed: 1.019}
   step:
-    area_um2: {add_bit: 10.1, logic_bit: 8.758, shift_bit: 9.627, product_bit: 32.71, increment_bit: 3.946, constant_product_bit: 36.24,
+    area_um2: {add_bit: 10.1, increment_bit: 3.946, logic_bit: 8.758, shift_bit: 9.627, product_bit: 32.71, constant_product_bit: 36.24,
       compare_bit: 20.38, equal_bit: 11.89, test_bit: 2.587, select_bit: 16.22, to_float_bit: 23.78, to_integer_bit: 18.31,
       table_bit: 1.593}
-    hurry_um2: {add_bit: 4.284, logic_bit: 7.546, shift_bit: 2.976, product_bit: 27.83, increment_bit: 2.295, constant_product_bit: 23.78,
+    hurry_um2: {add_bit: 4.284, increment_bit: 2.295, logic_bit: 7.546, shift_bit: 2.976, product_bit: 27.83, constant_product_bit: 23.78,
       compare_bit: 5.81, equal_bit: 6.256, test_bit: 1.678, select_bit: 2.213, to_float_bit: 18.07, to_integer_bit: 8.641,
       table_bit: 0.3285}
-    flip_flops: {add_bit: 0.0, logic_bit: 0.0, shift_bit: 0.0, product_bit: 0.0, increment_bit: 0.0, constant_product_bit: 0.0,
+    flip_flops: {add_bit: 0.0, increment_bit: 0.0, logic_bit: 0.0, shift_bit: 0.0, product_bit: 0.0, constant_product_bit: 0.0,
       compare_bit: 0.0, equal_bit: 0.0, test_bit: 0.0, select_bit: 0.0, to_float_bit: 0.0, to_integer_bit: 0.0,
       table_bit: 0.0}
     delay_ns: {add: 0.0, add_level: 0.2267, gate: 0.2375, shift_level: 0.1736, sum_level: 0.2481, row_level: 0.4345,

@@ -72,9 +72,10 @@ class Acquisition:
             # No design within the constraints is known yet: head towards them.
             return 1 / (1 + self._excess(bound))
         prediction = self._surrogate.predict(candidates)
+        stalling = np.array([candidate.stalling for candidate in candidates])
         reference = self._span[1] + 0.1 * (self._span[1] - self._span[0]) + 0.05
         boxes, gains = self._open_boxes(), np.zeros(len(candidates))
-        for scores, weight in _outcomes(bound, prediction):
+        for scores, weight in _outcomes(bound, stalling, prediction):
             scores = scores - guessed * _GUESS_ERROR
             volumes = added_volumes(boxes, reference, scores[:, : self._axes])
             gains += weight * volumes * (self._excess(scores) == 0)
@@ -95,14 +96,16 @@ class Acquisition:
         return boxes
 
 
-def _outcomes(bound: np.ndarray, prediction: Prediction) -> list[tuple[np.ndarray, np.ndarray | float]]:
+def _outcomes(
+    bound: np.ndarray, stalling: np.ndarray, prediction: Prediction
+) -> list[tuple[np.ndarray, np.ndarray | float]]:
     """Possible scores, with their weights. A good mapping improves every objective at once."""
-    mean = prediction.mean
+    mean, hoped = prediction.mean, np.minimum(bound + stalling, prediction.mean)
     return [
         (mean, 1.0),
         (np.maximum(mean - _TAIL_DEVIATIONS * prediction.deviation, bound), _TAIL_WEIGHT),
         # One bad mapping says little of designs with the same bound: stay optimistic until several agree.
-        (bound + _OPTIMISTIC_GAP * (mean - bound), _OPTIMISM_WEIGHT * _OPTIMISM_DECAY**prediction.support),
+        (hoped + _OPTIMISTIC_GAP * (mean - hoped), _OPTIMISM_WEIGHT * _OPTIMISM_DECAY**prediction.support),
         # Orders the designs that only their bounds keep open.
         (bound, 1e-9),
     ]

@@ -1,6 +1,6 @@
 """Lower bounds on a design's objectives, and the features that the surrogate sees, without mapping it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ class BoundedDesign(NamedTuple):
     point: Point
     bound: np.ndarray
     """For each of `DesignBounds.names`, a score that the design cannot beat."""
+    stalling: np.ndarray
+    """What bank conflicts are likely to add to those."""
     features: np.ndarray
     """Designs that lie close together here tend to miss their bounds by as much."""
 
@@ -62,13 +64,17 @@ class DesignBounds:
         bounds = self._shared_bounds(_Relaxed.of(design))
         if bounds is None:
             return None
-        array = design.array
-        best = best_case(self._experiment, design, bounds)
-        return BoundedDesign(point, self.scores(best), self._features(point, _array_features(array, best)))
+        best = likely = best_case(self._experiment, design, bounds)
+        if any(one.likely_stall_cycles for one in bounds):
+            likely = best_case(self._experiment, design, [*map(_stalled, bounds)])
+        scores, features = self.scores(best), self._features(point, _array_features(design.array, likely))
+        return BoundedDesign(point, scores, self.scores(likely) - scores, features)
 
     def extrapolated(self, point: Point, best: np.ndarray, like: BoundedDesign) -> BoundedDesign:
         """For a design that is not built, and whose array is taken to be like another's."""
-        return BoundedDesign(point, best, self._features(point, like.features[-len(_ARRAY_FEATURES) :]))
+        return BoundedDesign(
+            point, best, like.stalling, self._features(point, like.features[-len(_ARRAY_FEATURES) :])
+        )
 
     def _features(self, point: Point, of_array: np.ndarray) -> np.ndarray:
         return np.concatenate(
@@ -101,6 +107,11 @@ class _Relaxed:
             if name not in (*_ROUTING, *MAPPER, "technology")
         )
         return _Relaxed(tuple(kept), tuple(min(ways, OPERAND_PORTS) for ways in ways_in), design)
+
+
+def _stalled(bound: Bound) -> Bound:
+    cycles = bound.cycles + round(bound.likely_stall_cycles)
+    return replace(bound, cycles=cycles, activity=replace(bound.activity, cycles=cycles))
 
 
 def _axis_features(values: tuple[Any, ...], ordered: bool) -> np.ndarray:

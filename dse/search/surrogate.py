@@ -50,12 +50,13 @@ class Surrogate:
         known, mapped = self._fitted = self._fitted or self._fit(features.shape[1])
         terms = similarities(features, known, self._bounds.groups)
         mean = np.array([candidate.bound for candidate in candidates])
+        stalling = np.array([candidate.stalling for candidate in candidates])
         deviation, chance, supported = np.zeros_like(mean), np.ones(len(mean)), support(terms)
         if not mapped.all():
             chance, terms = np.clip(self._success.predict(terms)[0], 0.05, 1) ** 2, terms[:, :, mapped]
         for at, model in self._gaps.items():
             gap, deviation[:, at] = model.predict(terms)
-            mean[:, at] += np.maximum(gap, 0)
+            mean[:, at] += np.maximum(gap + stalling[:, at], 0)
         return Prediction(mean, deviation, chance, supported)
 
     def _fit(self, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +65,7 @@ class Surrogate:
         ]
         features = np.array([candidate.features for candidate, _ in known]).reshape(-1, width)
         mapped = np.array([scores is not None for _, scores in known], dtype=bool)
-        gaps = [scores - candidate.bound for candidate, scores in known if scores is not None]
+        gaps = [scores - one.bound - one.stalling for one, scores in known if scores is not None]
         terms = similarities(features, features, self._bounds.groups)
         if not mapped.all():
             self._success.fit(terms, mapped.astype(float))

@@ -86,3 +86,5 @@ class Bound:
     ii_per_iteration: float
     activity: Activity
     """No run does less than this."""
+    likely_stall_cycles: float = 0
+    """What bank conflicts would add to `cycles`. It is a guess, and no bound."""

@@ -44,14 +44,20 @@ class Fit:
         crowded = len(self.variant.graph.ops) / (_FILL * len(array.tiles))
         return max(self.bounds.mii, min(crowded, self.bounds.mii + 1))
 
-    def likely_cycles(self, array: Array, ii: float) -> float:
+    def likely_stall_cycles(self, array: Array) -> float:
         runs, waves = self.variant.profile.runs, self.variant.profile.waves
-        stalls = likely_stalls(self.variant.graph, array, self.bounds.mii, waves // runs) if runs else 0
+        return waves * likely_stalls(self.variant.graph, array, self.bounds.mii, waves // runs) if runs else 0
+
+    def likely_cycles(self, array: Array, ii: float) -> float:
         times = _earliest(self.order, self.bounds.mii)
         path = max(times) + 1
         # Fitted to mapped kernels: the longer of the two sets a schedule's length, and near a tie both add.
         detours = hypot(path, 1.2 * self.bounds.res_mii + 1) - path
-        return self.variant.cycles(ii, times) + waves * stalls + runs * detours
+        return (
+            self.variant.cycles(ii, times)
+            + self.likely_stall_cycles(array)
+            + self.variant.profile.runs * detours
+        )
 
 
 class FittedPartition(NamedTuple):

@@ -154,9 +154,11 @@ def bound(compiled: Compiled, array: Array) -> Bound:
         partitions = [one.fits for one in (*fitting.candidates, *fitting.reserves())]
     except Mismatch as fault:
         raise Unmappable(str(fault)) from None
-    cycles = min(
-        sum(min(fit.least_cycles(array) for fit in fits) for fits in phases) for phases in partitions
+    quickest = min(
+        ([min(fits, key=lambda fit: fit.least_cycles(array)) for fits in phases] for phases in partitions),
+        key=lambda fits: sum(fit.least_cycles(array) for fit in fits),
     )
+    cycles = sum(fit.least_cycles(array) for fit in quickest)
     least = _least(
         [
             total_activity([_least([fit.variant.activity for fit in fits]) for fits in phases])
@@ -166,7 +168,10 @@ def bound(compiled: Compiled, array: Array) -> Bound:
     # Any phase that runs may turn out to be the one with most cycles.
     ran = (fit for phases in partitions for fits in phases for fit in fits if fit.variant.profile.runs)
     return Bound(
-        cycles, min(fit.bounds.mii / fit.variant.unroll for fit in ran), replace(least, cycles=cycles)
+        cycles,
+        min(fit.bounds.mii / fit.variant.unroll for fit in ran),
+        replace(least, cycles=cycles),
+        sum(fit.likely_stall_cycles(array) for fit in quickest),
     )
 
 

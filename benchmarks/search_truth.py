@@ -39,15 +39,16 @@ SPACES = {
           unroll: 1
         {_OBJECTIVES}
     """,
-    "memory and addresses": f"""
-        kernels: [spmv, sobel]
+    "banks and counters": f"""
+        kernels: [jacobi2d, prefix_sum]
         space:
           size: [2x2, 2x3, 3x3, 3x4, 4x4]
-          memory_tiles: [left, left_top, all]
-          banks: [1, 2, 4, 8, 16]
+          topology: [mesh, king_mesh]
+          registers: [2, 4, 8]
+          banks: [1, 2, 4, 8]
           load_latency: [1, 2]
-          address_terms: [1, 2, 3]
-          constants: [1, 2, 3]
+          counters: [1, 2]
+          hops: [1, 2, 3]
           unroll: 1
         {_OBJECTIVES}
     """,

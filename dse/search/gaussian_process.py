@@ -22,6 +22,8 @@ _TERMS = {
     ("bound", "shape", "routing", "units"): 0.03,
 }
 _NOISE = 0.01
+_SAMENESS = 8
+"""Sharpens a similarity: a bound that is one cycle of II higher is another problem for the mapper."""
 _PRIOR_COUNT = 3.0
 """How many observations a weight's first value counts for."""
 
@@ -49,7 +51,7 @@ def similarities(these: np.ndarray, those: np.ndarray, groups: Groups) -> np.nda
 
 def support(terms: np.ndarray) -> np.ndarray:
     """For each row, about how many of the others have its bound and shape."""
-    return terms[list(_TERMS).index(("bound", "shape"))].sum(axis=1)
+    return (terms[list(_TERMS).index(("bound", "shape"))] ** _SAMENESS).sum(axis=1)
 
 
 def _squared_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:

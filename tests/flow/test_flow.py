@@ -43,6 +43,13 @@ def test_a_bundled_kernel_verifies_and_beats_plain_flattening(name):
     assert least.cycles <= full.cycles and least.ii_per_iteration <= full.ii_per_iteration
 
 
+def test_a_bound_expects_the_stalls_of_a_single_bank():
+    array = build_array(banks=1)
+    compiled = flow.compile_kernel(kernel("jacobi2d"), CompileOptions(unroll=1), flow.Target.of(array))
+    stalls = flow.evaluate(compiled, array, MapOptions()).evaluation.stall_cycles
+    assert stalls and flow.bound(compiled, array).likely_stall_cycles == pytest.approx(stalls, rel=0.5)
+
+
 @needs_shared
 @pytest.mark.parametrize("name", ["fft", "sobel", "spmv", "gcd"])
 def test_the_referee_accepts_the_mapping_and_the_results_are_gccs(name, tmp_path):

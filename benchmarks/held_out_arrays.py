@@ -48,7 +48,7 @@ _ASAP7 = (
     ("king mesh", _array("2x2", 32, "king_mesh", 8, **_HALF, **_memory(16, 4)), "gemv"),
     ("4 banks", _array("4x4", 8, "torus", 4, **_ONE, **_memory(0.25, 4), counters=2)),
     ("hops 3", _array("2x3", 16, "mesh", 8, **_ONE, **_LEAN, **_memory(8, 2), hops=3), "histogram"),
-    ("refined", _refined(_array("3x4", 32, "mesh", 8, **_HALF, **_memory(16, 4), load_latency=2), 31, 0.5)),
+    ("refined", _refined(_array("4x3", 32, "mesh", 8, **_HALF, **_memory(8, 4), load_latency=2), 57, 0.5)),
     ("lanes 4", _array("2x2", 32, "mesh", 4, **_HALF, **_LEAN, **_memory(8, 2), lanes=4, load_latency=2)),
     (
         "two custom units",

@@ -63,7 +63,8 @@ def steering(tile: TileFormat, blocks: int) -> Bill:
     bits = tile.datapath_bits
     chosen = len(tile.units & {"phi", "grant", "constant", "return", "fmath"}) + 2 * ("phi" in tile.units)
     results = blocks + chosen + bool(tile.counters) + bool(tile.address_terms) + tile.loads
-    return Bill("steering", {"fixed": 1, "result_bit": results * bits, "slot": tile.config_words})
+    size = {"fixed": 1, "result_bit": results * bits, "slot": tile.config_words}
+    return Bill("steering", size if tile.units else {})
 
 
 def crossbar(tile: TileFormat) -> Bill:
@@ -74,9 +75,13 @@ def crossbar(tile: TileFormat) -> Bill:
     routes -= sum(_route_inputs(tile, *ends) for ends in tile.missing_crosspoints if ends[1] != UNIT)
     operands = len(tile.sources["operand0"])
     inputs -= len(tile.operand_sources) - operands
-    size = {"operand_bit": OPERAND_PORTS * (inputs + tile.constants) * bits, "route_bit": routes * bits}
-    size["select"] = (OPERAND_PORTS + 1) * operands + routes
-    return Bill("crossbar", size | {"bypass_bit": tile.has_late_loads * tile.links_out * bits})
+    size = {"operand_bit": OPERAND_PORTS * (inputs + tile.constants) * bits * bool(tile.units)}
+    size |= {"route_bit": routes * bits, "select": (OPERAND_PORTS + 1) * operands * bool(tile.units) + routes}
+    return Bill("crossbar", size | {"bypass_bit": tile.has_late_loads * _driven_links(tile) * bits})
+
+
+def _driven_links(tile: TileFormat) -> int:
+    return sum(len(tile.sources[f"link{number}"]) > 1 for number in range(tile.links_out))
 
 
 def _route_inputs(tile: TileFormat, origin: Port, goal: Port) -> int:
@@ -94,7 +99,7 @@ def stage_registers(bits: float) -> Bill:
 def link_registers(tile: TileFormat) -> Bill:
     """With `hops`, a link also remembers what it was told to take."""
     select = select_bits(len(tile.crossbar_sources)) * (tile.hops > 1)
-    return stage_registers(tile.links_out * (tile.datapath_bits + 1 + select))
+    return stage_registers(_driven_links(tile) * (tile.datapath_bits + 1 + select))
 
 
 def arbiter(formats: ArrayFormat) -> Bill:

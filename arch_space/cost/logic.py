@@ -12,6 +12,7 @@ import numpy as np
 from arch_space.cost import bills
 from arch_space.cost.bills import Terms
 from arch_space.cost.functional_unit import functional_unit
+from arch_space.cost.liveness import live_tiles
 from arch_space.cost.pieces import DECODING_LEVELS, Hurry, Piece, Priced, TimingPath, priced
 from arch_space.custom_units import CustomUnit
 from arch_space.datapath import UnitBlock, blocks_of
@@ -64,7 +65,7 @@ class Logic:
     def __init__(self, array: Array, table: CostTable) -> None:
         self.table, self.formats = table, ArrayFormat.of(array)
         formats = self.formats
-        live = _live_tiles(formats)
+        live = live_tiles(formats)
         # Tiles that are alike share one format, which is slow to hash.
         tiles, counts = {id(tile): tile for tile in live}.values(), Counter(map(id, live))
         memory = _memory(formats, any(tile.has_late_loads for tile in tiles), table)
@@ -105,21 +106,6 @@ class Logic:
         for part, area in self.areas_um2.items():
             terms[_HEADING_OF.get(part, "units")]["relaxed"] += area
         return terms
-
-
-def _live_tiles(formats: ArrayFormat) -> Sequence[TileFormat]:
-    """Synthesis drops a tile from which no value can reach memory or the host."""
-    tiles, links = formats.tiles, formats.array.links
-    live = {number for number, tile in enumerate(tiles) if "return" in tile.units or tile.has_memory_port}
-    waiting = [*live] if len(live) < len(tiles) else []
-    while waiting:
-        for link in formats.links_in[waiting.pop()]:
-            source = links[link].source
-            choices = tiles[source].sources[f"link{formats.links_out[source].index(link)}"]
-            if source not in live and len(choices) > 1:
-                live.add(source)
-                waiting.append(source)
-    return [tile for number, tile in enumerate(tiles) if number in live]
 
 
 def _memory(formats: ArrayFormat, late_loads: bool, table: CostTable) -> _ScratchpadTiming:

@@ -10,7 +10,8 @@ from arch_space.activity import Activity
 from arch_space.build import MEMORY_TILES, PLACEMENTS, build_array
 from arch_space.cost import AREA_PARTS, ENERGY_PARTS, Hardware, area, energy
 from arch_space.cost.memories import sram
-from arch_space.spec import Link, Tile
+from arch_space.pruning import crosspoints
+from arch_space.spec import REGISTERS, UNIT, Link, Tile
 from arch_space.technology import DEFAULT_TABLE, TECHNOLOGIES, default_table, load_table, table_yaml
 from arch_space.topology import TOPOLOGIES
 from arch_space.units import UNITS
@@ -63,6 +64,7 @@ def test_adding_a_tile_link_register_or_unit_raises_area():
     rng = random.Random(0)
     for _ in range(100):
         parameters = random_parameters(rng) | {"memory_bytes": None}  # wider words need fewer DMA ports
+        parameters["registers"] += 1  # or a tile without links has nowhere to put a result
         array = build_array(**parameters)
         at, other = rng.randrange(len(array.tiles)), rng.randrange(len(array.tiles))
         tile = array.tiles[at]
@@ -148,6 +150,27 @@ def test_a_tile_has_logic_only_if_its_values_can_reach_memory_or_the_host():
     assert area(cut, RELAXED)["registers"] == pytest.approx(
         area(chain, RELAXED)["registers"] * 2 / 3, rel=0.1
     )
+
+
+@pytest.mark.parametrize(
+    ("is_cut", "part"),
+    [
+        (lambda origin, goal: origin == UNIT, "units"),
+        (lambda origin, goal: origin == REGISTERS, "registers"),
+        (lambda origin, goal: goal == REGISTERS, "registers"),
+    ],
+)
+def test_what_missing_crosspoints_cut_off_has_no_logic(is_cut, part):
+    row = build_array(1, 2, "mesh", 8, **INTEGER)
+    inner = replace(row.tiles[1], units=frozenset({"add", "mul"}))
+
+    def area_with(**changes):
+        return area(replace(row, tiles=(row.tiles[0], replace(inner, **changes))), RELAXED)[part]
+
+    gaps = frozenset(ends for ends in crosspoints(inner, row) if is_cut(*ends))
+    left_out = {"units": frozenset()} if part == "units" else {"registers": 0}
+    assert area_with(missing_crosspoints=gaps) == pytest.approx(area_with(**left_out), rel=0.02)
+    assert area_with(missing_crosspoints=gaps) < 0.8 * area_with()
 
 
 def test_every_event_takes_energy():

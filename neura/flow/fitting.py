@@ -26,6 +26,7 @@ _CROWDED = (0.75, 0.4)
 _HARD_OPS = 100
 """A smaller graph that does not map fails for other reasons than its length."""
 _LEAST_SHRINKING = 1.25
+_AFTER_FAILING = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +81,19 @@ class Fitting:
         partitions = self._holding_data()
         self.candidates = [fitted for partition in partitions if (fitted := self._fitted(partition))]
         if self.candidates or any(refusal.words_needed < inf for refusal in self._refusals):
-            self.candidates += self._shortened(_CROWDED[0], 0)
+            self.candidates += self._shortened(_CROWDED[0] * array.config_words, 0)
         if not self.candidates:
             raise min(self._refusals, key=lambda refusal: refusal.words_needed)
 
     def reserves(self) -> list[FittedPartition]:
         """A finer cut, for when no candidate maps."""
-        return self._shortened(_CROWDED[1], _HARD_OPS)
+        return self._shortened(_CROWDED[1] * self.array.config_words, _HARD_OPS)
+
+    def shorter_than(self, failed: Variant) -> list[FittedPartition]:
+        """For a long phase that has words to spare and yet does not map, as when it fills the registers."""
+        if len(failed.graph.ops) < _HARD_OPS:
+            return []
+        return self._shortened(_AFTER_FAILING * bounds(failed.graph, self.array).res_mii, 0)
 
     def _holding_data(self) -> list[Partition]:
         """Data streams from DRAM only where the scratchpad cannot hold it."""
@@ -132,9 +139,9 @@ class Fitting:
             self._refusals.insert(0, max(nearest, key=lambda refusal: refusal.words_needed))
         return None if nearest else FittedPartition(partition, fits)
 
-    def _shortened(self, crowded: float, least_ops: int) -> list[FittedPartition]:
-        """Code that is too long for the configuration memory, cut until it is not."""
-        words = max(1, crowded * self.array.config_words)
+    def _shortened(self, words: float, least_ops: int) -> list[FittedPartition]:
+        """Code that needs more than so many configuration words, cut until it does not."""
+        words = max(1, words)
 
         def is_roomy(fit: Fit) -> bool:
             return fit.bounds.res_mii <= words or len(fit.variant.graph.ops) < least_ops

@@ -56,6 +56,8 @@ class VariantSelector:
         self.seconds, self.work = 0.0, 0
         """Of every mapping that was tried."""
         self.failure = NotFound()
+        self.unmapped: Variant | None = None
+        """The last of a phase of which no variant mapped."""
         self._cache: MappingCache = {}
 
     def select(self, candidates: Sequence[FittedPartition]) -> Selection | None:
@@ -209,6 +211,8 @@ class _Choice:
             rest = [one for one in rest if _size(one) < 0.6 * failed or _size(one) == smallest]
         if self.tries[phase] >= _MAX_MAPPINGS and (mapped or result):
             rest = [one for one in rest if one.result]
+        if not rest:
+            self.selector.unmapped = fit.variant
         self.options[phase] = rest
         return bool(result or mapped)
 

@@ -23,6 +23,8 @@ from neura.mapping.utilization import utilization
 from neura.options import CompileOptions, KernelSource, MapOptions
 from neura.passes.target import Target
 
+_LAST_RESORTS = 3
+
 
 def run(
     source: KernelSource,
@@ -47,7 +49,7 @@ def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
     try:
         fitting = Fitting(compiled, array, options.mapping_mode == "spatial-only")
         selector = VariantSelector(array, options)
-        selection = selector.select(fitting.candidates) or selector.select(fitting.reserves())
+        selection = _selected(fitting, selector)
         outcome = _with(outcome, map_seconds=selector.seconds, map_work=selector.work)
         if not selection:
             return _not_found(outcome, fitting.candidates, str(selector.failure))
@@ -57,6 +59,16 @@ def evaluate(compiled: Compiled, array: Array, options: MapOptions) -> Outcome:
         return _with(outcome, status="unmappable", message=str(cause))
     except Mismatch as cause:
         return _with(outcome, message=str(cause))
+
+
+def _selected(fitting: Fitting, selector: VariantSelector) -> Selection | None:
+    selection = selector.select(fitting.candidates) or selector.select(fitting.reserves())
+    for _ in range(_LAST_RESORTS):
+        if selection or not selector.unmapped:
+            break
+        failed, selector.unmapped = selector.unmapped, None
+        selection = selector.select(fitting.shorter_than(failed))
+    return selection
 
 
 def _with(outcome: Outcome, **figures: object) -> Outcome:
@@ -148,7 +160,7 @@ def _verified(outcome: Outcome, compiled: Compiled, selection: Selection) -> Out
 
 @seldom_collected()
 def bound(compiled: Compiled, array: Array) -> Bound:
-    """The least over all that `evaluate` may choose. Raises `Unmappable`."""
+    """The least over all that `evaluate` may choose, but for its last resorts. Raises `Unmappable`."""
     try:
         fitting = Fitting(compiled, array)
         partitions = [one.fits for one in (*fitting.candidates, *fitting.reserves())]

@@ -81,6 +81,15 @@ def test_code_that_is_too_long_is_slower_but_runs(opt):
     assert tight.evaluation.ii <= 4 and tight.evaluation.limit == "config_words"
 
 
+def test_a_long_phase_that_fills_the_registers_is_cut_though_it_has_words_to_spare():
+    rounds = range(28)
+    there = "".join(f"unsigned v{n + 1} = (v{n} >> 3) ^ (v{n} + {n + 3}); " for n in rounds)
+    back = "".join(f"s = (s ^ s >> 5) + v{n}; " for n in reversed(rounds))
+    kernel = load(f"unsigned kernel(unsigned v0) {{ {there} unsigned s = v28; {back} return s; }}")
+    roomy, tight = (run(kernel, build_array(2, 2, registers=n, config_words=256)) for n in (32, 3))
+    assert len(roomy.phases) == 1 < len(tight.phases)
+
+
 def test_a_recurrence_that_is_too_long_goes_through_memory():
     chain = "s = s * s + x[i]; s ^= s >> 3; " * 4
     kernel = load(

@@ -50,6 +50,16 @@ def test_a_loop_that_no_inputs_start():
     )
 
 
+def test_a_kernel_with_no_inputs_is_not_asked_for_any():
+    text = "int n = 3, x[8] = {9};\nvoid kernel(void) { if (n == 4) for (int i = 0; i < 8; i++) x[i] /= 3; }"
+    assert load(text).inputs_origin == "seed 0, on which the loop at line 2 does not run"
+
+
+def test_a_whole_program_starts_from_its_own_zeros():
+    text = "int mode, x[8]; int main(void) { for (int i = 0; i < 8; i++) x[i] += i + mode; return x[7]; }"
+    assert load(text, function="main").expected.returned == 7
+
+
 def test_only_one_of_two_alternatives_can_run():
     loop = "for (int i = 0; i < 8; i++)"
     text = f"void kernel(int mode, int x[8]) {{ if (mode) {loop} x[i] /= 3; else {loop} x[i] *= i; }}"

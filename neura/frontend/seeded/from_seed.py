@@ -60,7 +60,8 @@ def generated_inputs(translation: Translation, seed: int, constructed: Mapping[s
         return Generated(completed(state), done)
     idle = max(work.idle_loops, key=coverage.depth)
     loop = f"the loop at line {line}" if (line := coverage.line(idle)) else "a loop"
-    if coverage.depth(idle) >= work.depth and not (generator.hints and work.depth):
+    has_inputs = bool(generator.params or generator.globals)
+    if has_inputs and coverage.depth(idle) >= work.depth and not (generator.hints and work.depth):
         raise InputError(f"{translation.source.file}: {loop} does not run on any generated inputs; {ADVICE}")
     return Generated(completed(state), done, f", on which {loop} does not run")
 
@@ -88,10 +89,12 @@ def _generator(translation: Translation, seed: int, constructed: Mapping[str, np
     dtypes |= {name: pointee.dtype for name, shape in shapes.items() if (pointee := shape.links[0][1])}
     hints: dict[str, Hint] = read_hints(source.file, source.text, dtypes)
     read_only = Pointers(function).unwritten_globals()
+    is_called = function.name != "main"  # nothing runs before `main` that could set a global
     globals = {
         name: np.frombuffer(data.data, data.dtype)
         for name, data in variables.items()
-        if name not in constructed and (name in hints or _awaits_data(name, data, name in read_only))
+        if name not in constructed
+        and (name in hints or (is_called and _awaits_data(name, data, name in read_only)))
     }
     heap = function.globals[HEAP.name].dtype if HEAP in translation.pointees else None
     return Generator(function.params, seed, source.prototype.lengths, hints, globals, shapes, heap)

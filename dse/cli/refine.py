@@ -23,7 +23,7 @@ def refine(
     goal: Annotated[
         Literal["area", "product"], typer.Option(help="What to minimise within that: area, or time x area.")
     ] = "area",
-    trials: Annotated[int, typer.Option(min=1, max=1000, help="About how many arrays to evaluate.")] = 16,
+    trials: Annotated[int, typer.Option(min=1, max=1000, help="About how many arrays to evaluate.")] = 28,
     survey: Annotated[
         bool, typer.Option(help="Run the bundled kernels on the first array and the last.")
     ] = True,

@@ -30,7 +30,7 @@ class RefineSettings(NamedTuple):
     slack: float = 0.05
     """How much longer the sweep's kernels may take."""
     goal: Goal = "area"
-    trials: int = 16
+    trials: int = 28
     survey: bool = True
     workers: int | None = None
     address: str | None = None

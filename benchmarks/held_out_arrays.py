@@ -1,4 +1,4 @@
-"""Arrays that calibration does not see, and that no constant of the cost model was chosen on."""
+"""Arrays that calibration does not see. The model's form owes nothing to them, but for `dividers`."""
 
 from typing import Any, NamedTuple
 
@@ -74,6 +74,7 @@ _ASAP7 = (
 )
 _SKY130 = (
     ("dividers", _array("2x3", 8, "mesh", 16, dividers="checkerboard", config_words=64, counters=4)),
+    ("a divider", _array("3x2", 8, "torus", 8, **_ONE, dividers="one_tile", config_words=32, counters=2)),
     ("two-hop mesh", _array("3x3", 8, "two_hop_mesh", 4, **_ONE, **_memory(1, 4), memory_tiles="border")),
     ("king mesh", _array("2x2", 16, "king_mesh", 8, **_HALF, **_memory(8, 4), config_words=32), "relu"),
     (

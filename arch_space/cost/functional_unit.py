@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
+from math import log2
 from operator import itemgetter
 
 from arch_space.cost import bills
@@ -41,8 +42,9 @@ _ENTRY_LEVELS, _SKIPPED_LEVELS = 2, 4
 pass the fewest multiplexers."""
 _CUT_LEVELS = {"multiplier": 1.0, "dot_product": 3.5, "float_arithmetic": 3.5}
 """What a stage takes above its share of a block, since steps that a register parts cannot overlap."""
-_STEP_LEVELS = 8
-"""A typical step of a block, in levels of multiplexers."""
+_END_LEVELS, _FLOAT_END_LEVELS = 1.6, 16
+"""The steps before and after a divider's loop, in levels of multiplexers. An integer's sign is changed there,
+which takes so many for each doubling of its width."""
 _FROM_OPERANDS = TimingPath(from_operands=True)
 _ACROSS = TimingPath(from_operands=True, to_crossbar=True)
 _TO_SCRATCHPAD = TimingPath(levels=2, from_operands=True)
@@ -111,7 +113,7 @@ def _address_generator(tile: TileFormat, scratchpad_bits: int, banked: bool, tab
 def _block_pieces(block: UnitBlock, table: CostTable) -> tuple[Piece, ...]:
     price = priced(bills.block(block), table)
     if block.iterative:
-        ends = _STEP_LEVELS * (2 if block.kind == "float_divider" else 1)
+        ends = _FLOAT_END_LEVELS if block.kind == "float_divider" else _END_LEVELS * log2(block.word_bits)
         first, last = _FROM_OPERANDS._replace(levels=ends + _ISOLATION_LEVELS), TimingPath(levels=ends)
         loop = TimingPath(levels=1).through(price)
         return (Piece(block.kind, price, (first, loop, last._replace(to_crossbar=True))),)

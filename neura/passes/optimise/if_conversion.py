@@ -5,9 +5,11 @@ from typing import NamedTuple
 import networkx as nx
 
 from neura.ir import I1, Block, Const, Function, Op, Operand, Value
-from neura.passes.optimise.nest import AnyOf, Carried, Guard, Item, Loop, Step, Test, merge, negate
+from neura.passes.optimise.nest import AnyOf, Carried, Guard, Item, Loop, Step, Test, merge, negate, tested
 
 _RETURN, _LEAVE = -1, -2
+_MAX_TESTS = 32
+"""In the guard of a block where ways meet. Jumps that overlap would double it with every block."""
 
 
 class Unstructured(Exception):
@@ -93,7 +95,11 @@ class _IfConverter:
             if node != start:
                 shared = guards[dominator[node]]
                 ways = [edge._replace(guard=edge.guard[len(shared) :]) for edge in arriving[node]]
-                guards[node] = shared + (() if post_dominator[dominator[node]] == node else _any(ways))
+                reached = () if post_dominator[dominator[node]] == node else _any(ways)
+                if sum(1 for _ in tested(reached)) > _MAX_TESTS:
+                    body.append(merge(flag := Value(I1), [(reached, Const(I1, 1))], Const(I1, 0), shared))
+                    reached = (Test(flag, True),)
+                guards[node] = shared + reached
                 params = (
                     [c.init for c in inner[node][0].carried] if node in inner else self.blocks[node].params
                 )

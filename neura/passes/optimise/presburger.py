@@ -16,6 +16,8 @@ Variable = Operand | Loop
 
 _HUGE = 1 << 40
 """Bounds past this say nothing useful, and slow isl down."""
+_MAX_PARTS, _MAX_CASES = 12, 8
+"""Of the guards. isl multiplies out their alternatives, and is slow on many variables."""
 
 
 class Constraints:
@@ -25,6 +27,7 @@ class Constraints:
         self.parts: list[str] = []
         self.exact = True
         """No guard or loop has been approximated."""
+        self._cases = 1
 
     def variable(self, variable: Variable) -> str:
         if variable not in self.variables:
@@ -71,19 +74,29 @@ class Constraints:
         return self.text(self.sums.address(step))
 
     def _formula(self, guard: Guard) -> str:
-        return " and ".join(map(self._part, split_guard(guard, self.sums))) or "true"
+        parts = [*split_guard(guard, self.sums)]
+        self.exact &= len(parts) <= _MAX_PARTS
+        return " and ".join(map(self._part, parts[:_MAX_PARTS])) or "true"
 
     def _part(self, part: Test | AnyOf) -> str:
         if isinstance(part, AnyOf):
-            return f"({' or '.join(f'({self._formula(option)})' for option in part.options) or 'false'})"
-        if margin := margin_of(part, self.sums):
+            if self._admits(len(part.options)):
+                return f"({' or '.join(f'({self._formula(option)})' for option in part.options) or 'false'})"
+        elif margin := margin_of(part, self.sums):
             return f"{self.text(margin)} > 0"
-        found = comparison_of(part, self.sums)
-        if found and found[0] in ("eq", "ne") and found[1].type.kind == "int":
+        elif (
+            (found := comparison_of(part, self.sums))
+            and found[1].type.kind == "int"
+            and (found[0] == "eq" or (found[0] == "ne" and self._admits(2)))
+        ):
             gap = self.text(self.sums.of(found[1]) - self.sums.of(found[2]))
             return f"{gap} = 0" if found[0] == "eq" else f"({gap} < 0 or {gap} > 0)"
         self.exact = False
         return "true"
+
+    def _admits(self, alternatives: int) -> bool:
+        self._cases *= alternatives
+        return self._cases <= _MAX_CASES
 
     def _define(self, value: Operand) -> None:
         name, (low, high) = self.variables[value], self.sums.range(Linear({value: 1}))

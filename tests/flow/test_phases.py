@@ -90,6 +90,17 @@ def test_a_long_phase_that_fills_the_registers_is_cut_though_it_has_words_to_spa
     assert len(roomy.phases) == 1 < len(tight.phases)
 
 
+def test_a_thicket_of_branches_is_cut_where_the_optimiser_can_follow_it():
+    """As software floating point has. In one phase, its predicates would pass the limit on operations."""
+    steps = (
+        f"s{n}: if (x[{n}] >> (v & 7) & 1) {{ v += x[{n * 7 % 128}]; goto s{n + 2 + n * n % 5}; }}x[{n}] = v;"
+        for n in range(128)
+    )
+    ends = "".join(f"s{n}: v++;" for n in range(128, 135))
+    outcome = run(load(f"int kernel(unsigned x[128], unsigned v) {{ {''.join(steps)} {ends} return v; }}"))
+    assert len(outcome.phases) > 1
+
+
 def test_a_recurrence_that_is_too_long_goes_through_memory():
     chain = "s = s * s + x[i]; s ^= s >> 3; " * 4
     kernel = load(

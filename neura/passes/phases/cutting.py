@@ -24,6 +24,8 @@ _OPS_PER_TILE = 56
 _MERGED_OPS_PER_TILE = 8
 """Loops are not merged past this, even where they never ran: it would take long to map."""
 _UNCUT_OPS = 4096
+_MAX_CONDITIONS = 64
+"""With many more, the optimiser may fail to simplify the predicates, which then outgrow the work tenfold."""
 _GLUE_OPS = 6
 _JAMMED_OPS = 64
 _PIECES = 4
@@ -52,7 +54,8 @@ class Cutter:
 
     def uncut_cycles(self) -> float:
         total = reduce(Summary.then, map(self._estimator.summary, self._forest))
-        return self._estimator.cycles(total, 1) if total.size <= _UNCUT_OPS else inf
+        is_manageable = total.size <= _UNCUT_OPS and len(total.conditions) <= _MAX_CONDITIONS
+        return self._estimator.cycles(total, 1) if is_manageable else inf
 
     def is_substantial(self, cut: Cut) -> bool:
         """False if the cut only takes off a guard or a few last steps, which gains next to nothing."""
@@ -131,9 +134,8 @@ class Cutter:
             inside |= dict.fromkeys(labels)
             limit = min(limit, *(self._limits[label] for label in labels))
             merges = earlier.loops and len(part.loops) > len(earlier.loops)
-            if stop > start + 1 and part.size > min(
-                limit, _MERGED_OPS_PER_TILE * self.tiles if merges else inf
-            ):
+            is_long = part.size > min(limit, _MERGED_OPS_PER_TILE * self.tiles if merges else inf)
+            if stop > start + 1 and (is_long or len(part.conditions) > _MAX_CONDITIONS):
                 return
             exits.update(target for label in labels for target in self._successors[label] or [END])
             exits = {target for target in exits if target == entry or target not in inside}

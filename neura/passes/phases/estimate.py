@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from math import ceil, inf
 from typing import NamedTuple
 
-from neura.ir import Function
+from neura.ir import Function, Op, Operand
 from neura.ir.sequence import COMMAND
 from neura.ir.size import likely_size
 from neura.passes.phases.loop_forest import Cycle, Node, constant_indices, cycles_in, predecessors_of
@@ -40,6 +40,8 @@ class Summary(NamedTuple):
     """Those that unrolling the innermost loops does not copy."""
     outer_waves: int = 0
     loops: tuple[InnerLoop, ...] = ()
+    conditions: frozenset[Operand] = frozenset()
+    """Of its branches, other than those whose ways meet again at once."""
 
     def then(self, other: "Summary") -> "Summary":
         return Summary(
@@ -47,6 +49,7 @@ class Summary(NamedTuple):
             self.fixed_ops + other.fixed_ops,
             self.outer_waves + other.outer_waves,
             self.loops + other.loops,
+            self.conditions | other.conditions,
         )
 
 
@@ -83,9 +86,18 @@ class Estimator:
         return _PHASE_CYCLES + runs * _LOOP_RUN_CYCLES + best
 
     def _block(self, label: int) -> Summary:
-        names = [op.name for op in self.function.blocks[label].ops]
-        size = inf if names[0] == COMMAND else likely_size(names)
-        return Summary(size, size)
+        ops = self.function.blocks[label].ops
+        size = inf if ops[0].name == COMMAND else likely_size(op.name for op in ops)
+        is_far = ops[-1].name == "cond_br" and not self._rejoins(ops[-1])
+        return Summary(size, size, conditions=frozenset(ops[-1].operands[:1] if is_far else ()))
+
+    def _rejoins(self, branch: Op) -> bool:
+        """Whether its ways meet again after at most one block each."""
+        ways = []
+        for jump in branch.jumps:
+            onward = self.function.blocks[jump.label].ops[-1].jumps
+            ways.append({jump.label, *(one.label for one in onward if len(onward) == 1)})
+        return bool(set.intersection(*ways))
 
     def _loop(self, loop: Cycle) -> Summary:
         body = Summary()
@@ -98,7 +110,8 @@ class Estimator:
         control = 1 + len(self.function.blocks[loop.headers[0]].params) + 2 * (not is_known)
         if body.loops:
             waves = body.outer_waves + iterations - entries
-            return Summary(body.size + control, body.fixed_ops + control, waves, body.loops)
+            return Summary(body.size + control, body.fixed_ops + control, waves, body.loops, body.conditions)
         # A copy that the last wave may not need takes a counter of its own.
         each = max(1, body.size - _LOOP_OPS) + (not is_known)
-        return Summary(body.size + control, control, 0, (InnerLoop(entries, iterations, each),))
+        inner = InnerLoop(entries, iterations, each)
+        return Summary(body.size + control, control, 0, (inner,), body.conditions)

@@ -36,6 +36,8 @@ _HIDDEN_RECURRENCE, _SHORT_RECURRENCE = 4, 24
 _CONTROL = frozenset({"loop_control", "phi", "grant", "return"})
 _LONG_KERNEL = 20_000
 """Operations that run."""
+_RESIDENT_SLOTS = 2000
+"""A loop of up to so many gets words for all its pieces, or each of its iterations would reload the array."""
 _PADDING = 64
 """Bytes that moving a buffer to the bank of the mapper's choice may take."""
 
@@ -92,7 +94,9 @@ def _needs(kernel: Kernel) -> Needs:
 
     # Floats keep the links and registers wide.
     bits = min(takewhile(is_worthwhile, (32,) if float_bits else (32, 16, 8)), default=64)
-    return _summed([plain(number, bits) for number in work], probe(bits), float_bits, work.total())
+    phases = [plain(number, bits) for number in work]
+    recurring = [plain(n, bits) for n in work if next(iter(code.phases[n].block_counts.values())) > 1]
+    return _summed(phases, recurring, probe(bits), float_bits, work.total())
 
 
 def _executed(phase: PhaseCode) -> int:
@@ -117,7 +121,10 @@ def _memory_bytes(storage: Storage) -> int:
     return scratchpad_bytes(padded) + 2 * _PADDING
 
 
-def _summed(phases: list[_Plain], array: Array, float_bits: int, executed: int) -> Needs:
+def _summed(
+    phases: list[_Plain], recurring: list[_Plain], array: Array, float_bits: int, executed: int
+) -> Needs:
+    """The `recurring` phases are the pieces of loops that are too long for one."""
     ops = [op for phase in phases for op in phase.ops]
     # `baseline` fuses nothing, and a fused operation's parts are not always together.
     names = {name for op in ops for name in (op.name, *(OPERATIONS[op.name].body or ()))}
@@ -128,6 +135,7 @@ def _summed(phases: list[_Plain], array: Array, float_bits: int, executed: int) 
     def slots(phase: _Plain, *of: str) -> int:
         return sum(busy_cycles(op.name, array) for op in phase.ops if not of or {*of} & {*UNITS[op.name]})
 
+    in_loops = sum(map(slots, recurring))
     return Needs(
         word_bits=array.word_bits if units & FLOAT else max(array.word_bits, float_bits),
         float_bits=max(float_bits, 32),
@@ -136,7 +144,7 @@ def _summed(phases: list[_Plain], array: Array, float_bits: int, executed: int) 
         recurrence=max(
             max(phase.recurrence for phase in phases), *(busy_cycles(name, array) for name in names)
         ),
-        slots=max(map(slots, phases)),
+        slots=max(*map(slots, phases), in_loops * (in_loops <= _RESIDENT_SLOTS)),
         accesses=max(sum(op.name in LOADS | STORES for op in phase.ops) for phase in phases),
         counters=max(slots(phase, "loop_control") for phase in phases),
         address_terms=max(len(routed_strides(op)) for op in ops),

@@ -65,6 +65,23 @@ def test_loop_control_does_not_hide_what_narrow_words_cost_a_nest(tmp_path, monk
     assert needs_of([nest]).word_bits == 32
 
 
+@pytest.mark.parametrize("stores", [90, 300])
+def test_a_long_loop_of_guarded_stores_stays_loaded_and_multiplies_its_row_once(
+    stores, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    body = "".join(f"if (x[i + {n}] > 0) y[i][{n}] = {n};" for n in range(stores))
+    kernel = load(
+        f"void kernel(int x[512], int y[64][{stores}]) {{ for (int i = 0; i < 64; i++) {{ {body} }} }}"
+    )
+    array = fitted_array(kernel, CompileOptions())
+    row = flow.evaluate(
+        flow.Compiled(kernel, CompileOptions(), flow.Target.of(array)), array, MapOptions()
+    ).evaluation
+    assert row.verified and row.reconfiguration_cycles == 0
+    assert sum(phase.ops / phase.unroll_factor for phase in row.phases) < 6 * stores
+
+
 @pytest.mark.parametrize("side", [2, 5])
 def test_one_array_serves_several_kernels_and_its_needs_survive_as_json(side):
     names = "sobel", "gcd", "biquad"

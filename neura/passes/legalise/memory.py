@@ -1,5 +1,6 @@
 """Loads, stores and addresses on words: loads extend, stores truncate, and a wide access becomes several."""
 
+from collections import Counter
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neura.ir import I64, PTR, Address, Const, Function, Global, Op, Operand, Ordering, Type, Value
+from neura.ir.capacities import needs_multiplier
 from neura.ir.opcodes import LOADS, PURE, STORES
 from neura.passes.buffers import accessed_type
 from neura.passes.legalise.address_sums import AddressSum, reach
@@ -16,6 +18,8 @@ from neura.passes.legalise.multiword import Integer
 from neura.passes.legalise.values import SplitValues
 
 _LOW_BIT_USERS = frozenset({"add", "sub", "mul", "and", "or", "xor", "zext"})
+_SHARED_FROM = 4
+"""Guards. With fewer, guarding each product costs about what sharing it spares."""
 
 
 class WideAccess(NamedTuple):
@@ -92,6 +96,20 @@ class MemorySplitter:
                 found.update(op.results)
         return found
 
+    @cached_property
+    def _shared_indices(self) -> dict[tuple[Operand, int], Operand]:
+        """Each guarded index and stride that is better multiplied once, before its guard and many others."""
+        if self.build.target.address_multipliers:
+            return {}
+        ops = [*self.function.ops()]
+        sources = {op.result: op.operands[0] for op in ops if op.name == "grant_predicate"}
+        terms = {term for op in ops if "strides" in op.attrs for term in AddressSum.of(op).terms}
+        guarded = {
+            (x, stride): sources[x] for x, stride in terms if x in sources and needs_multiplier(stride)
+        }
+        uses = Counter((source, stride) for (_, stride), source in guarded.items())
+        return {term: source for term, source in guarded.items() if uses[source, term[1]] >= _SHARED_FROM}
+
     def _load_whole(self, access: WideAccess) -> tuple[Integer, list[Op]]:
         bits = access.type.bits
         if access.cause.result not in self._unsigned or bits >= self.multi.bits:
@@ -112,7 +130,7 @@ class MemorySplitter:
     def _fit(self, name: str, address: AddressSum, within: Interval) -> tuple[AddressSum, list[int]]:
         terms, offset = [], address.offset
         for index, stride in address.terms:
-            index, addend = self.values.without_addend(index)
+            index, addend = self.values.without_addend(self._shared_indices.get((index, stride), index))
             terms.append(ScaledIndex(self.values[index], stride))
             offset += addend * stride
         offset = Const.of(I64, offset).word  # LLVM may add 2**62 - 1 to an index, for the wrap to subtract 1

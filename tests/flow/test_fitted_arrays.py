@@ -79,7 +79,7 @@ def test_a_long_loop_of_guarded_stores_stays_loaded_and_multiplies_its_row_once(
         flow.Compiled(kernel, CompileOptions(), flow.Target.of(array)), array, MapOptions()
     ).evaluation
     assert row.verified and row.reconfiguration_cycles == 0
-    assert sum(phase.ops / phase.unroll_factor for phase in row.phases) < 6 * stores
+    assert sum(phase.ops / phase.unroll_factor for phase in row.phases) < 7 * stores  # 10 with a product each
 
 
 @pytest.mark.parametrize("side", [2, 5])

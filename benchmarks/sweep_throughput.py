@@ -28,7 +28,7 @@ def at_once(design, seed, plugin, kernel, compilation):
     return _answers[name]
 
 
-def measure(space, workers, resume=False):
+def measure(space, workers, resume=False, seeds=1):
     """The share of verified rows, and for each result the wall time and the driver's processor time."""
     from dse.experiment.definition import load_experiment
     from dse.runtime.driver import Driver
@@ -47,6 +47,7 @@ def measure(space, workers, resume=False):
             "kernels": QUICKSTART["kernels"],
             "space": {"unroll": 1} | space,
             "search": {"sampler": "grid"},
+            "seeds": seeds,
         }
         file.write_text(yaml.safe_dump(content, sort_keys=False))
         sweep(load_experiment(file), f"{folder}/out", workers=workers)
@@ -75,6 +76,10 @@ def real():
         fed = rate(runs[1][1], WARM_SHARE, 1, clock=1) / one
         print(f"unroll {unroll}: by its processor time, one driver can feed about {fed:.0f} cores")
         met.append(two >= 1.8 * one and one >= 25)
+    verified, stamps = measure(QUICKSTART["space"] | {"unroll": "auto"}, 1, seeds=20)
+    print(
+        f"the quickstart's own arrays, with 20 seeds: {verified * rate(stamps, WARM_SHARE, 1):.1f} a second"
+    )
     return all(met)
 
 

@@ -15,6 +15,8 @@ from neura.passes.optimise.presburger import Constraints, Variable, overlap
 
 _MAX_TESTS = 600
 """Each takes about a millisecond. Past this, what is not yet known is taken to be dependent."""
+_MANY_VARIABLES = 20
+"""A test of more counts as several, since its time grows with their square."""
 
 
 class ExactDependences:
@@ -26,6 +28,7 @@ class ExactDependences:
         self.paths = {step: access.path for step, access in self.quick.accesses.items()}
         self._position = {item: position for position, (item, _) in enumerate(walk(body))}
         self._answers: dict[tuple[Step, Step, int, frozenset[int], int | None], bool] = {}
+        self._tests = 0
         self._sources = {
             SourceAccess(tuple(loop.header for loop in path), cache(partial(self._collides_with, step))): step
             for step, path in self.paths.items()
@@ -102,7 +105,7 @@ class ExactDependences:
                 return False
             if depth < len(common) and common[depth].promise is not None and backward and not free:
                 return False
-            if len(self._answers) >= _MAX_TESTS:
+            if self._tests >= _MAX_TESTS:
                 return True
             self._answers[key] = self._solve(*key)
         return self._answers[key]
@@ -126,6 +129,7 @@ class ExactDependences:
             elif level >= len(same) and level not in free:
                 order.append(f"{early.progress(loop)} {'>' if level == back else '='} {late.progress(loop)}")
         variables = dict.fromkeys([*early.variables.values(), *late.variables.values()])
+        self._tests += 1 + len(variables) ** 2 // _MANY_VARIABLES**2
         formula = " and ".join([*early.parts, *late.parts, *order])
         return not islpy.Set(f"{{ [{', '.join(variables)}] : {formula} }}").is_empty()
 

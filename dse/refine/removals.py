@@ -37,7 +37,8 @@ _SPARE_BYTES = 256
 
 
 def removals(demand: Demand) -> Iterator[Edit]:
-    for offer in (_idle_units, _units, _registers, _links, _crosspoints, _tiles, _tile_words, _capacities):
+    units = (_idle_units, _unused_units, _units)
+    for offer in (*units, _registers, _links, _crosspoints, _tiles, _tile_words, _capacities):
         yield from offer(demand)
 
 
@@ -53,6 +54,15 @@ def _idle_units(demand: Demand) -> Iterator[Edit]:
                 spare[position].add(unit)
         label = f"{sum(map(len, spare.values()))} fewer units"
         yield Edit("units", label, partial(_thinned, spare))
+
+
+def _unused_units(demand: Demand) -> Iterator[Edit]:
+    """A kind of its own, so that they still go where thinning the others costs time."""
+    tiles, used = demand.array.tiles, {unit for phase in demand.phases for unit in phase.slots}
+    unused = sorted({unit for tile in tiles for unit in units_of(tile)} - used - _CONTROL - {PORT})
+    for count in sizes_up_to(len(unused)):
+        spare = {tile.position: set(unused[:count]) for tile in tiles}
+        yield Edit("unused units", f"{count} unused unit{'s' * (count > 1)} gone", partial(_thinned, spare))
 
 
 def _tiles_needed(demand: Demand, unit: str, fill: float) -> int:

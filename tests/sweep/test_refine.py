@@ -93,9 +93,24 @@ def test_the_descent_halves_the_logic_within_its_limit(goal):
         return {name: time_us(array) for name, array in named.items()}
 
     descent = Descent(table, time_us(START), measure, lambda name: demand_on(arrays[name], ["fir"]))
-    best = arrays[descent.run(START, 3, goal)]
+    best = arrays[descent.run(START, 8, goal)]
     assert time_us(best) <= time_us(START) and not any("fdiv" in tile.units for tile in best.tiles)
     assert Hardware(best, table).logic_area_mm2 < 0.5 * Hardware(START, table).logic_area_mm2
+
+
+def test_unused_units_go_where_no_used_one_can():
+    arrays, table = {}, default_table()
+    limit = Hardware(START, table).time_us(outcome("fir", START).evaluation.cycles)
+
+    def measure(named):
+        arrays.update(named)
+        keeps = {name: all("mul" in tile.units for tile in array.tiles) for name, array in named.items()}
+        return {name: limit if has_all else None for name, has_all in keeps.items()}
+
+    mapped = demand_on(START, ["fir"])
+    descent = Descent(table, limit, measure, lambda name: replace(mapped, array=arrays[name]))
+    best = arrays[descent.run(START, 28, "area")]
+    assert not any(tile.units & {"div", "fdiv", "fmul"} for tile in best.tiles)
 
 
 def test_the_descent_never_goes_on_from_an_array_that_is_too_slow():
@@ -127,7 +142,7 @@ def test_the_command_writes_a_folder_that_resumes(ray_address, tmp_path, monkeyp
     )
     (start,) = dse.run("one.yaml", "sweep").designs.to_dict("records")
     monkeypatch.setattr(kernels, "names", lambda **_: ["crc32", "fir", "histogram"])
-    arguments = ("refine", "sweep", "best", "--out", "refined", "--keep", "crc32", "--trials", 2)
+    arguments = ("refine", "sweep", "best", "--out", "refined", "--keep", "crc32", "--trials", 8)
     status, output, _ = command(*arguments)
     results = dse.load("refined")
     best = results.best()

@@ -31,7 +31,7 @@ def additions(demand: Demand) -> Iterator[Edit]:
 def _units(demand: Demand) -> Iterator[Edit]:
     """On the tiles with most time for them."""
     array = demand.array
-    for unit in sorted({unit for phase in demand.phases for unit in phase.slots}):
+    for unit in sorted(demand.used_units):
         lacking = {tile.position for tile in array.tiles}.difference(holders(unit, array))
         ranked = demand.least_used("tile", sorted(lacking))
         if any(
@@ -79,7 +79,7 @@ def _capacities(demand: Demand) -> Iterator[Edit]:
 def _pipelining(demand: Demand) -> Iterator[Edit]:
     """A unit of one cycle more may shorten the clock, and of one fewer a recurrence."""
     slow = {unit for unit, _ in demand.array.timings} | {PORT, "mul", *CUSTOM_UNITS}
-    for unit in sorted(slow.intersection(unit for phase in demand.phases for unit in phase.slots)):
+    for unit in sorted(slow & demand.used_units):
         names = sorted(MEMORY) if unit == PORT else [unit]
         present = demand.array.timing(names[0])
         for cycles in (present.cycles - 1, present.cycles + 1):

@@ -133,6 +133,10 @@ class Demand:
                 usage[part] += count * (phase.share + _COLD_SHARE) / phase.ii
         return usage
 
+    @property
+    def used_units(self) -> set[str]:
+        return {unit for phase in self.phases for unit in phase.slots}
+
     def least_used(self, kind: str, places: Iterable[Any]) -> list[Any]:
         """In that order."""
         return sorted(places, key=lambda place: self.usage[kind, place])

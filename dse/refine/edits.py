@@ -48,6 +48,10 @@ def units_of(tile: Tile) -> frozenset[str]:
     return tile.units - ports | {PORT} if ports else tile.units
 
 
+def units_in(array: Array) -> set[str]:
+    return {unit for tile in array.tiles for unit in units_of(tile)}
+
+
 def holders(unit: str, array: Array) -> list[Position]:
     return [tile.position for tile in array.tiles if unit in units_of(tile)]
 

@@ -17,7 +17,7 @@ from dse.refine.edits import (
     holders,
     on_tiles,
     sizes_up_to,
-    units_of,
+    units_in,
     with_fields,
     with_tiles,
     with_timings,
@@ -45,7 +45,7 @@ def removals(demand: Demand) -> Iterator[Edit]:
 def _idle_units(demand: Demand) -> Iterator[Edit]:
     """Each unit stays on as many tiles as the fullest phase needs. Most that nothing uses go altogether."""
     array = demand.array
-    present = {unit for tile in array.tiles for unit in units_of(tile)} - {PORT}
+    present = units_in(array) - {PORT}
     for fill in _FILLS:
         spare: dict[Position, set[str]] = defaultdict(set)
         for unit in present:
@@ -58,10 +58,9 @@ def _idle_units(demand: Demand) -> Iterator[Edit]:
 
 def _unused_units(demand: Demand) -> Iterator[Edit]:
     """A kind of its own, so that they still go where thinning the others costs time."""
-    tiles, used = demand.array.tiles, {unit for phase in demand.phases for unit in phase.slots}
-    unused = sorted({unit for tile in tiles for unit in units_of(tile)} - used - _CONTROL - {PORT})
+    unused = sorted(units_in(demand.array) - demand.used_units - _CONTROL - {PORT})
     for count in sizes_up_to(len(unused)):
-        spare = {tile.position: set(unused[:count]) for tile in tiles}
+        spare = {tile.position: set(unused[:count]) for tile in demand.array.tiles}
         yield Edit("unused units", f"{count} unused unit{'s' * (count > 1)} gone", partial(_thinned, spare))
 
 
@@ -84,7 +83,7 @@ def _thinned(spare: dict[Position, set[str]], array: Array) -> Array:
 
 
 def _units(demand: Demand) -> Iterator[Edit]:
-    for unit in sorted({unit for phase in demand.phases for unit in phase.slots}):
+    for unit in sorted(demand.used_units):
         ranked = demand.least_used(unit, holders(unit, demand.array))
         for count in sizes_up_to(len(ranked) - 1):
             yield on_tiles(unit, f"no {unit}", ranked[:count], partial(without_units, {unit}))
@@ -149,10 +148,8 @@ def _tiles(demand: Demand) -> Iterator[Edit]:
 
 def _can_spare(array: Array, position: Position) -> bool:
     rest = without(array, [position])
-    kinds = [frozenset[str]().union(*map(units_of, one.tiles)) for one in (array, rest)]
-    return (
-        kinds[0] == kinds[1] and len(groups(len(rest.tiles), ((k.source, k.target) for k in rest.links))) == 1
-    )
+    links = ((link.source, link.target) for link in rest.links)
+    return units_in(rest) == units_in(array) and len(groups(len(rest.tiles), links)) == 1
 
 
 def _tile_words(demand: Demand) -> Iterator[Edit]:
